@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Tables of text. Whatever a cell holds stays text in every form.
+#ifndef SFIT_CORE_BASE_GRID_H
+#define SFIT_CORE_BASE_GRID_H
+
+#include "core/base/buffer.h"
+
+// Appends one field of a TSV file that programs read back: a backslash, tab, newline or carriage
+// return becomes \\, \t, \n or \r. Unescaping undoes it in place, and returns the new length.
+void sfit_tsv_escape(sfit_buffer *text, const char *field);
+size_t sfit_tsv_unescape(char *field);
+
+typedef enum sfit_grid_form {
+  SFIT_GRID_TERMINAL, // aligned, with control characters made visible
+  SFIT_GRID_TSV,      // escaped, and safe from being read as a spreadsheet formula
+  SFIT_GRID_MARKDOWN,
+  SFIT_GRID_LATEX,
+} sfit_grid_form;
+
+// A table for people. Zero-initialise and set `align`; the first row is the header.
+typedef struct sfit_grid {
+  const char *align; // a letter per column: 'l' for text, 'r' for numbers
+  sfit_buffer cells; // each followed by a NUL
+  size_t count;
+} sfit_grid;
+
+// Adds the next cell, row by row.
+void sfit_grid_add(sfit_grid *grid, const char *pattern, ...) SFIT_PRINTF(2, 3);
+// A failed allocation, here or earlier, is left in `text`.
+void sfit_grid_print(const sfit_grid *grid, sfit_grid_form form, sfit_buffer *text);
+void sfit_grid_free(sfit_grid *grid);
+
+#endif

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/names.h"
+
+#include "core/base/memory.h"
+
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+typedef struct sfit_names_slot slot;
+
+// The slot that holds the name, or the empty one where it would go.
+static slot *probe(const sfit_names *names, const char *name, size_t length, uint32_t hash) {
+  const size_t mask = names->slot_count - 1;
+  for (size_t i = hash & mask;; i = (i + 1) & mask) {
+    slot *found = &names->slots[i];
+    const size_t id = (size_t)found->id_plus_one - 1;
+    if (found->id_plus_one == 0 || (found->hash == hash && sfit_names_length(names, id) == length &&
+                                    memcmp(sfit_names_text(names, id), name, length) == 0)) {
+      return found;
+    }
+  }
+}
+
+bool sfit_names_reserve(sfit_names *names, size_t count) {
+  if (count >= SFIT_NO_ID / 2) {
+    return false;
+  }
+  size_t slot_count = sfit_max(names->slot_count, 16);
+  while (slot_count / 3 * 2 < count) {
+    slot_count *= 2;
+  }
+  if (slot_count == names->slot_count) {
+    return true;
+  }
+  slot *slots = sfit_allocate_aligned(slot_count, sizeof *slots);
+  if (slots == NULL) {
+    return false;
+  }
+  for (size_t old = 0; old < names->slot_count; old++) {
+    if (names->slots[old].id_plus_one != 0) {
+      size_t i = names->slots[old].hash & (slot_count - 1);
+      while (slots[i].id_plus_one != 0) {
+        i = (i + 1) & (slot_count - 1);
+      }
+      slots[i] = names->slots[old];
+    }
+  }
+  free(names->slots);
+  names->slots = slots;
+  names->slot_count = slot_count;
+  return true;
+}
+
+uint32_t sfit_names_hash(const sfit_names *names, const char *name, size_t length) {
+  const uint32_t hash = (uint32_t)XXH3_64bits(name, length);
+  if (names->slots != NULL) {
+    __builtin_prefetch(&names->slots[hash & (names->slot_count - 1)]);
+  }
+  return hash;
+}
+
+uint32_t sfit_names_find_hashed(const sfit_names *names, const char *name, size_t length,
+                                uint32_t hash) {
+  return names->slots != NULL ? probe(names, name, length, hash)->id_plus_one - 1 : SFIT_NO_ID;
+}
+
+uint32_t sfit_names_add_hashed(sfit_names *names, const char *name, size_t length, uint32_t hash) {
+  const uint32_t known = sfit_names_find_hashed(names, name, length, hash);
+  if (known != SFIT_NO_ID) {
+    return known;
+  }
+  if (!sfit_names_reserve(names, names->count + 1) ||
+      !SFIT_RESERVE(names->starts, names->starts_capacity, names->count + 2)) {
+    return SFIT_NO_ID;
+  }
+  char *room = sfit_buffer_extend(&names->text, length + 1);
+  if (room == NULL) {
+    return SFIT_NO_ID;
+  }
+  memcpy(room, name, length);
+  room[length] = '\0';
+  const uint32_t id = (uint32_t)names->count++;
+  names->starts[id] = names->text.length - length - 1;
+  names->starts[id + 1] = names->text.length;
+  *probe(names, name, length, hash) = (slot){hash, id + 1};
+  return id;
+}
+
+uint32_t sfit_names_find(const sfit_names *names, const char *name, size_t length) {
+  return sfit_names_find_hashed(names, name, length, sfit_names_hash(names, name, length));
+}
+
+uint32_t sfit_names_add(sfit_names *names, const char *name, size_t length) {
+  return sfit_names_add_hashed(names, name, length, sfit_names_hash(names, name, length));
+}
+
+void sfit_names_free(sfit_names *names) {
+  sfit_buffer_free(&names->text);
+  free(names->starts);
+  free(names->slots);
+  *names = (sfit_names){0};
+}

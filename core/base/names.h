@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// A dictionary that numbers distinct strings from 0, in the order they were added.
+// Zero-initialise to start. Many threads may look up at once.
+#ifndef SFIT_CORE_BASE_NAMES_H
+#define SFIT_CORE_BASE_NAMES_H
+
+#include "core/base/buffer.h"
+
+#define SFIT_NO_ID UINT32_MAX
+
+typedef struct sfit_names {
+  size_t count;
+  sfit_buffer text; // the names, each followed by a NUL
+  size_t *starts;   // [count + 1], into `text`
+  size_t starts_capacity;
+  struct sfit_names_slot {
+    uint32_t hash;
+    uint32_t id_plus_one; // 0 in an empty slot
+  } * slots;
+  size_t slot_count; // a power of two
+} sfit_names;
+
+// The name's number, new if need be; SFIT_NO_ID if no memory is left.
+uint32_t sfit_names_add(sfit_names *names, const char *name, size_t length);
+// The name's number, or SFIT_NO_ID.
+uint32_t sfit_names_find(const sfit_names *names, const char *name, size_t length);
+
+// The same in two steps, so that a caller with many names can hash them all, which also starts
+// fetching their slots, before it waits for the first.
+uint32_t sfit_names_hash(const sfit_names *names, const char *name, size_t length);
+uint32_t sfit_names_add_hashed(sfit_names *names, const char *name, size_t length, uint32_t hash);
+uint32_t sfit_names_find_hashed(const sfit_names *names, const char *name, size_t length,
+                                uint32_t hash);
+
+// Sizes the table for `count` names in all, so that adding them never rebuilds it.
+bool sfit_names_reserve(sfit_names *names, size_t count);
+
+// Valid until the next name is added.
+static inline const char *sfit_names_text(const sfit_names *names, size_t id) {
+  return names->text.bytes + names->starts[id];
+}
+
+static inline size_t sfit_names_length(const sfit_names *names, size_t id) {
+  return names->starts[id + 1] - names->starts[id] - 1;
+}
+
+void sfit_names_free(sfit_names *names);
+
+#endif

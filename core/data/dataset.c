@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/data/dataset.h"
+
+#include "core/base/memory.h"
+
+#include <assert.h>
+#include <string.h>
+
+static bool all_ones(const double *values, size_t count) {
+  for (size_t i = 0; values != NULL && i < count; i++) {
+    if (values[i] != 1) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool sfit_rows_add(sfit_rows *rows, const uint32_t *ids, const double *values, size_t count) {
+  const size_t first = rows->entries;
+  if (count == 0) {
+    return true;
+  }
+  if (!SFIT_RESERVE(rows->ids, rows->ids_capacity, first + count)) {
+    return false;
+  }
+  if (rows->values != NULL || !all_ones(values, count)) {
+    const size_t first_unset = rows->values != NULL ? first : 0;
+    if (!SFIT_RESERVE(rows->values, rows->values_capacity, first + count) || rows->values == NULL) {
+      return false;
+    }
+    for (size_t i = first_unset; i < first + count; i++) {
+      rows->values[i] = i >= first && values != NULL ? values[i - first] : 1;
+    }
+  }
+  memcpy(rows->ids + first, ids, count * sizeof *ids);
+  rows->entries += count;
+  return true;
+}
+
+bool sfit_rows_end(sfit_rows *rows) {
+  if (!SFIT_RESERVE(rows->starts, rows->starts_capacity, rows->count + 2)) {
+    return false;
+  }
+  rows->starts[0] = 0;
+  rows->starts[++rows->count] = rows->entries;
+  return true;
+}
+
+sfit_status sfit_dataset_add(sfit_dataset *data, sfit_record record, const int32_t *gold,
+                             const uint32_t *candidates, sfit_error *error) {
+  const sfit_vocabulary *vocabulary = data->vocabulary;
+  const size_t variables =
+      sfit_task_variables(vocabulary->task, vocabulary->labels.count, record.items);
+  assert(record.items > 0 && variables > 0);
+  if (!SFIT_RESERVE(data->records, data->records_capacity, data->count + 1) ||
+      !SFIT_RESERVE(data->gold, data->gold_capacity, data->gold_count + variables) ||
+      (candidates != NULL && !SFIT_RESERVE(data->candidates, data->candidates_capacity,
+                                           data->item_count + record.items))) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
+    const size_t rows = sfit_vocabulary_has(vocabulary, s) ? sfit_source_rows(s, record.items) : 0;
+    assert(data->rows[s].count >= rows);
+    record.first_row[s] = data->rows[s].count - rows;
+  }
+  record.first_gold = data->gold_count;
+  record.first_item = data->item_count;
+  memcpy(data->gold + record.first_gold, gold, variables * sizeof *gold);
+  if (candidates != NULL) {
+    memcpy(data->candidates + record.first_item, candidates, record.items * sizeof *candidates);
+  }
+  data->gold_count += variables;
+  data->item_count += record.items;
+  data->records[data->count++] = record;
+  return SFIT_OK;
+}
+
+uint32_t sfit_dataset_label_id(sfit_dataset *data, const char *name, size_t length) {
+  const sfit_names *labels = &data->vocabulary->labels;
+  const uint32_t known = sfit_names_find(labels, name, length);
+  if (known != SFIT_NO_ID) {
+    return known;
+  }
+  const uint32_t id = sfit_names_add(&data->new_labels, name, length);
+  return id != SFIT_NO_ID ? (uint32_t)labels->count + id : SFIT_NO_ID;
+}
+
+const char *sfit_dataset_label(const sfit_dataset *data, size_t label) {
+  const sfit_names *labels = &data->vocabulary->labels;
+  return label < labels->count ? sfit_names_text(labels, label)
+                               : sfit_names_text(&data->new_labels, label - labels->count);
+}
+
+size_t sfit_dataset_unknowns(const sfit_dataset *data, size_t example) {
+  const int32_t *gold = sfit_dataset_gold(data, example);
+  const size_t variables = sfit_dataset_variables(data, example);
+  size_t unknowns = 0;
+  for (size_t v = 0; v < variables; v++) {
+    unknowns += gold[v] == SFIT_UNKNOWN;
+  }
+  return unknowns;
+}
+
+void sfit_dataset_clear(sfit_dataset *data) {
+  data->count = data->gold_count = data->item_count = 0;
+  for (size_t s = 0; s < SFIT_SOURCES; s++) {
+    data->rows[s].count = data->rows[s].entries = 0;
+  }
+}
+
+void sfit_dataset_free(sfit_dataset *data) {
+  for (size_t s = 0; s < SFIT_SOURCES; s++) {
+    free(data->rows[s].starts);
+    free(data->rows[s].ids);
+    free(data->rows[s].values);
+  }
+  free(data->path);
+  free(data->records);
+  free(data->gold);
+  free(data->candidates);
+  sfit_names_free(&data->new_labels);
+  sfit_names_free(&data->clusters);
+  sfit_names_free(&data->folds);
+  *data = (sfit_dataset){0};
+}

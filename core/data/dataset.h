@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Examples in memory: rows of attributes, and gold outputs.
+#ifndef SFIT_CORE_DATA_DATASET_H
+#define SFIT_CORE_DATA_DATASET_H
+
+#include "core/data/vocabulary.h"
+
+// Sparse rows, one after another. An attribute may stand twice in a row; its values add up.
+typedef struct sfit_rows {
+  size_t count;
+  size_t entries;
+  size_t *starts; // [count + 1]; null while count is 0
+  uint32_t *ids;  // [entries]
+  double *values; // [entries], or null while every value is 1
+  size_t starts_capacity;
+  size_t ids_capacity;
+  size_t values_capacity;
+} sfit_rows;
+
+static inline double sfit_rows_value(const sfit_rows *rows, size_t entry) {
+  return rows->values != NULL ? rows->values[entry] : 1;
+}
+
+// Adds to the open row, and closes it. Null `values` are all 1. False if no memory is left.
+bool sfit_rows_add(sfit_rows *rows, const uint32_t *ids, const double *values, size_t count);
+bool sfit_rows_end(sfit_rows *rows);
+
+// What is known of one example besides its rows.
+typedef struct sfit_record {
+  size_t index; // among all the examples of its file, from 0
+  size_t line;  // where it starts, or 0
+  size_t items;
+  double weight;
+  uint32_t cluster; // into the data set's `clusters`, or SFIT_NO_ID
+  uint32_t fold;    // into `folds`, or SFIT_NO_ID
+  // Filled in by sfit_dataset_add:
+  size_t first_row[SFIT_SOURCES];
+  size_t first_gold;
+  size_t first_item;
+} sfit_record;
+
+// Zero-initialise, then set `vocabulary`. On a team it holds one member's share, while the
+// vocabulary, `total` and the three dictionaries cover the whole file and are the same on all.
+typedef struct sfit_dataset {
+  const sfit_vocabulary *vocabulary; // borrowed
+  char *path;                        // for messages; may be null
+  size_t count;
+  size_t total; // examples in the whole file so far
+  sfit_record *records;
+  sfit_rows rows[SFIT_SOURCES];
+  // Each example's output in turn; SFIT_UNKNOWN where it is not known. A sequence's label from
+  // vocabulary->labels.count up is one of `new_labels`, which no model output can equal.
+  int32_t *gold;
+  size_t gold_count;
+  // For a choice with named candidates, each item's name, numbered like a label; else null.
+  uint32_t *candidates;
+  size_t item_count;
+  sfit_names new_labels;
+  sfit_names clusters;
+  sfit_names folds;
+  size_t records_capacity;
+  size_t gold_capacity;
+  size_t candidates_capacity;
+} sfit_dataset;
+
+// Closes an example whose rows were just added to `rows`: sfit_source_rows of them for each source
+// of the vocabulary. `candidates` is [items] or null. Counting `total` is left to the caller.
+sfit_status sfit_dataset_add(sfit_dataset *data, sfit_record record, const int32_t *gold,
+                             const uint32_t *candidates, sfit_error *error);
+
+// A label's number: the vocabulary's, else one after those. SFIT_NO_ID if no memory is left.
+uint32_t sfit_dataset_label_id(sfit_dataset *data, const char *name, size_t length);
+const char *sfit_dataset_label(const sfit_dataset *data, size_t label);
+
+static inline size_t sfit_dataset_variables(const sfit_dataset *data, size_t example) {
+  const sfit_vocabulary *vocabulary = data->vocabulary;
+  return sfit_task_variables(vocabulary->task, vocabulary->labels.count,
+                             data->records[example].items);
+}
+
+static inline const int32_t *sfit_dataset_gold(const sfit_dataset *data, size_t example) {
+  return data->gold + data->records[example].first_gold;
+}
+
+// How many of the example's gold values are SFIT_UNKNOWN.
+size_t sfit_dataset_unknowns(const sfit_dataset *data, size_t example);
+
+static inline sfit_place sfit_dataset_place(const sfit_dataset *data, size_t example) {
+  return (sfit_place){data->path, data->records[example].line, 0};
+}
+
+// Drops the examples, and keeps the memory, the dictionaries and `total`.
+void sfit_dataset_clear(sfit_dataset *data);
+void sfit_dataset_free(sfit_dataset *data);
+
+#endif

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The exponential kernels. Part of vector.c.
+#ifndef SFIT_CORE_KERNELS_EXP_H
+#define SFIT_CORE_KERNELS_EXP_H
+
+#include "core/kernels/lanes.h"
+
+#include <float.h>
+#include <math.h>
+
+// exp x = 2^n exp r, with n = round(x / log 2) and |r| <= log 2 / 2, where the Taylor series to
+// r^12 is good to an ulp. It is inline, where a library's would be a call for every vector.
+INLINE vector exp_vector(vector x) {
+  const double round_up = 0x1.8p52 + 1023; // adding it leaves n + 1023 in the low bits
+  const vector shifted = x * M_LOG2E + round_up;
+  const vector n = shifted - round_up;
+  const vector r = (x - n * 0x1.62e42fee00000p-1) - n * 0x1.a39ef35793c76p-33;
+  const vector r2 = r * r;
+  // The even and the odd terms, as two short chains of products.
+  vector even = r2 * (1.0 / 479001600) + 1.0 / 3628800;
+  vector odd = r2 * (1.0 / 39916800) + 1.0 / 362880;
+  even = even * r2 + 1.0 / 40320;
+  odd = odd * r2 + 1.0 / 5040;
+  even = even * r2 + 1.0 / 720;
+  odd = odd * r2 + 1.0 / 120;
+  even = even * r2 + 1.0 / 24;
+  odd = odd * r2 + 1.0 / 6;
+  even = even * r2 + 0.5;
+  const vector series = (odd * r + even) * r2 + r;
+  const vector power = (vector)((bits)shifted << 52);
+  return (vector)((mask)(series * power + power) & ~(x < broadcast(-708)));
+}
+
+static void exp_array(double *to, const double *from, size_t count) {
+  size_t i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(to + i, exp_vector(load(from + i)));
+  }
+  if (i < count) {
+    vector rest = {0};
+    memcpy(&rest, from + i, (count - i) * sizeof(double));
+    rest = exp_vector(rest);
+    memcpy(to + i, &rest, (count - i) * sizeof(double));
+  }
+}
+
+static void exp_rows(double *to, const double *from, size_t rows, size_t columns, size_t width,
+                     double *shifts) {
+  const size_t whole = columns / LANES * LANES;
+  const mask partial = first_lanes(columns - whole);
+  const vector none = broadcast(-INFINITY);
+  for (size_t r = 0; r < rows; r++) {
+    const double *row = from + r * width;
+    vector last = whole < columns ? choose(partial, load(row + whole), none) : none;
+    vector top = last;
+    for (size_t j = 0; j < whole; j += LANES) {
+      top = larger(top, load(row + j));
+    }
+    top = largest_lane(top);
+    shifts[r] = top[0];
+    top = larger(top, broadcast(-DBL_MAX));
+    for (size_t j = 0; j < whole; j += LANES) {
+      store(to + r * width + j, load(row + j) - top);
+    }
+    for (size_t j = whole; j < width; j += LANES, last = none) {
+      store(to + r * width + j, last - top);
+    }
+  }
+  exp_array(to, to, rows * width);
+}
+
+#endif

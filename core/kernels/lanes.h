@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// A vector of LANES doubles, in the compiler's portable notation. The build defines KERNEL (a
+// name), LANES and REGISTERS (how many vectors the processor holds).
+#ifndef SFIT_CORE_KERNELS_LANES_H
+#define SFIT_CORE_KERNELS_LANES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#if LANES == 4 && defined(__AVX2__) || LANES == 8 && defined(__AVX512F__)
+#include <immintrin.h>
+#endif
+
+typedef double vector __attribute__((vector_size(LANES * sizeof(double))));
+typedef int64_t mask __attribute__((vector_size(LANES * sizeof(double))));
+typedef uint64_t bits __attribute__((vector_size(LANES * sizeof(double))));
+
+// For loops whose bounds become constants once inlined, so that their sums stay in registers.
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+INLINE vector load(const double *from) {
+  vector v;
+  memcpy(&v, from, sizeof v);
+  return v;
+}
+
+INLINE void store(double *to, vector v) {
+  memcpy(to, &v, sizeof v);
+}
+
+INLINE vector broadcast(double x) {
+  return x - (vector){0};
+}
+
+INLINE vector choose(mask first, vector a, vector b) {
+  return (vector)((first & (mask)a) | (~first & (mask)b));
+}
+
+INLINE vector larger(vector a, vector b) {
+#if LANES == 4 && defined(__AVX2__)
+  return _mm256_max_pd(a, b);
+#elif LANES == 8 && defined(__AVX512F__)
+  return _mm512_max_pd(a, b);
+#else
+  return choose(a > b, a, b);
+#endif
+}
+
+// True in the first `count` lanes.
+INLINE mask first_lanes(size_t count) {
+  vector index = {0};
+  UNROLL for (int i = 0; i < LANES; i++) {
+    index[i] = i;
+  }
+  return index < broadcast((double)(int64_t)count);
+}
+
+// Exchanges each lane with the one whose index differs in the bit `distance`.
+#if LANES == 2
+#define EXCHANGE(v, d) __builtin_shufflevector(v, v, 0 ^ (d), 1 ^ (d))
+#elif LANES == 4
+#define EXCHANGE(v, d) __builtin_shufflevector(v, v, 0 ^ (d), 1 ^ (d), 2 ^ (d), 3 ^ (d))
+#else
+#define EXCHANGE(v, d)                                                                             \
+  __builtin_shufflevector(v, v, 0 ^ (d), 1 ^ (d), 2 ^ (d), 3 ^ (d), 4 ^ (d), 5 ^ (d), 6 ^ (d),     \
+                          7 ^ (d))
+#endif
+
+// The sum, and the largest, of the lanes, in every lane.
+INLINE vector sum_lanes(vector v) {
+#if LANES > 4
+  v += EXCHANGE(v, 4);
+#endif
+#if LANES > 2
+  v += EXCHANGE(v, 2);
+#endif
+  return v + EXCHANGE(v, 1);
+}
+
+INLINE vector largest_lane(vector v) {
+#if LANES > 4
+  v = larger(v, EXCHANGE(v, 4));
+#endif
+#if LANES > 2
+  v = larger(v, EXCHANGE(v, 2));
+#endif
+  return larger(v, EXCHANGE(v, 1));
+}
+
+#endif

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The table of one instruction set's kernels. The build compiles this file once for each.
+#include "core/kernels/exp.h"
+#include "core/kernels/product.h"
+
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+#define QUOTE_(name) #name
+#define QUOTE(name) QUOTE_(name)
+
+const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
+    .name = QUOTE(KERNEL),
+    .lanes = LANES,
+    .product = product,
+    .exp = exp_array,
+    .exp_rows = exp_rows,
+};

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The loss of a whole data set as a function of the weights: sum_i weight_i * loss_i, on threads
+// and on the whole team. Results have the same bits for any number of threads.
+#ifndef SFIT_CORE_LOSS_LOSS_H
+#define SFIT_CORE_LOSS_LOSS_H
+
+#include "core/linear/layout.h"
+#include "core/loss/logistic.h"
+
+// Everything here is borrowed for the life of the loss.
+typedef struct sfit_loss_setup {
+  const sfit_oracle *oracle;
+  const sfit_layout *layout;
+  const sfit_dataset *data;
+  sfit_loss_kind kind;
+  int threads;
+  const sfit_team *team;
+} sfit_loss_setup;
+
+typedef struct sfit_loss sfit_loss;
+
+// A gold output that the structure cannot express is refused here, with its line.
+sfit_status sfit_loss_create(const sfit_loss_setup *setup, sfit_loss **loss, sfit_error *error);
+void sfit_loss_free(sfit_loss *loss);
+
+// `gradient` may be null. Weights so large that scores overflow give the value INFINITY.
+sfit_status sfit_loss_evaluate(sfit_loss *loss, const double *weights, double *value,
+                               double *gradient, sfit_error *error);
+
+// product = Hessian * direction, where the Hessian is the summed covariance of the features. Exact
+// with the structure's `covariance_product` and wholly known outputs; else a central difference of
+// gradients, good to about 1e-8.
+sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
+                                      const double *direction, double *product, sfit_error *error);
+
+#endif

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The penalty: l1 |w| + l2 w^2 for each weight, with no half.
+#ifndef SFIT_CORE_LOSS_PENALTY_H
+#define SFIT_CORE_LOSS_PENALTY_H
+
+#include <stdbool.h>
+
+typedef struct sfit_penalty {
+  double l1;
+  double l2;
+  bool on_bias; // false spares the weights of SFIT_ATTRIBUTE_BIAS attributes
+} sfit_penalty;
+
+#endif

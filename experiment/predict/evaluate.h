@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Predicts examples whose gold outputs are known, and scores the predictions.
+#ifndef SFIT_EXPERIMENT_PREDICT_EVALUATE_H
+#define SFIT_EXPERIMENT_PREDICT_EVALUATE_H
+
+#include "core/base/team.h"
+#include "experiment/model/model.h"
+
+#include <jansson.h>
+
+typedef enum sfit_decode { SFIT_DECODE_JOINT, SFIT_DECODE_MARGINAL } sfit_decode;
+
+typedef struct sfit_evaluating {
+  sfit_decode decode;
+  bool detailed; // also per-label scores, the confusion table and calibration, which need marginals
+  uint64_t seed;
+  int threads;
+  const sfit_team *team; // metrics cover the whole team, and the arrays this member's share
+} sfit_evaluating;
+
+typedef struct sfit_evaluation {
+  // The metrics of results.json, a flat object of numbers: log_loss, accuracy, unscored and so on.
+  json_t *metrics;
+  // Null unless `detailed`. Else an object, in which "labels" and "confusion" are left out where
+  // the task has none:
+  //   "labels":      [{"label", "precision", "recall", "f1", "support"}], per span type for chunks
+  //   "confusion":   [{"gold", "predicted", "count"}], for the counts that are not 0
+  //   "reliability": [{"low", "high", "count", "confidence", "accuracy"}], for bins that are not
+  //   empty
+  // and `metrics` gains calibration_error.
+  json_t *details;
+  int32_t *outputs;   // laid out like data->gold
+  double *confidence; // likewise, the probability of each predicted value; null unless `detailed`
+  // [data->count][SFIT_TALLIES]: what each example adds to the sums behind the metrics.
+  double *tallies;
+} sfit_evaluation;
+
+sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
+                          const sfit_evaluating *how, sfit_evaluation *evaluation,
+                          sfit_error *error);
+void sfit_evaluation_free(sfit_evaluation *evaluation);
+
+// Appends scores.tsv, the row per example that `sfit compare` resamples. On a team every member
+// calls it, and gets all rows in the file's order.
+sfit_status sfit_evaluation_print_scores(const sfit_evaluation *evaluation,
+                                         const sfit_dataset *data, const sfit_team *team,
+                                         sfit_buffer *text, sfit_error *error);
+
+// Whether a metric of that name exists, and whether more of it is better.
+bool sfit_metric_find(const char *name, bool *higher_is_better);
+
+#endif

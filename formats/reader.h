@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Reads a file into examples, and writes it back with predictions.
+#ifndef SFIT_FORMATS_READER_H
+#define SFIT_FORMATS_READER_H
+
+#include "core/base/team.h"
+#include "core/data/dataset.h"
+#include "formats/schema.h"
+
+typedef struct sfit_reading {
+  const sfit_schema *schema;
+  const char *path; // "-" is standard input
+  // Not null for training data: the zeroed vocabulary that takes in the task, the sources and every
+  // name. Else the data set's vocabulary is a model's, and attributes that it lacks are ignored.
+  sfit_vocabulary *growing;
+  bool gold_optional; // a file with no labels is fine, and its gold values are SFIT_UNKNOWN
+  bool keep_text;     // for sfit_reader_write and sfit_reader_item_text
+  // Every member reads the whole file and keeps only its share, balanced by work. No sum is made.
+  const sfit_team *team;
+  const sfit_warnings *warnings;
+} sfit_reading;
+
+typedef struct sfit_reader sfit_reader;
+
+sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, sfit_error *error);
+void sfit_reader_close(sfit_reader *reader);
+
+// Clears `data` and reads the next examples, until they have `items` items or more; SIZE_MAX reads
+// all. The file has ended when data->count is 0. A table whose groups may be scattered comes in one
+// piece. A file with no example at all is refused.
+sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *data,
+                             sfit_error *error);
+
+// XXH3 of the file's bytes after gunzip, once it has been read to its end.
+uint64_t sfit_reader_hash(const sfit_reader *reader);
+
+// Appends the examples last read, in the file's own layout and order and as UTF-8, with a
+// prediction added to each item, label or candidate. `outputs` is laid out like data->gold.
+// `probabilities`, if not null, adds a field too: it is laid out like `outputs`, with the
+// probability of each predicted value, but for a choice like the items, with each candidate's.
+// `member`, if not null, is [data->count] and says which examples to write.
+void sfit_reader_write(sfit_reader *reader, const sfit_dataset *data, const bool *member,
+                       const int32_t *outputs, const double *probabilities, sfit_buffer *text);
+
+// Appends what a person would call an item of the examples last read: its word, or nothing.
+void sfit_reader_item_text(const sfit_reader *reader, size_t example, size_t item,
+                           sfit_buffer *text);
+
+#endif

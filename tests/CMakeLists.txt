@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC sfit_cli PkgConfig::CRITERION)
+target_compile_definitions(test_support PUBLIC SFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           SFIT_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+# Each folder that holds *_test.c files is one program: tests/core/base gives test_core_base.
+file(GLOB_RECURSE test_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.c)
+foreach(source ${test_sources})
+  get_filename_component(folder ${source} DIRECTORY)
+  string(REPLACE "/" "_" program test_${folder})
+  if(NOT TARGET ${program})
+    add_executable(${program})
+    target_link_libraries(${program} PRIVATE test_support)
+    add_test(NAME ${program} COMMAND ${program})
+    set_tests_properties(${program} PROPERTIES TIMEOUT 300 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  endif()
+  target_sources(${program} PRIVATE ${source})
+endforeach()
