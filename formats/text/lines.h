@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The one way that a text file is read: gunzipped, decoded to UTF-8 and cut into lines.
+#ifndef SFIT_FORMATS_TEXT_LINES_H
+#define SFIT_FORMATS_TEXT_LINES_H
+
+#include "core/base/error.h"
+
+#include <stdint.h>
+
+enum {
+  SFIT_MAX_LINE_BYTES = 1 << 28,
+  // A gzip file may grow to any size below SFIT_FREE_GUNZIP_BYTES, and past it by this factor.
+  SFIT_MAX_GUNZIP_FACTOR = 500,
+  SFIT_FREE_GUNZIP_BYTES = 1 << 27,
+};
+
+typedef struct sfit_lines sfit_lines;
+
+// Valid UTF-8 with no NUL, no byte order mark and no line end (LF, CRLF or CR).
+typedef struct sfit_line {
+  const char *text; // followed by a NUL, and valid until the next line; null at the file's end
+  size_t length;
+  size_t number; // from 1
+} sfit_line;
+
+// "-" is standard input. `encoding` is an iconv name, or null for UTF-8.
+sfit_status sfit_lines_open(const char *path, const char *encoding, sfit_lines **lines,
+                            sfit_error *error);
+sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *error);
+void sfit_lines_close(sfit_lines *lines);
+
+// The file as messages name it.
+const char *sfit_lines_name(const sfit_lines *lines);
+// XXH3 of the bytes read so far, after gunzip.
+uint64_t sfit_lines_hash(const sfit_lines *lines);
+
+#endif
