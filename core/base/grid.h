@@ -9,6 +9,12 @@
 // return becomes \\, \t, \n or \r. Unescaping undoes it in place, and returns the new length.
 void sfit_tsv_escape(sfit_buffer *text, const char *field);
 size_t sfit_tsv_unescape(char *field);
+// Splits a line in place and unescapes its first `room` fields. Returns how many the line has.
+size_t sfit_tsv_split(char *line, char **fields, size_t room);
+
+// Appends a name as valid UTF-8 with its control characters spelt out, and returns its width on a
+// terminal.
+size_t sfit_visible_add(sfit_buffer *text, const char *name);
 
 typedef enum sfit_grid_form {
   SFIT_GRID_TERMINAL, // aligned, with control characters made visible

@@ -17,6 +17,9 @@ typedef struct sfit_section {
 void sfit_sections_write(sfit_file *file, const char *kind, const sfit_section *sections,
                          size_t count);
 
+// Whether the bytes start like such a file, of any kind.
+bool sfit_sections_recognize(const sfit_buffer *bytes);
+
 // `wanted` gives the tags that the caller knows, with the newest version that it reads and whether
 // it needs them. Each gets its stored version and its body, which points into `bytes`, or a null
 // body if it is absent. A damaged file and an unknown required section are refused.

@@ -10,5 +10,8 @@
 sfit_status sfit_model_write(const sfit_model *model, sfit_file *file, sfit_error *error);
 sfit_status sfit_model_read(const char *path, const sfit_catalog *catalog, sfit_model **model,
                             sfit_error *error);
+// The same from a file's bytes. `path` is for messages.
+sfit_status sfit_model_parse(const sfit_buffer *bytes, const char *path,
+                             const sfit_catalog *catalog, sfit_model **model, sfit_error *error);
 
 #endif

@@ -14,6 +14,12 @@ void sfit_weight_names(const sfit_model *model, size_t weight, sfit_buffer *feat
 void sfit_weights_to_original(const sfit_model *model, double *vector);
 void sfit_weights_from_original(const sfit_model *model, double *vector);
 
+// A copy of the weights in the data's own units, for the caller to free; null if no memory is left.
+double *sfit_weights_original(const sfit_model *model);
+
+// The two-sided normal p value of a weight that is z standard errors from 0.
+double sfit_weight_p_value(double z);
+
 // Appends weights.tsv. `std_errors` is null, or [weight_count] in the data's own units with NAN
 // where there is none; it adds the columns std_error, z and p.
 sfit_status sfit_weights_print(const sfit_model *model, const double *std_errors, sfit_buffer *text,
