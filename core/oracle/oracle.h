@@ -34,9 +34,13 @@ typedef struct sfit_oracle {
   unsigned absent;
   size_t table_count;
   sfit_table *tables;
-  size_t *strides;   // [table_count]: sfit_kernels_stride of the columns
-  sfit_arena memory; // of the instance
+  size_t *strides;              // [table_count]: sfit_kernels_stride of the columns
+  sfit_arena memory;            // of the instance
+  struct sfit_listing *listing; // if enumerated: the outputs of one item, where they are few
 } sfit_oracle;
+
+// Refuses a descriptor that lacks a required field or operation.
+sfit_status sfit_structure_check(const sfit_structure *structure, sfit_error *error);
 
 // Appends the structure's learnt state, if it has any, to `learnt`.
 sfit_status sfit_oracle_learn(const sfit_blueprint *blueprint, const sfit_outputs *outputs,
@@ -52,6 +56,16 @@ void sfit_table_column_name(const sfit_table *table, size_t column, sfit_buffer 
 // An example of that many items with its sizes and strides set, coefficient 1 and no arrays.
 sfit_example sfit_oracle_example(const sfit_oracle *oracle, size_t items);
 
+// Whether the example's `allowed` admits an output whose values are all in range.
+static inline bool sfit_example_allows(const sfit_example *example, const int32_t *output) {
+  for (size_t v = 0; example->allowed != NULL && v < example->variables; v++) {
+    if (!example->allowed[v * example->values + (size_t)output[v]]) {
+      return false;
+    }
+  }
+  return true;
+}
+
 // One thread's side of a call. Each call below rewinds `scratch` to where it found it, so its
 // caller may keep arrays there too. Failures are described in `error`.
 typedef struct sfit_workspace {
@@ -64,6 +78,16 @@ typedef struct sfit_workspace {
 // A workspace must not move once it is set up.
 void sfit_workspace_init(sfit_workspace *work);
 void sfit_workspace_free(sfit_workspace *work);
+
+// Memory from `scratch`, not zeroed. Null, with the error set, if none is left.
+static inline void *sfit_workspace_take(sfit_workspace *work, size_t count, size_t item_bytes) {
+  return work->context.take(&work->context, count, item_bytes);
+}
+
+// The length of table t's arrays, padding included, for an example of that many items.
+static inline size_t sfit_oracle_cells(const sfit_oracle *oracle, size_t t, size_t items) {
+  return sfit_source_rows(oracle->tables[t].source, items) * oracle->strides[t];
+}
 
 // Runs `prepare` on the constant tables among `scores`, which is [table_count], and sets
 // work->context.prepared; copy that pointer to other threads' workspaces. It lives in
@@ -104,7 +128,8 @@ sfit_status sfit_oracle_entropy(const sfit_oracle *oracle, sfit_workspace *work,
                                 const sfit_example *example, double *entropy);
 
 // The table of allowed values that holds each known variable of `output` fixed, in work->scratch.
-// A value out of range allows nothing. Null, with work->error set, if no memory is left.
+// It allows no more than the example does, and a value out of range allows nothing. A null `output`
+// fixes no variable. Null, with work->error set, if no memory is left.
 uint8_t *sfit_oracle_clamp(sfit_workspace *work, const sfit_example *example,
                            const int32_t *output);
 
