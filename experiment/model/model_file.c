@@ -76,7 +76,10 @@ static sfit_status read_some_names(loader *l, size_t count, sfit_names *names) {
   for (size_t i = 0; i < count; i++) {
     const size_t next = names->count;
     const uint32_t id = sfit_names_add_hashed(names, texts[i], lengths[i], hashes[i]);
-    SFIT_TRY(id != SFIT_NO_ID ? require(l, id == next) : SFIT_OUT_OF_MEMORY(l->error));
+    if (id == SFIT_NO_ID) {
+      return SFIT_OUT_OF_MEMORY(l->error);
+    }
+    SFIT_TRY(require(l, id == next));
   }
   return SFIT_OK;
 }
