@@ -4,11 +4,8 @@
 #define SFIT_EXPERIMENT_PREDICT_EVALUATE_H
 
 #include "core/base/team.h"
-#include "experiment/model/model.h"
-
-#include <jansson.h>
-
-typedef enum sfit_decode { SFIT_DECODE_JOINT, SFIT_DECODE_MARGINAL } sfit_decode;
+#include "experiment/predict/metrics.h"
+#include "experiment/predict/predict.h"
 
 typedef struct sfit_evaluating {
   sfit_decode decode;
@@ -20,6 +17,7 @@ typedef struct sfit_evaluating {
 
 typedef struct sfit_evaluation {
   // The metrics of results.json, a flat object of numbers: log_loss, accuracy, unscored and so on.
+  // One that cannot be had is null, and "approximate" is true where decoding is.
   json_t *metrics;
   // Null unless `detailed`. Else an object, in which "labels" and "confusion" are left out where
   // the task has none:
@@ -33,11 +31,17 @@ typedef struct sfit_evaluation {
   double *confidence; // likewise, the probability of each predicted value; null unless `detailed`
   // [data->count][SFIT_TALLIES]: what each example adds to the sums behind the metrics.
   double *tallies;
+  unsigned kept; // bit 1 << t is set if tally t applies to this data
 } sfit_evaluation;
 
 sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
                           const sfit_evaluating *how, sfit_evaluation *evaluation,
                           sfit_error *error);
+// The same for predictions from anywhere, whose `outputs` and `confidence` it takes over. Of `how`
+// it reads `detailed` and `team`. Free the evaluation after a failure too.
+sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_predictions *predictions,
+                                      const sfit_evaluating *how, sfit_evaluation *evaluation,
+                                      sfit_error *error);
 void sfit_evaluation_free(sfit_evaluation *evaluation);
 
 // Appends scores.tsv, the row per example that `sfit compare` resamples. On a team every member
@@ -45,8 +49,5 @@ void sfit_evaluation_free(sfit_evaluation *evaluation);
 sfit_status sfit_evaluation_print_scores(const sfit_evaluation *evaluation,
                                          const sfit_dataset *data, const sfit_team *team,
                                          sfit_buffer *text, sfit_error *error);
-
-// Whether a metric of that name exists, and whether more of it is better.
-bool sfit_metric_find(const char *name, bool *higher_is_better);
 
 #endif
