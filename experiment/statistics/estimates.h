@@ -7,12 +7,21 @@
 
 #include <jansson.h>
 
+// The Hessian takes a pass over the data for each weight, and its factor cubic time.
+enum {
+  SFIT_MAX_ESTIMATED_WEIGHTS = 4000, // for standard errors
+  SFIT_MAX_EXAMINED_WEIGHTS = 1000,  // unpenalised ones, for collinearity without standard errors
+};
+
 typedef enum sfit_errors_kind {
   SFIT_ERRORS_NONE,
   SFIT_ERRORS_CLASSICAL,
   SFIT_ERRORS_ROBUST,
   SFIT_ERRORS_CLUSTERED,
 } sfit_errors_kind;
+
+// As `standard_errors` spells it.
+const char *sfit_errors_name(sfit_errors_kind kind);
 
 // In the data's own units, with NAN for a weight that is not identified.
 typedef struct sfit_estimates {
@@ -21,7 +30,7 @@ typedef struct sfit_estimates {
   double *covariance; // [weight_count][weight_count]; likewise
   bool *collinear;    // [weight_count]; null if that was not examined
   // Null for a penalised fit. Else {"null_loss", "aic", "bic"}, to merge into "fit" of
-  // results.json.
+  // results.json. The last two are null for a pseudolikelihood.
   json_t *criteria;
 } sfit_estimates;
 
