@@ -74,8 +74,12 @@ def syllables() -> None:
 
 
 # Each noun and verb prefers its own prepositions, so that attachment depends on the words.
-NOUNS = {"cook": "from", "child": "from", "sailor": "from", "letter": "about", "story": "about",
-         "map": "of", "basket": "of", "picture": "of", "boat": "near", "garden": "near"}  # fmt: skip
+NOUNS = {
+    **dict.fromkeys(["cook", "child", "sailor"], "from"),
+    **dict.fromkeys(["letter", "story"], "about"),
+    **dict.fromkeys(["map", "basket", "picture"], "of"),
+    **dict.fromkeys(["boat", "garden"], "near"),
+}
 VERBS = {"finds": "near", "carries": "to", "paints": "with", "takes": "from", "shows": "to"}
 ADJECTIVES = ["old", "small", "red", "quiet", "heavy"]
 ADVERBS = ["often", "slowly", "gladly"]

@@ -7,6 +7,11 @@ target_link_libraries(test_support PUBLIC sfit_cli PkgConfig::CRITERION)
 target_compile_definitions(test_support PUBLIC SFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            SFIT_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
+# Criterion passes a test that leaks or meets undefined behaviour unless the sanitizer aborts.
+# Code that cannot run under one, such as a test with `ulimit -v`, checks for SFIT_SANITIZED.
+set(environment OMP_WAIT_POLICY=passive ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1
+                UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1)
+
 # Each folder that holds *_test.c files is one program: tests/core/base gives test_core_base.
 file(GLOB_RECURSE test_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.c)
 foreach(source ${test_sources})
@@ -16,7 +21,11 @@ foreach(source ${test_sources})
     add_executable(${program})
     target_link_libraries(${program} PRIVATE test_support)
     add_test(NAME ${program} COMMAND ${program})
-    set_tests_properties(${program} PROPERTIES TIMEOUT 300 ENVIRONMENT OMP_WAIT_POLICY=passive)
+    set_tests_properties(${program} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
   endif()
   target_sources(${program} PRIVATE ${source})
 endforeach()
+
+if(SFIT_FUZZ)
+  add_subdirectory(fuzz)
+endif()

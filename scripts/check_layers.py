@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Rejects includes that run the wrong way, and plugged-in names in core.
+
+cli -> experiment -> formats, structures, optim -> core -> include/sfit
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+MAY_USE: dict[str, set[str]] = {
+    "include": set(),
+    "examples": set(),
+    "core": {"core"},
+    "formats": {"core", "formats"},
+    "structures": {"core", "structures"},
+    "optim": {"core", "optim"},
+    "experiment": {"core", "formats", "structures", "optim", "experiment"},
+    "cli": {"core", "formats", "structures", "optim", "experiment", "cli"},
+}
+INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+)[">]')
+# `enumerate` and `independent` are absent: core sums over outputs itself, and both are plain words.
+PLUGGED_IN = re.compile(
+    r"(?<![a-z])(chain|pairwise|powerset|semi_markov|spanning_tree"
+    r"|conllu?|crfsuite|csv|arff|libsvm|l?bfgs2?|owl_?qn|newton|multimin)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def line_faults(layer: str, line: str) -> Iterator[str]:
+    if layer == "core" and (name := PLUGGED_IN.search(line.partition("//")[0])):
+        yield f"core names {name[0]}; it must know no structure, format or optimizer"
+    if not (include := INCLUDE.match(line)):
+        return
+    header = include[1]
+    used = header.partition("/")[0]
+    if ".." in Path(header).parts:
+        yield f"{header} is relative; write its path from the top of the project"
+    elif used in MAY_USE.keys() | {"tests"} and used not in MAY_USE[layer]:
+        yield f"{layer} may not include {header}"
+    elif header == "mpi.h" and layer != "cli":
+        yield "only cli knows of MPI; use a sfit_team"
+
+
+def faults(root: Path) -> Iterator[str]:
+    for layer in MAY_USE:
+        for path in sorted((root / layer).rglob("*.[ch]")):
+            for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+                for fault in line_faults(layer, line):
+                    yield f"{path.relative_to(root)}:{number}: {fault}"
+
+
+if __name__ == "__main__":
+    top = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
+    sys.exit("\n".join(faults(top)) or None)
