@@ -21,6 +21,7 @@ typedef struct sfit_call {
   sfit_catalog *catalog;
   int threads; // --threads, or the cores this process may use
   const sfit_team *team;
+  const double *communication_seconds; // spent in the team's calls so far; null without a team
   const sfit_warnings *warnings; // to standard error
 } sfit_call;
 
@@ -46,9 +47,13 @@ sfit_status sfit_call_integer(const sfit_call *call, const char *name, size_t mi
 // frees the config, also after a failure.
 sfit_status sfit_call_config(const sfit_call *call, const char *path, sfit_value **config,
                              sfit_error *error);
+// The flags alone, for a config from elsewhere.
+sfit_status sfit_call_settings(const sfit_call *call, sfit_value *config, sfit_error *error);
 
 // Writes the buffer to standard output and clears it. A closed pipe ends the program quietly.
 sfit_status sfit_output_flush(sfit_buffer *text, sfit_error *error);
+// Ends a command: writes the buffer unless `status` is a failure, and frees it.
+sfit_status sfit_output_finish(sfit_buffer *text, sfit_status status, sfit_error *error);
 
 extern const sfit_command sfit_command_run, sfit_command_new, sfit_command_predict,
     sfit_command_eval, sfit_command_compare, sfit_command_inspect, sfit_command_explain,

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// An experiment's settings, as a map of sfit_values. It goes through three states:
+// An experiment's settings, as a map of sfit_values. It is in one of two states:
 //
 //   as typed   read from YAML and changed by --set. Sections are maps, paths are ready to open
-//   checked    its keys are known, and the defaults that need no data are filled in
-//   resolved   every default is filled in
+//   resolved   its keys are checked, and every default is filled in
 //
 // An empty map from sfit_value_create is a config as typed. Free one with sfit_value_free.
 #ifndef SFIT_EXPERIMENT_CONFIG_CONFIG_H
 #define SFIT_EXPERIMENT_CONFIG_CONFIG_H
 
-#include "experiment/fit/fit.h"
+#include "experiment/statistics/estimates.h"
+
+#include <string.h>
 
 // `name` defaults to the file's stem.
 sfit_status sfit_config_read(const char *path, sfit_value **config, sfit_error *error);
@@ -24,6 +25,9 @@ sfit_status sfit_config_set(sfit_value *config, const char *key, const char *yam
 // The same for a value that is already a tree, and is copied.
 sfit_status sfit_config_put(sfit_value *config, const char *key, const sfit_value *value,
                             sfit_error *error);
+
+// The value of a key such as "objective.l2", or null.
+const sfit_value *sfit_config_get(const sfit_value *config, const char *key);
 
 // Loads the config's `plugins` into the catalog.
 sfit_status sfit_config_load_plugins(const sfit_value *config, sfit_catalog *catalog,
@@ -41,6 +45,12 @@ sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *cata
 // catalog, team, warnings, callbacks. `threads` is the config's, or sfit_usable_cores.
 sfit_design sfit_config_design(const sfit_value *config);
 sfit_fitting sfit_config_fitting(const sfit_value *config);
+sfit_errors_kind sfit_config_errors(const sfit_value *config);
+
+// aic and bic rank fits without held-out examples.
+static inline bool sfit_metric_is_criterion(const char *name) {
+  return strcmp(name, "aic") == 0 || strcmp(name, "bic") == 0;
+}
 
 // The cores that this process may use.
 int sfit_usable_cores(void);

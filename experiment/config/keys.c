@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "experiment/config/keys.h"
+
+#include <math.h>
+
+const sfit_option sfit_experiment_options[] = {
+    {"version", SFIT_OPTION_INTEGER, "1", 1, 1, NULL, "of this file's format; it pins the defaults"},
+    {"name", SFIT_OPTION_TEXT, .help = "of the run (the file's stem)"},
+    {"seed", SFIT_OPTION_INTEGER, "0", 0, HUGE_VAL, NULL, "for splits, folds and samples"},
+    {"threads", SFIT_OPTION_INTEGER, "0", 0, 4096, NULL, "0 takes the cores this process may use"},
+    {"output", SFIT_OPTION_PATH, .help = "the run's folder (runs/NAME, then runs/NAME-2, ...)"},
+    {"init", SFIT_OPTION_PATH, .help = "starting weights, by name: a model or a weights.tsv"},
+    {"plugins", SFIT_OPTION_ANY, .help = "shared libraries with more structures"},
+    {"data", SFIT_OPTION_ANY, .help = "the files, and the role of each column"},
+    {"features", SFIT_OPTION_ANY, .help = "what the model reads of the data"},
+    {"structure", SFIT_OPTION_ANY, .help = "the output space: a name, or a map with 'type'"},
+    {"objective", SFIT_OPTION_ANY, .help = "the loss and the penalty"},
+    {"optimizer", SFIT_OPTION_ANY, .help = "a name, or a map with 'type'"},
+    {"decode", SFIT_OPTION_TEXT, "joint", .choices = "joint|marginal",
+     .help = "predict the best whole output, or each variable's likeliest value"},
+    {"standard_errors", SFIT_OPTION_TEXT, .choices = "none|classical|robust|clustered",
+     .help = "classical for an unpenalised choice, else none"},
+    {"validation", SFIT_OPTION_ANY, .help = "folds, and the metric that ranks a sweep"},
+    {"sweep", SFIT_OPTION_ANY, .help = "keys with lists of values; every combination is fitted"},
+    {0}};
+
+const sfit_option sfit_data_file_options[] = {
+    {"train", SFIT_OPTION_PATH, .help = "the examples to fit"},
+    {"dev", SFIT_OPTION_PATH, .help = "examples that rank a sweep"},
+    {"test", SFIT_OPTION_PATH, .help = "examples that are scored once, at the end"},
+    {"test_fraction", SFIT_OPTION_REAL, NULL, 0, 1, NULL,
+     "the share of 'train' to hold out as the test set"},
+    {0}};
+
+const sfit_option sfit_design_options[] = {
+    {"combinations", SFIT_OPTION_TEXT, .choices = "all|seen",
+     .help = "a weight for every attribute and part, or for those of gold outputs"},
+    {"min_count", SFIT_OPTION_INTEGER, "1", 1, HUGE_VAL, NULL,
+     "drop attributes that occur fewer times"},
+    {"standardize", SFIT_OPTION_FLAG, "false",
+     .help = "scale numbers by their training mean and deviation"},
+    {0}};
+
+const sfit_option sfit_objective_options[] = {
+    {"loss", SFIT_OPTION_TEXT, "likelihood", .choices = "likelihood|pseudolikelihood",
+     .help = "pseudolikelihood needs no log Z"},
+    {"l1", SFIT_OPTION_REAL, "0", 0, HUGE_VAL, NULL, "times the sum of absolute weights"},
+    {"l2", SFIT_OPTION_REAL, NULL, 0, HUGE_VAL, NULL,
+     "times the sum of squared weights (1; but 0 for a choice, or if l1 is set)"},
+    {"penalize_bias", SFIT_OPTION_FLAG, "true", .help = "whether features.bias is penalised"},
+    {0}};
+
+const sfit_option sfit_validation_options[] = {
+    {"folds", SFIT_OPTION_INTEGER, NULL, 2, 1e6, NULL, "k-fold validation on the training data"},
+    {"metric", SFIT_OPTION_TEXT, "log_loss", .help = "what ranks a sweep: a metric, aic or bic"},
+    {0}};

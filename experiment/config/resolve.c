@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Checks a config against the option tables, fills in its defaults, and reads it back.
+#include "experiment/config/config.h"
+
+#include "core/base/memory.h"
+#include "core/base/number.h"
+#include "experiment/config/keys.h"
+#include "experiment/config/paths.h"
+#include "experiment/predict/evaluate.h"
+#include "optim/optimizers.h"
+
+#include <errno.h>
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static sfit_status fill(sfit_value *map, const char *key, const char *text, sfit_error *error) {
+  return sfit_value_get(map, key) == NULL ? sfit_value_put_text(map, key, text, error) : SFIT_OK;
+}
+
+static sfit_status check_section(sfit_value *config, const char *name,
+                                 const sfit_option *const *tables, sfit_error *error) {
+  if (sfit_value_get(config, name) == NULL) {
+    SFIT_TRY(sfit_value_put(config, name, sfit_value_create(SFIT_VALUE_MAP, NULL, config->place),
+                            error));
+  }
+  return tables != NULL ? sfit_options_apply(tables, name, sfit_value_get(config, name), error)
+                        : SFIT_OK;
+}
+
+static sfit_status check_validation(sfit_value *config, sfit_error *error) {
+  SFIT_TRY(check_section(config, "validation",
+                         (const sfit_option *[]){sfit_validation_options, NULL}, error));
+  const sfit_value *metric = sfit_config_get(config, "validation.metric");
+  bool higher_is_better = false;
+  if (!sfit_metric_is_criterion(metric->text) && !sfit_metric_find(metric->text, &higher_is_better)) {
+    return SFIT_REFUSE(error, metric->place,
+                       "validation.metric cannot be '%s'; use a metric of results.json, such as "
+                       "log_loss, accuracy, exact_match or span_f1, or else aic or bic",
+                       metric->text);
+  }
+  return SFIT_OK;
+}
+
+// All that can be checked without knowing the data.
+static sfit_status check_keys(sfit_value *config, sfit_error *error) {
+  SFIT_TRY(
+      sfit_options_apply((const sfit_option *[]){sfit_experiment_options, NULL}, "", config, error));
+  const sfit_value *structure = sfit_value_get(config, "structure");
+  if (structure == NULL) {
+    return SFIT_REFUSE(error, config->place,
+                       "'structure' is missing; add a line such as 'structure: chain', with a "
+                       "name from `sfit list`");
+  }
+  SFIT_TRY(check_section(config, "features",
+                         (const sfit_option *[]){sfit_feature_options, sfit_design_options, NULL},
+                         error));
+  const bool sparse = sfit_config_get(config, "objective.l1") != NULL;
+  SFIT_TRY(check_section(config, "objective", (const sfit_option *[]){sfit_objective_options, NULL},
+                         error));
+  sfit_value *objective = sfit_value_get(config, "objective");
+  SFIT_TRY(sparse ? fill(objective, "l2", "0", error) : SFIT_OK);
+  SFIT_TRY(check_section(config, "optimizer", NULL, error));
+  sfit_value *optimizer = sfit_value_get(config, "optimizer");
+  if (structure->kind != SFIT_VALUE_MAP || optimizer->kind != SFIT_VALUE_MAP) {
+    const sfit_value *list = structure->kind != SFIT_VALUE_MAP ? structure : optimizer;
+    return SFIT_REFUSE(error, list->place, "%s is a list; give one, or list several under 'sweep'",
+                       list->key);
+  }
+  SFIT_TRY(sfit_optimizer_check(optimizer, sfit_value_number(objective, "l1", 0), error));
+  return check_validation(config, error);
+}
+
+static sfit_status check_file(const char *key, const sfit_value *path, sfit_error *error) {
+  if (path == NULL) {
+    return SFIT_OK;
+  }
+  struct stat status;
+  if (stat(path->text, &status) != 0 || access(path->text, R_OK) != 0) {
+    return SFIT_REFUSE(error, path->place, "cannot read '%s': %s; correct %s, which is relative to %s",
+                       path->text, strerror(errno), key,
+                       path->place.line > 0 ? "this file" : "the current folder");
+  }
+  if (!S_ISREG(status.st_mode)) {
+    return SFIT_REFUSE(error, path->place, "%s is '%s', which is a %s; name a file", key, path->text,
+                       S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+  }
+  return SFIT_OK;
+}
+
+// Until the format is known, the keys of any format pass, so that a misspelt `train` or `format`
+// is reported as that.
+static sfit_status check_data_spelling(const sfit_value *data, sfit_error *error) {
+  const sfit_option *tables[32] = {sfit_data_file_options, sfit_data_options};
+  size_t count = 2;
+  for (size_t i = 0; sfit_format_at(i) != NULL && count + 1 < SFIT_COUNT_OF(tables); i++) {
+    tables[count] = sfit_format_at(i)->options;
+    count += tables[count] != NULL;
+  }
+  sfit_value *copy = sfit_value_copy(data);
+  const sfit_status status =
+      copy != NULL ? sfit_options_apply(tables, "data", copy, error) : SFIT_OUT_OF_MEMORY(error);
+  sfit_value_free(copy);
+  return status;
+}
+
+static sfit_status check_data(sfit_value *config, sfit_error *error) {
+  static const char *const files[] = {"data.train", "data.dev", "data.test", "init"};
+  SFIT_TRY(check_section(config, "data", NULL, error));
+  sfit_value *data = sfit_value_get(config, "data");
+  SFIT_TRY(check_data_spelling(data, error));
+  if (sfit_value_get(data, "train") == NULL) {
+    return SFIT_REFUSE(error, data->place, "data.train is missing; name the file to fit there");
+  }
+  for (size_t i = 0; i < SFIT_COUNT_OF(files); i++) {
+    SFIT_TRY(check_file(files[i], sfit_config_get(config, files[i]), error));
+  }
+  if (sfit_value_get(data, "test") != NULL && sfit_value_number(data, "test_fraction", 0) > 0) {
+    return SFIT_REFUSE(error, sfit_value_place(data, "test_fraction"),
+                       "data.test and data.test_fraction both give a test set; keep one");
+  }
+  if (sfit_value_get(data, "fold") != NULL && sfit_config_get(config, "validation.folds") != NULL) {
+    return SFIT_REFUSE(error, sfit_value_place(data, "fold"),
+                       "data.fold and validation.folds both give folds; keep one");
+  }
+  const sfit_format_info *format = NULL;
+  SFIT_TRY(sfit_format_find(data, &format, error));
+  return sfit_options_apply(
+      (const sfit_option *[]){sfit_data_file_options, sfit_data_options, format->options, NULL},
+      "data", data, error);
+}
+
+static sfit_status resolve_structure(sfit_value *section, const sfit_catalog *catalog,
+                                     sfit_task task, sfit_error *error) {
+  sfit_blueprint blueprint = {0};
+  SFIT_TRY(sfit_catalog_resolve(catalog, section, task, &blueprint, error));
+  const char *row = (const char *)blueprint.structure->options;
+  for (; row != NULL && ((const sfit_option *)row)->name != NULL;
+       row += blueprint.structure->option_size) {
+    const sfit_option *option = (const sfit_option *)row;
+    sfit_value *path = sfit_value_get(section, option->name);
+    SFIT_TRY(option->type == SFIT_OPTION_PATH && path != NULL ? sfit_path_anchor(path, error)
+                                                              : SFIT_OK);
+  }
+  return SFIT_OK;
+}
+
+static sfit_status resolve_task(sfit_value *config, const sfit_catalog *catalog, sfit_task task,
+                                bool seen, sfit_error *error) {
+  sfit_value *objective = sfit_value_get(config, "objective");
+  const bool choice = task == SFIT_TASK_CHOICE;
+  SFIT_TRY(resolve_structure(sfit_value_get(config, "structure"), catalog, task, error));
+  SFIT_TRY(fill(sfit_value_get(config, "features"), "combinations", seen ? "seen" : "all", error));
+  SFIT_TRY(fill(objective, "l2", choice ? "0" : "1", error));
+  const bool unpenalised =
+      sfit_value_number(objective, "l1", 0) == 0 && sfit_value_number(objective, "l2", 0) == 0;
+  return fill(config, "standard_errors", choice && unpenalised ? "classical" : "none", error);
+}
+
+sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
+                                sfit_schema **schema, sfit_error *error) {
+  SFIT_TRY(check_keys(config, error));
+  SFIT_TRY(check_data(config, error));
+  SFIT_TRY(sfit_schema_create(sfit_value_get(config, "data"), sfit_value_get(config, "features"),
+                              schema, error));
+  const sfit_status status = resolve_task(config, catalog, sfit_schema_task(*schema),
+                                          sfit_schema_prefers_seen(*schema), error);
+  if (status != SFIT_OK) {
+    sfit_schema_free(*schema);
+    *schema = NULL;
+  }
+  return status;
+}
+
+sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *catalog, sfit_task task,
+                                    sfit_error *error) {
+  SFIT_TRY(check_keys(config, error));
+  return resolve_task(config, catalog, task, false, error);
+}
+
+sfit_design sfit_config_design(const sfit_value *config) {
+  const sfit_value *features = sfit_value_get(config, "features");
+  return (sfit_design){.structure = sfit_value_get(config, "structure"),
+                       .seen = strcmp(sfit_value_text(features, "combinations", ""), "seen") == 0,
+                       .min_count = sfit_value_number(features, "min_count", 1),
+                       .standardize = sfit_value_flag(features, "standardize", false)};
+}
+
+sfit_fitting sfit_config_fitting(const sfit_value *config) {
+  const sfit_value *objective = sfit_value_get(config, "objective");
+  const bool pseudo = strcmp(sfit_value_text(objective, "loss", ""), "pseudolikelihood") == 0;
+  const int threads = (int)sfit_value_number(config, "threads", 0);
+  return (sfit_fitting){.loss = pseudo ? SFIT_LOSS_PSEUDOLIKELIHOOD : SFIT_LOSS_LIKELIHOOD,
+                        .penalty = {.l1 = sfit_value_number(objective, "l1", 0),
+                                    .l2 = sfit_value_number(objective, "l2", 0),
+                                    .on_bias = sfit_value_flag(objective, "penalize_bias", true)},
+                        .optimizer = sfit_value_get(config, "optimizer"),
+                        .threads = threads > 0 ? threads : sfit_usable_cores()};
+}
+
+sfit_errors_kind sfit_config_errors(const sfit_value *config) {
+  static const char *const names[] = {"none", "classical", "robust", "clustered"};
+  for (size_t kind = 0; kind < SFIT_COUNT_OF(names); kind++) {
+    if (strcmp(sfit_value_text(config, "standard_errors", ""), names[kind]) == 0) {
+      return (sfit_errors_kind)kind;
+    }
+  }
+  return SFIT_ERRORS_NONE;
+}
+
+// A container's limit, as "quota period" in microseconds. OpenMP sees only the affinity mask.
+static double cores_in_quota(void) {
+  char line[64] = "";
+  FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+  if (file == NULL) {
+    return HUGE_VAL;
+  }
+  const bool read = fgets(line, sizeof line, file) != NULL;
+  fclose(file);
+  const size_t split = strcspn(line, " ");
+  double quota = 0;
+  double period = 0;
+  const bool limited = read && line[split] == ' ' && sfit_number_parse(line, split, &quota) &&
+                       sfit_number_parse(line + split + 1, strcspn(line + split + 1, "\n"), &period);
+  return limited && quota > 0 && period > 0 ? ceil(quota / period) : HUGE_VAL;
+}
+
+int sfit_usable_cores(void) {
+  return (int)fmin(omp_get_max_threads(), cores_in_quota());
+}
