@@ -40,7 +40,7 @@ target_link_libraries(sfit_settings INTERFACE PkgConfig::DEPS ${CSV_LIBRARY} GSL
 # A layer is every C file below its folder, and may use only the layers named after it.
 function(sfit_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-  list(FILTER sources EXCLUDE REGEX "core/kernels/vector|cli/main.c")
+  list(FILTER sources EXCLUDE REGEX "core/kernels/vector|cli/main.c|cli/mpi/module.c")
   file(CONFIGURE OUTPUT empty.c CONTENT "typedef int empty;\n")
   add_library(sfit_${folder} STATIC ${sources} ${PROJECT_BINARY_DIR}/empty.c)
   target_link_libraries(sfit_${folder} PUBLIC ${ARGN} sfit_settings)
@@ -52,6 +52,7 @@ sfit_layer(formats sfit_core)
 sfit_layer(experiment sfit_formats sfit_structures sfit_optim)
 sfit_layer(cli sfit_experiment)
 include(cmake/kernels.cmake)
+include(cmake/mpi.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c)
   add_executable(sfit cli/main.c)

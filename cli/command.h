@@ -22,7 +22,7 @@ typedef struct sfit_call {
   int threads; // --threads, or the cores this process may use
   const sfit_team *team;
   const double *communication_seconds; // spent in the team's calls so far; null without a team
-  const sfit_warnings *warnings; // to standard error
+  const sfit_warnings *warnings;       // to standard error
 } sfit_call;
 
 typedef struct sfit_command {

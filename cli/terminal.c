@@ -54,8 +54,9 @@ static void say_warning(void *context, const char *message) {
     return;
   }
   sfit_terminal_live("");
-  fprintf(stderr, "%s %s\n",
-          sfit_terminal_has_colour(STDERR_FILENO) ? "\033[33mwarning:\033[0m" : "warning:", message);
+  fprintf(
+      stderr, "%s %s\n",
+      sfit_terminal_has_colour(STDERR_FILENO) ? "\033[33mwarning:\033[0m" : "warning:", message);
 }
 
 const sfit_warnings sfit_terminal_warnings = {.say = say_warning};

@@ -45,7 +45,8 @@ static sfit_status load_module(sfit_launch *launch, sfit_error *error) {
   const sfit_mpi_module *module = library != NULL ? dlsym(library, "sfit_mpi") : NULL;
   if (module == NULL || strcmp(module->version, SFIT_VERSION) != 0) {
     const char *reason = dlerror();
-    return SFIT_FAIL(error, SFIT_FAILED, "cannot load sfit's MPI module: %s; install MPI and sfit again",
+    return SFIT_FAIL(error, SFIT_FAILED,
+                     "cannot load sfit's MPI module: %s; install MPI and sfit again",
                      reason != NULL ? reason : "it is of another version");
   }
   launch->module = module;

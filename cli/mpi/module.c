@@ -9,7 +9,7 @@
 #include <time.h>
 
 enum {
-  CHUNK = 1 << 22,     // items in one call: far below INT_MAX, and it bounds MPI's own buffers
+  CHUNK = 1 << 22,      // items in one call: far below INT_MAX, and it bounds MPI's own buffers
   LONG_VECTOR = 1 << 12 // numbers, from which bandwidth matters more than latency
 };
 

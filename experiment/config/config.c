@@ -137,9 +137,9 @@ static sfit_status name_after_file(sfit_value *config, const char *path, sfit_er
   const char *dot = strrchr(name, '.');
   // Passing through a message makes it valid UTF-8.
   sfit_error stem;
-  sfit_error_write(&stem, (sfit_place){0}, "%.*s",
-                   (int)sfit_min(dot != NULL && dot > name ? (size_t)(dot - name) : strlen(name), 200),
-                   name);
+  sfit_error_write(
+      &stem, (sfit_place){0}, "%.*s",
+      (int)sfit_min(dot != NULL && dot > name ? (size_t)(dot - name) : strlen(name), 200), name);
   return sfit_value_put_text(config, "name", stem.message, error);
 }
 

@@ -36,7 +36,8 @@ static sfit_status check_validation(sfit_value *config, sfit_error *error) {
                          (const sfit_option *[]){sfit_validation_options, NULL}, error));
   const sfit_value *metric = sfit_config_get(config, "validation.metric");
   bool higher_is_better = false;
-  if (!sfit_metric_is_criterion(metric->text) && !sfit_metric_find(metric->text, &higher_is_better)) {
+  if (!sfit_metric_is_criterion(metric->text) &&
+      !sfit_metric_find(metric->text, &higher_is_better)) {
     return SFIT_REFUSE(error, metric->place,
                        "validation.metric cannot be '%s'; use a metric of results.json, such as "
                        "log_loss, accuracy, exact_match or span_f1, or else aic or bic",
@@ -47,8 +48,8 @@ static sfit_status check_validation(sfit_value *config, sfit_error *error) {
 
 // All that can be checked without knowing the data.
 static sfit_status check_keys(sfit_value *config, sfit_error *error) {
-  SFIT_TRY(
-      sfit_options_apply((const sfit_option *[]){sfit_experiment_options, NULL}, "", config, error));
+  SFIT_TRY(sfit_options_apply((const sfit_option *[]){sfit_experiment_options, NULL}, "", config,
+                              error));
   const sfit_value *structure = sfit_value_get(config, "structure");
   if (structure == NULL) {
     return SFIT_REFUSE(error, config->place,
@@ -80,13 +81,13 @@ static sfit_status check_file(const char *key, const sfit_value *path, sfit_erro
   }
   struct stat status;
   if (stat(path->text, &status) != 0 || access(path->text, R_OK) != 0) {
-    return SFIT_REFUSE(error, path->place, "cannot read '%s': %s; correct %s, which is relative to %s",
-                       path->text, strerror(errno), key,
-                       path->place.line > 0 ? "this file" : "the current folder");
+    return SFIT_REFUSE(
+        error, path->place, "cannot read '%s': %s; correct %s, which is relative to %s", path->text,
+        strerror(errno), key, path->place.line > 0 ? "this file" : "the current folder");
   }
   if (!S_ISREG(status.st_mode)) {
-    return SFIT_REFUSE(error, path->place, "%s is '%s', which is a %s; name a file", key, path->text,
-                       S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+    return SFIT_REFUSE(error, path->place, "%s is '%s', which is a %s; name a file", key,
+                       path->text, S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
   }
   return SFIT_OK;
 }
@@ -223,8 +224,9 @@ static double cores_in_quota(void) {
   const size_t split = strcspn(line, " ");
   double quota = 0;
   double period = 0;
-  const bool limited = read && line[split] == ' ' && sfit_number_parse(line, split, &quota) &&
-                       sfit_number_parse(line + split + 1, strcspn(line + split + 1, "\n"), &period);
+  const bool limited =
+      read && line[split] == ' ' && sfit_number_parse(line, split, &quota) &&
+      sfit_number_parse(line + split + 1, strcspn(line + split + 1, "\n"), &period);
   return limited && quota > 0 && period > 0 ? ceil(quota / period) : HUGE_VAL;
 }
 
