@@ -34,8 +34,9 @@ void sfit_error_write(sfit_error *error, sfit_place place, const char *pattern, 
 // Each writes a message and yields a status, as in `return SFIT_FAIL(...)`. They are macros so that
 // static analysis sees which status that is.
 #define SFIT_FAIL(error, status, ...)                                                              \
-  (sfit_error_write(error, (sfit_place){0}, __VA_ARGS__), (status))
-#define SFIT_REFUSE(error, place, ...) (sfit_error_write(error, place, __VA_ARGS__), SFIT_INVALID)
+  (sfit_error_write(error, (sfit_place){0}, __VA_ARGS__), (sfit_status)(status))
+#define SFIT_REFUSE(error, place, ...)                                                             \
+  (sfit_error_write(error, place, __VA_ARGS__), (sfit_status)SFIT_INVALID)
 #define SFIT_OUT_OF_MEMORY(error)                                                                  \
   SFIT_FAIL(error, SFIT_NO_MEMORY,                                                                 \
             "out of memory; use less data, fewer weights or a larger machine")
