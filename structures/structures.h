@@ -23,6 +23,9 @@ void sfit_catalog_free(sfit_catalog *catalog);
 
 // Every descriptor by index, built-in ones first; then null. `enumerate` has one for each task.
 const sfit_structure *sfit_catalog_at(const sfit_catalog *catalog, size_t index);
+// The descriptor of that name and task, or null.
+const sfit_structure *sfit_catalog_find(const sfit_catalog *catalog, const char *name,
+                                        sfit_task task);
 
 // Checks a `structure` section, a map with `type`, for data of this task, and fills in its
 // defaults. Sets the blueprint's `structure`, `options` and `enumerate`. Under `enumerate`, `of`

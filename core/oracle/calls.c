@@ -6,6 +6,8 @@
 #include "core/oracle/derived.h"
 #include "core/oracle/enumerate/enumerate.h"
 
+#include <string.h>
+
 static void *take(sfit_context *context, size_t count, size_t item_bytes) {
   void *memory = sfit_arena_take(&((sfit_workspace *)context)->scratch, count, item_bytes);
   if (memory == NULL) {
@@ -40,6 +42,19 @@ sfit_example sfit_oracle_example(const sfit_oracle *oracle, size_t items) {
       .strides = oracle->strides,
       .coefficient = 1,
   };
+}
+
+double **sfit_oracle_tables(const sfit_oracle *oracle, sfit_workspace *work, size_t items) {
+  double **tables = sfit_workspace_take(work, oracle->table_count, sizeof(double *));
+  for (size_t t = 0; tables != NULL && t < oracle->table_count; t++) {
+    const size_t cells = sfit_oracle_cells(oracle, t, items);
+    tables[t] = sfit_workspace_take(work, cells, sizeof(double));
+    if (tables[t] == NULL) {
+      return NULL;
+    }
+    memset(tables[t], 0, cells * sizeof(double));
+  }
+  return tables;
 }
 
 sfit_status sfit_oracle_prepare(const sfit_oracle *oracle, sfit_workspace *work,

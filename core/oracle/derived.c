@@ -240,17 +240,9 @@ sfit_status sfit_derived_top_k(const sfit_oracle *oracle, sfit_workspace *work,
 // H = log Z - E[S]. A forbidden part has the marginal 0 and adds nothing.
 sfit_status sfit_derived_entropy(const sfit_oracle *oracle, sfit_workspace *work,
                                  const sfit_example *example, double *entropy) {
-  double **marginals = sfit_workspace_take(work, oracle->table_count, sizeof(double *));
+  double **marginals = sfit_oracle_tables(oracle, work, example->items);
   if (marginals == NULL) {
     return SFIT_NO_MEMORY;
-  }
-  for (size_t t = 0; t < oracle->table_count; t++) {
-    const size_t cells = sfit_oracle_cells(oracle, t, example->items);
-    marginals[t] = sfit_workspace_take(work, cells, sizeof(double));
-    if (marginals[t] == NULL) {
-      return SFIT_NO_MEMORY;
-    }
-    memset(marginals[t], 0, cells * sizeof(double));
   }
   sfit_example copy = *example;
   copy.marginals = marginals;

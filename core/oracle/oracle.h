@@ -89,6 +89,10 @@ static inline size_t sfit_oracle_cells(const sfit_oracle *oracle, size_t t, size
   return sfit_source_rows(oracle->tables[t].source, items) * oracle->strides[t];
 }
 
+// Such an array for every table, zeroed, in work->scratch. Null, with the error set, if no memory
+// is left.
+double **sfit_oracle_tables(const sfit_oracle *oracle, sfit_workspace *work, size_t items);
+
 // Runs `prepare` on the constant tables among `scores`, which is [table_count], and sets
 // work->context.prepared; copy that pointer to other threads' workspaces. It lives in
 // work->scratch, which this call alone does not rewind.
