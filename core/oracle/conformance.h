@@ -7,7 +7,8 @@
 
 // Tries seeded random scores, huge ones and clamps included, on examples of 1 to `max_items` items,
 // as far as they can be enumerated. SFIT_FAILED names the first check that fails, with both values
-// and the seed. `checks`, if not null, receives the number of comparisons made.
+// and the seed. `checks`, if not null, receives the number of comparisons made: 0 if the structure
+// has no `outputs`, or over 65,536 of them at every size.
 sfit_status sfit_conformance_check(const sfit_oracle *oracle, size_t max_items, uint64_t seed,
                                    size_t *checks, sfit_error *error);
 
