@@ -20,7 +20,8 @@ static const struct {
   const sfit_command *command;
   bool on_team;
 } commands[] = {
-    {&sfit_command_list, false},
+    {&sfit_command_predict, false}, {&sfit_command_eval, false},    {&sfit_command_compare, false},
+    {&sfit_command_inspect, false}, {&sfit_command_explain, false}, {&sfit_command_list, false},
 };
 
 static const sfit_flag common_flags[] = {

@@ -14,6 +14,9 @@ void sfit_weight_names(const sfit_model *model, size_t weight, sfit_buffer *feat
 void sfit_weights_to_original(const sfit_model *model, double *vector);
 void sfit_weights_from_original(const sfit_model *model, double *vector);
 
+// The same for a vector of features, or a gradient: the transpose of the way back.
+void sfit_features_to_original(const sfit_model *model, double *vector);
+
 // A copy of the weights in the data's own units, for the caller to free; null if no memory is left.
 double *sfit_weights_original(const sfit_model *model);
 
@@ -24,6 +27,11 @@ double sfit_weight_p_value(double z);
 // where there is none; it adds the columns std_error, z and p.
 sfit_status sfit_weights_print(const sfit_model *model, const double *std_errors, sfit_buffer *text,
                                sfit_error *error);
+// The same in bounded memory: `drain` takes the text and clears it whenever some has gathered.
+sfit_status sfit_weights_stream(const sfit_model *model, const double *std_errors,
+                                sfit_buffer *text,
+                                sfit_status (*drain)(sfit_buffer *text, sfit_error *error),
+                                sfit_error *error);
 
 // Sets the weights that have a namesake in another model, or in a model file or weights.tsv, and
 // leaves the rest. `matched` may be null.

@@ -3,8 +3,8 @@
 
 #include "core/base/memory.h"
 #include "core/data/tags.h"
-#include "experiment/predict/details.h"
 #include "experiment/predict/json.h"
+#include "experiment/predict/metrics/details.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
 #define SFIT_EXPERIMENT_PREDICT_EVALUATE_H
 
 #include "core/base/team.h"
-#include "experiment/predict/metrics.h"
+#include "experiment/predict/metrics/metrics.h"
 #include "experiment/predict/predict.h"
 
 typedef struct sfit_evaluating {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "experiment/predict/details.h"
+#include "experiment/predict/metrics/details.h"
 
 #include "core/base/memory.h"
 #include "experiment/predict/json.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "experiment/predict/scores.h"
+#include "experiment/predict/metrics/scores.h"
 
 #include "core/base/grid.h"
 #include "core/base/memory.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The `details` of an evaluation: per-label scores, the confusion table and calibration.
-#ifndef SFIT_EXPERIMENT_PREDICT_DETAILS_H
-#define SFIT_EXPERIMENT_PREDICT_DETAILS_H
+#ifndef SFIT_EXPERIMENT_PREDICT_METRICS_DETAILS_H
+#define SFIT_EXPERIMENT_PREDICT_METRICS_DETAILS_H
 
 #include "experiment/predict/evaluate.h"
 

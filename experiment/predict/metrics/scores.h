@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Reads scores.tsv, which sfit_evaluation_print_scores writes.
-#ifndef SFIT_EXPERIMENT_PREDICT_SCORES_H
-#define SFIT_EXPERIMENT_PREDICT_SCORES_H
+#ifndef SFIT_EXPERIMENT_PREDICT_METRICS_SCORES_H
+#define SFIT_EXPERIMENT_PREDICT_METRICS_SCORES_H
 
 #include "experiment/predict/evaluate.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The metrics, each defined once as a ratio of sums over the examples.
-#ifndef SFIT_EXPERIMENT_PREDICT_METRICS_H
-#define SFIT_EXPERIMENT_PREDICT_METRICS_H
+#ifndef SFIT_EXPERIMENT_PREDICT_METRICS_METRICS_H
+#define SFIT_EXPERIMENT_PREDICT_METRICS_METRICS_H
 
 #include <jansson.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "experiment/predict/metrics.h"
+#include "experiment/predict/metrics/metrics.h"
 
 #include "core/base/memory.h"
 #include "experiment/predict/json.h"
