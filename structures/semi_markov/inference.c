@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// From an example's tables to the lattice, and from the lattice's counts back.
+#include "core/base/memory.h"
+#include "structures/semi_markov/lattice.h"
+#include "structures/semi_markov/model.h"
+
+#include <math.h>
+#include <string.h>
+
+#define NONE_ALLOWED(error)                                                                        \
+  SFIT_FAIL(error, SFIT_IMPOSSIBLE, "no segmentation meets the constraints")
+
+static void resize(const sfit_segment_model *model, size_t items, sfit_lattice *lattice) {
+  lattice->items = items;
+  lattice->types = model->spelling.type_count;
+  lattice->longest = sfit_min(model->max_length, items);
+  lattice->step_stride = model->has_steps ? lattice->types * lattice->types : 0;
+}
+
+// Room for sequences of up to that many items.
+static sfit_status reserve(const sfit_segment_model *model, sfit_context *context, size_t items,
+                           sfit_lattice *lattice) {
+  resize(model, items, lattice);
+  const size_t types = lattice->types;
+  const size_t roles = items * SFIT_ROLES * types;
+  const size_t lengths = types * lattice->longest;
+  const size_t each = roles + lengths + sfit_lattice_step_cells(lattice);
+  double *next =
+      context->take(context, 3 * each + 2 * items * types + lengths + 2 * types, sizeof *next);
+  lattice->live = context->take(context, types, sizeof *lattice->live);
+  if (next == NULL || lattice->live == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  sfit_segment_terms *const terms[] = {&lattice->scores, &lattice->counts, &lattice->factors};
+  for (size_t i = 0; i < SFIT_COUNT_OF(terms); i++, next += each) {
+    *terms[i] = (sfit_segment_terms){next, next + roles, next + roles + lengths};
+  }
+  lattice->enter = next;
+  lattice->leave = next + items * types;
+  lattice->open = next + 2 * items * types;
+  return SFIT_OK;
+}
+
+// Returns whether the example itself rules anything out.
+static bool load_roles(const sfit_spelling *spelling, const sfit_example *example,
+                       sfit_lattice *lattice) {
+  bool constrained = example->allowed != NULL;
+  for (size_t i = 0; i < lattice->items; i++) {
+    const double *row =
+        example->scores[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
+    for (size_t t = 0; t < lattice->types; t++) {
+      const bool chunk = t < spelling->chunk_types;
+      const double first = chunk ? row[sfit_segments_first_column(spelling, t)] : 0;
+      const double last = chunk ? row[sfit_segments_last_column(spelling, t)] : 0;
+      const double scores[SFIT_ROLES] = {row[t] + first + last, row[t] + first, row[t] + last,
+                                         row[t]};
+      constrained |= scores[SFIT_ROLE_SINGLE] == -INFINITY;
+      for (sfit_role role = 0; role < SFIT_ROLES; role++) {
+        const int32_t tag = spelling->types[t].tags[role];
+        const bool allowed =
+            tag != SFIT_NO_TAG &&
+            (example->allowed == NULL || example->allowed[i * example->values + (size_t)tag]);
+        lattice->scores.roles[sfit_lattice_role(lattice, i, role) + t] =
+            allowed ? scores[role] : -INFINITY;
+      }
+    }
+  }
+  return constrained;
+}
+
+static bool load_lengths(const sfit_segment_model *model, const sfit_example *example,
+                         sfit_lattice *lattice) {
+  bool constrained = false;
+  for (size_t t = 0; t < lattice->types; t++) {
+    for (size_t l = 0; l < lattice->longest; l++) {
+      const double score = t < model->spelling.chunk_types
+                               ? example->scores[SFIT_SEGMENTS_LENGTH][t * model->max_length + l]
+                               : 0;
+      lattice->scores.lengths[t * lattice->longest + l] = score;
+      constrained |= score == -INFINITY;
+    }
+  }
+  return constrained;
+}
+
+static bool load_steps(const sfit_segment_model *model, const sfit_example *example,
+                       sfit_lattice *lattice) {
+  const size_t types = lattice->types;
+  bool constrained = false;
+  for (size_t i = 0; i * types * types < sfit_lattice_step_cells(lattice); i++) {
+    double *steps = lattice->scores.steps + i * types * types;
+    for (size_t c = 0; c < types * types; c++) {
+      steps[c] = model->has_transitions ? example->scores[SFIT_SEGMENTS_TRANSITION][c] : 0;
+      if (model->has_steps) {
+        steps[c] +=
+            example->scores[SFIT_SEGMENTS_STEP][i * example->strides[SFIT_SEGMENTS_STEP] + c];
+      }
+      constrained |= steps[c] == -INFINITY;
+    }
+    for (size_t t = 0; t < types; t++) {
+      if (!sfit_spelling_may_follow(&model->spelling, t, t)) {
+        steps[t * types + t] = -INFINITY;
+      }
+    }
+  }
+  return constrained;
+}
+
+static bool load(const sfit_segment_model *model, const sfit_example *example,
+                 sfit_lattice *lattice) {
+  resize(model, example->items, lattice);
+  bool constrained = load_roles(&model->spelling, example, lattice);
+  constrained |= load_lengths(model, example, lattice);
+  constrained |= load_steps(model, example, lattice);
+  return constrained;
+}
+
+static void clear_counts(sfit_lattice *lattice) {
+  memset(lattice->counts.lengths, 0, lattice->types * lattice->longest * sizeof(double));
+  memset(lattice->counts.steps, 0, sfit_lattice_step_cells(lattice) * sizeof(double));
+}
+
+// An item is in the middle of a segment that has begun before it and does not end at it.
+static void count_middles(sfit_lattice *lattice) {
+  for (size_t t = 0; t < lattice->types; t++) {
+    double *counts = lattice->counts.roles + t;
+    double under_way = 0;
+    for (size_t i = 0; i < lattice->items; i++) {
+      const size_t middle = sfit_lattice_role(lattice, i, SFIT_ROLE_MIDDLE);
+      under_way -= counts[sfit_lattice_role(lattice, i, SFIT_ROLE_LAST)];
+      counts[middle] =
+          under_way > 0 && lattice->scores.roles[middle + t] > -INFINITY ? under_way : 0;
+      under_way = counts[middle] + counts[sfit_lattice_role(lattice, i, SFIT_ROLE_FIRST)];
+    }
+  }
+}
+
+static void solve(const sfit_segment_model *model, const sfit_example *example,
+                  sfit_lattice *lattice, bool with_counts) {
+  const bool constrained = load(model, example, lattice);
+  clear_counts(lattice);
+  if (!sfit_lattice_sum_scaled(lattice, constrained)) {
+    clear_counts(lattice);
+    sfit_lattice_sum_logs(lattice, with_counts);
+  }
+  if (with_counts && lattice->log_z > -INFINITY) {
+    count_middles(lattice);
+  }
+}
+
+static void add_item_counts(const sfit_spelling *spelling, const sfit_lattice *lattice,
+                            const sfit_example *example) {
+  const size_t types = lattice->types;
+  for (size_t i = 0; i < lattice->items; i++) {
+    double *row = example->marginals[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
+    for (size_t t = 0; t < types; t++) {
+      const double *p = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_ROLE_SINGLE) + t;
+      const double starts = p[0] + p[SFIT_ROLE_FIRST * types];
+      const double last = p[SFIT_ROLE_LAST * types];
+      row[t] += example->coefficient * (starts + p[SFIT_ROLE_MIDDLE * types] + last);
+      if (t < spelling->chunk_types) {
+        row[sfit_segments_first_column(spelling, t)] += example->coefficient * starts;
+        row[sfit_segments_last_column(spelling, t)] += example->coefficient * (p[0] + last);
+      }
+    }
+  }
+}
+
+static void add_scaled(double *to, const double *from, size_t count, double coefficient) {
+  for (size_t i = 0; i < count; i++) {
+    to[i] += coefficient * from[i];
+  }
+}
+
+static void add_counts(const sfit_segment_model *model, const sfit_lattice *lattice,
+                       const sfit_example *example) {
+  const size_t pairs = lattice->types * lattice->types;
+  add_item_counts(&model->spelling, lattice, example);
+  for (size_t t = 0; t < model->spelling.chunk_types; t++) {
+    add_scaled(example->marginals[SFIT_SEGMENTS_LENGTH] + t * model->max_length,
+               lattice->counts.lengths + t * lattice->longest, lattice->longest,
+               example->coefficient);
+  }
+  for (size_t i = 0; model->has_transitions && i * pairs < sfit_lattice_step_cells(lattice); i++) {
+    const double *counts = lattice->counts.steps + i * pairs;
+    add_scaled(example->marginals[SFIT_SEGMENTS_TRANSITION], counts, pairs, example->coefficient);
+    if (model->has_steps) {
+      add_scaled(example->marginals[SFIT_SEGMENTS_STEP] + i * example->strides[SFIT_SEGMENTS_STEP],
+                 counts, pairs, example->coefficient);
+    }
+  }
+}
+
+static sfit_status sum(const sfit_segment_model *model, sfit_context *context,
+                       sfit_example *const *batch, size_t count, bool with_counts) {
+  size_t most = 1;
+  for (size_t e = 0; e < count; e++) {
+    most = sfit_max(most, batch[e]->items);
+  }
+  sfit_lattice lattice;
+  SFIT_TRY(reserve(model, context, most, &lattice));
+  for (size_t e = 0; e < count; e++) {
+    solve(model, batch[e], &lattice, with_counts);
+    batch[e]->log_z = lattice.log_z;
+    if (with_counts && lattice.log_z > -INFINITY) {
+      add_counts(model, &lattice, batch[e]);
+    }
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_segments_log_partition(const void *self, sfit_context *context,
+                                        sfit_example *const *batch, size_t count) {
+  return sum(self, context, batch, count, false);
+}
+
+sfit_status sfit_segments_expected(const void *self, sfit_context *context,
+                                   sfit_example *const *batch, size_t count) {
+  return sum(self, context, batch, count, true);
+}
+
+sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
+                                    const sfit_example *example, double *probabilities) {
+  const sfit_segment_model *model = self;
+  sfit_lattice lattice;
+  SFIT_TRY(reserve(model, context, example->items, &lattice));
+  solve(model, example, &lattice, true);
+  if (lattice.log_z == -INFINITY) {
+    return NONE_ALLOWED(context->error);
+  }
+  memset(probabilities, 0, example->items * example->values * sizeof *probabilities);
+  for (size_t i = 0; i < lattice.items; i++) {
+    for (size_t t = 0; t < lattice.types; t++) {
+      for (sfit_role role = 0; role < SFIT_ROLES; role++) {
+        const int32_t tag = model->spelling.types[t].tags[role];
+        if (tag != SFIT_NO_TAG) {
+          probabilities[i * example->values + (size_t)tag] +=
+              lattice.counts.roles[sfit_lattice_role(&lattice, i, role) + t];
+        }
+      }
+    }
+  }
+  return SFIT_OK;
+}
+
+// `count` draws with `random`, or else the best.
+static sfit_status decode(const sfit_segment_model *model, sfit_context *context,
+                          const sfit_example *example, sfit_context *random, size_t count,
+                          int32_t *outputs) {
+  sfit_lattice lattice;
+  SFIT_TRY(reserve(model, context, example->items, &lattice));
+  load(model, example, &lattice);
+  if (random != NULL) {
+    sfit_lattice_sum_logs(&lattice, false);
+  } else {
+    sfit_lattice_maximize(&lattice);
+  }
+  if (lattice.log_z == -INFINITY) {
+    return NONE_ALLOWED(context->error);
+  }
+  for (size_t i = 0; i < count; i++) {
+    sfit_lattice_trace(&lattice, &model->spelling, random, outputs + i * example->items);
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_segments_argmax(const void *self, sfit_context *context,
+                                 const sfit_example *example, int32_t *output) {
+  return decode(self, context, example, NULL, 1, output);
+}
+
+sfit_status sfit_segments_sample(const void *self, sfit_context *context,
+                                 const sfit_example *example, size_t count, int32_t *outputs) {
+  return decode(self, context, example, context, count, outputs);
+}

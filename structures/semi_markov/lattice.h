@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The sum over all segmentations of one sequence. A segment of type t over items i..j scores
+//
+//   lengths[t][j - i] + (i = j ? single[i][t] : first[i][t] + middle[i+1..j-1][t] + last[j][t])
+//
+// and steps[i - 1][s][t] more after a segment of type s. Forward and backward values are kept at
+// the segments' boundaries:
+//
+//   enter[i][t] = sum_s leave[i - 1][s] steps[i - 1][s][t]
+//   leave[j][t] = sum_i enter[i][t] segment(i..j, t)
+#ifndef SFIT_STRUCTURES_SEMI_MARKOV_LATTICE_H
+#define SFIT_STRUCTURES_SEMI_MARKOV_LATTICE_H
+
+#include "structures/semi_markov/segments.h"
+
+// A number for each term of that score.
+typedef struct sfit_segment_terms {
+  double *roles;   // [items][SFIT_ROLES][types]
+  double *lengths; // [types][longest]
+  double *steps;   // [items - 1][types][types], or one such matrix for all
+} sfit_segment_terms;
+
+typedef struct sfit_lattice {
+  size_t items;
+  size_t types;
+  size_t longest;     // at most `items`
+  size_t step_stride; // 0 if one matrix serves all steps
+  sfit_segment_terms scores;
+  sfit_segment_terms counts; // expected. Zero `lengths` and `steps` first; the middle role is unset
+  double log_z;
+
+  // Scratch
+  sfit_segment_terms factors;
+  double *enter; // [items][types]
+  double *leave; // [items][types]
+  double *open;  // [types][longest + 2]
+  size_t *live;  // [types]
+} sfit_lattice;
+
+static inline size_t sfit_lattice_role(const sfit_lattice *lattice, size_t item, sfit_role role) {
+  return (item * SFIT_ROLES + role) * lattice->types;
+}
+
+static inline size_t sfit_lattice_step_cells(const sfit_lattice *lattice) {
+  return lattice->step_stride != 0 ? (lattice->items - 1) * lattice->step_stride
+                                   : lattice->types * lattice->types;
+}
+
+// Each sets `log_z` and, if that is finite, the counts. The first is quick, and returns false if it
+// may have lost something to underflow. The second is right for any scores.
+bool sfit_lattice_sum_scaled(sfit_lattice *lattice, bool constrained);
+void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts);
+
+// Sets `log_z` to the best segmentation's score.
+void sfit_lattice_maximize(sfit_lattice *lattice);
+// After that, writes the best segmentation. Or, after sfit_lattice_sum_logs without counts, writes
+// one drawn with `random`. `log_z` must be finite.
+void sfit_lattice_trace(const sfit_lattice *lattice, const sfit_spelling *spelling,
+                        sfit_context *random, int32_t *output);
+
+#endif

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The lattice in log space: the sum for extreme scores, the best segmentation, and samples.
+#include "core/base/logspace.h"
+#include "core/base/memory.h"
+#include "structures/semi_markov/lattice.h"
+
+#include <string.h>
+
+static double role_score(const sfit_lattice *lattice, size_t item, sfit_role role, size_t type) {
+  return lattice->scores.roles[sfit_lattice_role(lattice, item, role) + type];
+}
+
+// terms[l] = the score of the segment of l + 1 items that ends at `item`, or with `forwards` of the
+// one that starts there. Returns how many there are.
+static size_t score_segments(const sfit_lattice *lattice, size_t item, size_t type, bool forwards,
+                             double *terms) {
+  const size_t count = sfit_min(lattice->longest, forwards ? lattice->items - item : item + 1);
+  const double *lengths = lattice->scores.lengths + type * lattice->longest;
+  const sfit_role far_end = forwards ? SFIT_ROLE_LAST : SFIT_ROLE_FIRST;
+  terms[0] = role_score(lattice, item, SFIT_ROLE_SINGLE, type) + lengths[0];
+  double so_far = role_score(lattice, item, forwards ? SFIT_ROLE_FIRST : SFIT_ROLE_LAST, type);
+  size_t l = 1;
+  for (; l < count && so_far > -INFINITY; l++) {
+    const size_t far = forwards ? item + l : item - l;
+    terms[l] = so_far + role_score(lattice, far, far_end, type) + lengths[l];
+    so_far += role_score(lattice, far, SFIT_ROLE_MIDDLE, type);
+  }
+  return l;
+}
+
+// The terms of leave[item][type], by length.
+static size_t leave_terms(const sfit_lattice *lattice, size_t item, size_t type, double *terms) {
+  const size_t count = score_segments(lattice, item, type, false, terms);
+  for (size_t l = 0; l < count; l++) {
+    terms[l] += lattice->enter[(item - l) * lattice->types + type];
+  }
+  return count;
+}
+
+// The terms of enter[item][type], by the type before.
+static size_t enter_terms(const sfit_lattice *lattice, size_t item, size_t type, double *terms) {
+  const size_t types = lattice->types;
+  const double *steps = lattice->scores.steps + (item - 1) * lattice->step_stride;
+  for (size_t s = 0; s < types; s++) {
+    terms[s] = lattice->leave[(item - 1) * types + s] + steps[s * types + type];
+  }
+  return types;
+}
+
+static size_t largest(const double *terms, size_t count) {
+  size_t best = 0;
+  for (size_t i = 1; i < count; i++) {
+    best = terms[i] > terms[best] ? i : best;
+  }
+  return best;
+}
+
+static double combine(const double *terms, size_t count, bool maximize) {
+  return maximize ? terms[largest(terms, count)] : sfit_log_sum(terms, count);
+}
+
+static void forward(sfit_lattice *lattice, bool maximize) {
+  const size_t types = lattice->types;
+  double *terms = lattice->open;
+  for (size_t i = 0; i < lattice->items; i++) {
+    for (size_t t = 0; t < types; t++) {
+      lattice->enter[i * types + t] =
+          i > 0 ? combine(terms, enter_terms(lattice, i, t, terms), maximize) : 0;
+      lattice->leave[i * types + t] = combine(terms, leave_terms(lattice, i, t, terms), maximize);
+    }
+  }
+  lattice->log_z = combine(lattice->leave + (lattice->items - 1) * types, types, maximize);
+}
+
+// Counts the segments that start at item i. From i on, `leave` holds the backward values, and
+// enter[i] is replaced by its own.
+static void count_segments(sfit_lattice *lattice, size_t i, size_t t) {
+  const size_t types = lattice->types;
+  double *terms = lattice->open;
+  double *roles = lattice->counts.roles + t;
+  const size_t count = score_segments(lattice, i, t, true, terms);
+  for (size_t l = 0; l < count; l++) {
+    terms[l] += lattice->leave[(i + l) * types + t];
+    const double p = exp(lattice->enter[i * types + t] + terms[l] - lattice->log_z);
+    lattice->counts.lengths[t * lattice->longest + l] += p;
+    roles[sfit_lattice_role(lattice, i, l > 0 ? SFIT_ROLE_FIRST : SFIT_ROLE_SINGLE)] += p;
+    roles[sfit_lattice_role(lattice, i + l, SFIT_ROLE_LAST)] += l > 0 ? p : 0;
+  }
+  lattice->enter[i * types + t] = sfit_log_sum(terms, count);
+}
+
+// Counts the steps out of item i, and replaces leave[i] by its backward value.
+static void count_steps(sfit_lattice *lattice, size_t i, size_t s) {
+  const size_t types = lattice->types;
+  const size_t row = i * lattice->step_stride + s * types;
+  double *terms = lattice->open;
+  for (size_t t = 0; t < types; t++) {
+    terms[t] = lattice->scores.steps[row + t] + lattice->enter[(i + 1) * types + t];
+    lattice->counts.steps[row + t] +=
+        exp(lattice->leave[i * types + s] + terms[t] - lattice->log_z);
+  }
+  lattice->leave[i * types + s] = sfit_log_sum(terms, types);
+}
+
+void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts) {
+  forward(lattice, false);
+  if (!with_counts || lattice->log_z == -INFINITY) {
+    return;
+  }
+  memset(lattice->counts.roles, 0, lattice->items * SFIT_ROLES * lattice->types * sizeof(double));
+  for (size_t i = lattice->items; i-- > 0;) {
+    for (size_t s = 0; s < lattice->types; s++) {
+      if (i + 1 < lattice->items) {
+        count_steps(lattice, i, s);
+      } else {
+        lattice->leave[i * lattice->types + s] = 0;
+      }
+    }
+    for (size_t t = 0; t < lattice->types; t++) {
+      count_segments(lattice, i, t);
+    }
+  }
+}
+
+void sfit_lattice_maximize(sfit_lattice *lattice) {
+  forward(lattice, true);
+}
+
+static size_t choose(const double *terms, size_t count, sfit_context *random) {
+  if (random != NULL) {
+    const double total = sfit_log_sum(terms, count);
+    double left = random->uniform(random);
+    for (size_t i = 0; i < count; i++) {
+      left -= exp(terms[i] - total);
+      if (left < 0) {
+        return i;
+      }
+    }
+  }
+  return largest(terms, count);
+}
+
+void sfit_lattice_trace(const sfit_lattice *lattice, const sfit_spelling *spelling,
+                        sfit_context *random, int32_t *output) {
+  double *terms = lattice->open;
+  size_t end = lattice->items;
+  size_t type = choose(lattice->leave + (end - 1) * lattice->types, lattice->types, random);
+  while (end > 0) {
+    const size_t length = 1 + choose(terms, leave_terms(lattice, end - 1, type, terms), random);
+    end -= length;
+    sfit_spelling_write(spelling, (sfit_segment){end, length, type}, output);
+    if (end > 0) {
+      type = choose(terms, enter_terms(lattice, end, type, terms), random);
+    }
+  }
+}
