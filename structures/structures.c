@@ -26,6 +26,10 @@
   X(sfit_independent_sequence)                                                                     \
   X(sfit_independent_label_set)                                                                    \
   X(sfit_independent_tree)                                                                         \
+  X(sfit_chain_label_set)                                                                          \
+  X(sfit_pairwise)                                                                                 \
+  X(sfit_semi_markov)                                                                              \
+  X(sfit_spanning_tree)                                                                            \
   X(sfit_powerset)                                                                                 \
   X(sfit_choice)
 
