@@ -26,6 +26,8 @@ foreach(source ${test_sources})
   target_sources(${program} PRIVATE ${source})
 endforeach()
 
+include(plugins.cmake)
+
 if(SFIT_FUZZ)
   add_subdirectory(fuzz)
 endif()

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "tests/support/oracle_fixture.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define PLUGINS SFIT_BINARY_DIR "/tests/plugins"
+
+static sfit_catalog catalog;
+static test_oracle fixture;
+
+static void load_examples(void) {
+  ASSERT_OK(sfit_catalog_load(&catalog, PLUGINS "/libexactly_k.so", &test_error));
+  ASSERT_OK(sfit_catalog_load(&catalog, PLUGINS "/libpermutation.so", &test_error));
+}
+
+static void unload(void) {
+  test_oracle_close(&fixture);
+  sfit_catalog_free(&catalog);
+}
+
+TestSuite(plugins, .init = load_examples, .fini = unload);
+
+static test_structure exactly(size_t k, size_t labels) {
+  return (test_structure){.name = "exactly_k",
+                          .task = SFIT_TASK_LABEL_SET,
+                          .options = test_format("k=%zu", k),
+                          .label_count = labels,
+                          .catalog = &catalog};
+}
+
+Test(plugins, exactly_k_conforms) {
+  test_conformance(exactly(2, 5));
+  test_conformance(exactly(0, 2));
+  test_conformance(exactly(3, 3));
+  test_structure listed = exactly(0, 6);
+  listed.name = "enumerate";
+  listed.options = "of=exactly_k k=3";
+  test_conformance(listed);
+}
+
+Test(plugins, exactly_k_counts_sets_too_many_to_list) {
+  ASSERT_OK(test_oracle_open(&fixture, exactly(20, 50)));
+  sfit_example example = test_oracle_example(&fixture, 1);
+  ASSERT_CLOSE(test_oracle_log_z(&fixture, &example), log(47129212243960.0), 1e-13);
+  ASSERT_CLOSE(example.marginals[0][17], 0.4, 1e-12);
+}
+
+Test(plugins, options_are_checked_by_the_host_and_by_the_plugin) {
+  test_structure structure = exactly(4, 3);
+  ASSERT_FAILS(test_oracle_open(&fixture, structure), SFIT_INVALID, "there are 3 labels");
+  structure.options = "k=1.5";
+  ASSERT_FAILS(test_oracle_open(&fixture, structure), SFIT_INVALID, "not a whole number");
+}
+
+// With 5 items there are more items than labels, and so no output.
+Test(plugins, permutation_conforms_by_either_name) {
+  test_structure structure = {
+      .name = "permutation", .label_count = 4, .max_items = 5, .catalog = &catalog};
+  test_conformance(structure);
+  structure.name = "enumerate";
+  structure.options = "of=permutation";
+  ASSERT_OK(test_oracle_open(&fixture, structure));
+  sfit_example example = test_oracle_example(&fixture, 4);
+  ASSERT_CLOSE(test_oracle_log_z(&fixture, &example), log(24), 1e-14);
+}
+
+Test(plugins, too_many_permutations_are_refused) {
+  const test_structure structure = {
+      .name = "permutation", .label_count = 12, .max_items = 12, .catalog = &catalog};
+  ASSERT_FAILS(test_oracle_open(&fixture, structure), SFIT_INVALID, "4.8e8 outputs");
+  ASSERT_HOLDS(test_error.message, "give 'permutation' an oracle of its own");
+}
+
+Test(plugins, loading_again_by_a_bare_name_is_harmless) {
+  cr_assert_eq(chdir(PLUGINS), 0);
+  ASSERT_OK(sfit_catalog_load(&catalog, "libexactly_k.so", &test_error));
+  cr_assert_eq(catalog.count, 2);
+}
+
+static void assert_refused(const char *path, const char *words) {
+  ASSERT_FAILS(sfit_catalog_load(&catalog, path, &test_error), SFIT_INVALID, words);
+  ASSERT_HOLDS(test_error.message, test_format("%s: ", path));
+  cr_assert_eq(catalog.count, 2);
+}
+
+Test(plugins, what_is_no_plugin_is_refused) {
+  assert_refused(test_path("absent.so"), "No such file");
+  assert_refused(test_write("text.so", "structure: chain\n"), "cannot load the plug-in");
+  assert_refused(PLUGINS "/libno_entry.so", "does not export sfit_plugin_entry");
+}
+
+Test(plugins, a_faulty_plugin_is_refused) {
+  static const char *const cases[][2] = {
+      {"version", "is for contract version 2, and this sfit has version 1"},
+      {"refusal", "refuses contract version 1"},
+      {"empty", "lists no structure"},
+      {"hollow", "'hollow' lacks `create` or `parts`"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    setenv("PLUGIN_FAULT", cases[i][0], 1);
+    assert_refused(PLUGINS "/libfaulty.so", cases[i][1]);
+  }
+}
+
+Test(plugins, a_name_that_is_taken_is_refused) {
+  cr_assert_eq(test_shell("cp '%s/libexactly_k.so' copy.so", PLUGINS).status, 0);
+  assert_refused(test_path("copy.so"), "already a structure 'exactly_k'");
+
+  sfit_structure renamed = *catalog.structures[1];
+  renamed.name = "independent";
+  ASSERT_FAILS(sfit_catalog_add(&catalog, &renamed, &test_error), SFIT_INVALID,
+               "already a structure 'independent' for the task sequence");
+  renamed.name = "other";
+  renamed.options = (const sfit_option[]){{.name = "of"}, {0}};
+  renamed.option_size = sizeof(sfit_option);
+  ASSERT_FAILS(sfit_catalog_add(&catalog, &renamed, &test_error), SFIT_INVALID, "option 'of'");
+}
