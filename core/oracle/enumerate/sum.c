@@ -179,7 +179,7 @@ sfit_status sfit_group_normalize(sfit_group *self) {
 
 // weights = coefficient * p(y)
 void sfit_group_weigh(sfit_group *self, const sfit_output_block *block) {
-  double factors[SFIT_GROUP_LANES];
+  double factors[SFIT_GROUP_LANES] = {0};
   for (size_t g = 0; g < self->lanes; g++) {
     factors[g] = self->total[g] == 0 ? 0 : self->examples[g]->coefficient / self->total[g];
   }
