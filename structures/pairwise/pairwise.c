@@ -5,6 +5,7 @@
 #include "structures/pairwise/halves.h"
 #include "structures/pairwise/local.h"
 #include "structures/pairwise/subsets.h"
+#include "structures/walk.h"
 
 #include <string.h>
 
@@ -221,39 +222,12 @@ static sfit_status pseudolikelihood(const void *self, sfit_context *context,
   return sfit_pairwise_pseudolikelihood(graph, context, example, output, loss);
 }
 
-static double log_count(const void *self, const sfit_example *example) {
-  (void)self;
-  return (double)example->variables * M_LN2;
-}
-
-// Counts in binary.
-static sfit_status walk_outputs(const void *self, sfit_context *context,
-                                const sfit_example *example, sfit_visitor *visitor) {
-  (void)self;
-  const size_t n = example->variables;
-  int32_t *output = context->take(context, n, sizeof *output);
-  if (output == NULL) {
-    return SFIT_NO_MEMORY;
-  }
-  memset(output, 0, n * sizeof *output);
-  for (;;) {
-    SFIT_TRY(visitor->visit(visitor, output));
-    size_t j = 0;
-    for (; j < n && output[j]; j++) {
-      output[j] = 0;
-    }
-    if (j == n) {
-      return SFIT_OK;
-    }
-    output[j] = 1;
-  }
-}
-
 #define OPERATIONS                                                                                 \
   .size = sizeof(sfit_structure), .task = SFIT_TASK_LABEL_SET, .option_size = sizeof(sfit_option), \
   .parts = list_parts, .log_partition = log_partition, .expected = expected, .argmax = argmax,     \
-  .log_count = log_count, .outputs = walk_outputs, .prepare = prepare, .marginals = marginals,     \
-  .sample = sample, .covariance_product = covariance_product, .pseudolikelihood = pseudolikelihood
+  .log_count = sfit_walk_log_count, .outputs = sfit_walk_outputs, .prepare = prepare,              \
+  .marginals = marginals, .sample = sample, .covariance_product = covariance_product,              \
+  .pseudolikelihood = pseudolikelihood
 
 const sfit_structure sfit_pairwise = {
     .name = "pairwise",

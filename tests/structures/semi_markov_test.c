@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/memory.h"
+#include "tests/support/oracle_fixture.h"
+
+enum { O, B_X, I_X, B_Y, I_Y };
+enum { ITEM, LENGTH, TRANSITION };
+
+static const char *const iob2[] = {"O", "B-X", "I-X", "B-Y", "I-Y"};
+
+static test_structure segments(const char *const *labels, size_t count, const char *options) {
+  return (test_structure){"semi_markov", SFIT_TASK_SEQUENCE, options, .label_count = count,
+                          .labels = labels};
+}
+
+Test(semi_markov, conforms) {
+  test_structure structure = segments(iob2, 5, "max_length=3");
+  structure.max_items = 5;
+  test_conformance(structure);
+  structure.max_items = 1;
+  test_conformance(structure);
+  structure = segments(iob2, 3, "max_length=9");
+  structure.sources = 1U << SFIT_SOURCE_ITEM | 1U << SFIT_SOURCE_STEP;
+  test_conformance(structure);
+}
+
+Test(semi_markov, conforms_under_other_schemes_and_with_tags_missing) {
+  static const char *const iobes[] = {"S-X", "B-X", "I-X", "E-X", "O", "B-Y", "E-Y"};
+  static const char *const sparse[] = {"I-X", "O", "B-Y"};
+  static const char *const bare[] = {"B", "I"};
+  test_conformance(segments(iobes, SFIT_COUNT_OF(iobes), "max_length=4"));
+  test_conformance(segments(sparse, SFIT_COUNT_OF(sparse), "max_length=3"));
+  test_conformance(segments(bare, SFIT_COUNT_OF(bare), "max_length=2"));
+}
+
+// O, or X of one or two items: a(n) = 2 a(n - 1) + a(n - 2), the Pell numbers. A bonus for each
+// item only shifts log Z. Paid through the lengths, it is large enough to send the sum to log
+// space.
+Test(semi_markov, counts_each_segmentation_of_a_long_sequence_once) {
+  enum { ITEMS = 20000 };
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, segments(iob2, 3, "max_length=2")));
+  for (int bonus = 0; bonus <= 60; bonus += 60) {
+    sfit_example example = test_oracle_example(&fixture, ITEMS);
+    for (size_t i = 0; i < ITEMS; i++) {
+      *test_oracle_score(&example, ITEM, i, 1) = bonus;
+    }
+    *test_oracle_score(&example, LENGTH, 0, 0) = bonus;
+    *test_oracle_score(&example, LENGTH, 0, 1) = 2 * bonus;
+    ASSERT_CLOSE(test_oracle_log_z(&fixture, &example),
+                 (ITEMS + 1) * log(1 + sqrt(2)) - log(2 * sqrt(2)) + (double)ITEMS * bonus, 1e-11);
+    ASSERT_CLOSE(example.marginals[ITEM][ITEMS / 2 * example.strides[ITEM] + 1], 1 / (2 * sqrt(2)),
+                 1e-6);
+  }
+  test_oracle_close(&fixture);
+}
+
+// X may only span everything. It falls far behind O, and ends further ahead.
+Test(semi_markov, keeps_a_segment_that_underflows_on_its_way) {
+  enum { ITEMS = 40 };
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, segments(iob2, 3, "max_length=40")));
+  sfit_example example = test_oracle_example(&fixture, ITEMS);
+  for (size_t i = 0; i < ITEMS; i++) {
+    *test_oracle_score(&example, ITEM, i, 0) = i < 9 || i >= ITEMS - 9 ? -100 : 100;
+    *test_oracle_score(&example, LENGTH, 0, i) = i + 1 < ITEMS ? -INFINITY : 0;
+  }
+  ASSERT_CLOSE(test_oracle_log_z(&fixture, &example), 400, 1e-12);
+  test_oracle_close(&fixture);
+}
+
+Test(semi_markov, reads_an_opening_inside_tag_as_the_same_segment) {
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, segments(iob2, 5, "max_length=2")));
+  const sfit_example example = test_oracle_example(&fixture, 4);
+  *test_oracle_score(&example, ITEM, 1, 3) = 1;          // first X
+  *test_oracle_score(&example, ITEM, 2, 5) = 10;         // last X
+  *test_oracle_score(&example, LENGTH, 0, 1) = 100;      // X of length 2
+  *test_oracle_score(&example, TRANSITION, 0, 1) = 1000; // X to Y
+  const int32_t spellings[][4] = {{O, B_X, I_X, B_Y}, {O, I_X, I_X, I_Y}};
+  for (size_t i = 0; i < 2; i++) {
+    double score = 0;
+    ASSERT_OK(sfit_oracle_score(fixture.oracle, &fixture.work, &example, spellings[i], &score));
+    cr_assert_eq(score, 1111);
+  }
+  test_oracle_close(&fixture);
+}
+
+Test(semi_markov, admits_the_longest_training_segment_and_no_longer) {
+  const int32_t values[] = {B_X, I_X, B_X, I_X, I_X, I_X, O, I_Y, SFIT_UNKNOWN, I_Y};
+  const size_t starts[] = {0, 4, 10};
+  test_structure structure = segments(iob2, 5, NULL);
+  structure.seen = &(sfit_outputs){sizeof(sfit_outputs), 2, starts, values, (double[]){1, 1}};
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, structure));
+  const sfit_example example = test_oracle_example(&fixture, 4);
+  double score = 0;
+  ASSERT_OK(sfit_oracle_score(fixture.oracle, &fixture.work, &example,
+                              (int32_t[]){B_X, I_X, I_X, O}, &score));
+  cr_assert_eq(sfit_oracle_score(fixture.oracle, &fixture.work, &example,
+                                 (int32_t[]){B_X, I_X, I_X, I_X}, &score),
+               SFIT_IMPOSSIBLE);
+  ASSERT_HOLDS(fixture.work.error.message, "has 4 items, and max_length is 3");
+  test_oracle_close(&fixture);
+}
+
+Test(semi_markov, refuses_labels_that_are_no_chunk_tags) {
+  static const char *const labels[] = {"O", "NOUN"};
+  test_oracle fixture;
+  ASSERT_FAILS(test_oracle_open(&fixture, segments(labels, 2, NULL)), SFIT_INVALID, "'NOUN'");
+}
