@@ -128,6 +128,15 @@ sfit_status sfit_paths_rebase(const char *key, sfit_value *value, const char *fo
   return change_paths(key, value, rebase_path, folder, error);
 }
 
+static void hide_path(const char *path, const char *words, sfit_buffer *changed) {
+  (void)path;
+  sfit_buffer_add_text(changed, words);
+}
+
+sfit_status sfit_paths_hide(const char *key, sfit_value *value, sfit_error *error) {
+  return change_paths(key, value, hide_path, "a file", error);
+}
+
 static void anchor_path(const char *path, const char *file, sfit_buffer *changed) {
   sfit_buffer ready = {0};
   open_path(path, file, &ready);

@@ -15,6 +15,8 @@ sfit_status sfit_paths_open(const char *key, sfit_value *value, const char *file
 // From ready to open to what a config in `folder`, which exists, would say.
 sfit_status sfit_paths_rebase(const char *key, sfit_value *value, const char *folder,
                               sfit_error *error);
+// To the same words whatever the file, so that configs compare without their paths.
+sfit_status sfit_paths_hide(const char *key, sfit_value *value, sfit_error *error);
 
 // Makes one path absolute, taking it as relative to the file in which it was written.
 sfit_status sfit_path_anchor(sfit_value *path, sfit_error *error);

@@ -203,10 +203,9 @@ sfit_fitting sfit_config_fitting(const sfit_value *config) {
 }
 
 sfit_errors_kind sfit_config_errors(const sfit_value *config) {
-  static const char *const names[] = {"none", "classical", "robust", "clustered"};
-  for (size_t kind = 0; kind < SFIT_COUNT_OF(names); kind++) {
-    if (strcmp(sfit_value_text(config, "standard_errors", ""), names[kind]) == 0) {
-      return (sfit_errors_kind)kind;
+  for (sfit_errors_kind kind = SFIT_ERRORS_CLASSICAL; kind <= SFIT_ERRORS_CLUSTERED; kind++) {
+    if (strcmp(sfit_value_text(config, "standard_errors", ""), sfit_errors_name(kind)) == 0) {
+      return kind;
     }
   }
   return SFIT_ERRORS_NONE;

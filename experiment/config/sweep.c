@@ -189,7 +189,8 @@ static sfit_status share_defaults(sfit_sweep *sweep, sfit_error *error) {
     for (size_t i = 0; section->kind == SFIT_VALUE_MAP && i < section->count; i++) {
       const sfit_value *entry = section->items[i];
       const sfit_value *typed = sfit_value_get(sweep->config, section->key);
-      if (all_share(sweep, section->key, entry) &&
+      const bool sways_l2 = strcmp(section->key, "objective") == 0 && strcmp(entry->key, "l1") == 0;
+      if (all_share(sweep, section->key, entry) && !sways_l2 &&
           (typed == NULL || typed->kind == SFIT_VALUE_MAP)) {
         char key[256];
         sfit_format(key, sizeof key, "%s.%s", section->key, entry->key);

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "experiment/run/corpus.h"
+
+#include "core/base/memory.h"
+#include "experiment/model/weights.h"
+#include "experiment/statistics/hygiene.h"
+
+#include <math.h>
+
+sfit_status sfit_data_file_read(const sfit_reading *reading, const sfit_vocabulary *vocabulary,
+                                sfit_data_file *file, sfit_error *error) {
+  file->data.vocabulary = vocabulary;
+  sfit_status status = sfit_reader_open(reading, &file->reader, error);
+  if (status == SFIT_OK) {
+    status = sfit_reader_read(file->reader, SIZE_MAX, &file->data, error);
+  }
+  if (status == SFIT_OK) {
+    file->hash = sfit_reader_hash(file->reader);
+  }
+  if (!reading->keep_text) {
+    sfit_reader_close(file->reader);
+    file->reader = NULL;
+  }
+  SFIT_TRY(sfit_team_agree(reading->team, status, error));
+
+  // Each machine may have its own copy. A part of the hash is small enough to sum exactly.
+  const double mine = (double)(file->hash >> 36);
+  double first = sfit_team_rank(reading->team) == 0 ? mine : 0;
+  sfit_team_sum(reading->team, &first, 1);
+  if (mine != first) {
+    status = SFIT_REFUSE(error, (sfit_place){.file = reading->path},
+                         "differs between the machines; give each the same file");
+  }
+  return sfit_team_agree(reading->team, status, error);
+}
+
+void sfit_data_file_free(sfit_data_file *file) {
+  sfit_reader_close(file->reader);
+  sfit_dataset_free(&file->data);
+  *file = (sfit_data_file){0};
+}
+
+sfit_status sfit_corpus_read(const sfit_value *config, sfit_reading reading, sfit_corpus *corpus,
+                             sfit_error *error) {
+  const sfit_value *data = sfit_value_get(config, "data");
+  reading.path = sfit_value_text(data, "train", NULL);
+  reading.growing = &corpus->vocabulary;
+  SFIT_TRY(sfit_data_file_read(&reading, &corpus->vocabulary, &corpus->train, error));
+  SFIT_TRY(sfit_warn_of_columns(&corpus->train.data, reading.team, reading.warnings, error));
+  reading.path = sfit_value_text(data, "dev", NULL);
+  reading.growing = NULL;
+  if (reading.path == NULL) {
+    return SFIT_OK;
+  }
+  return sfit_data_file_read(&reading, &corpus->vocabulary, &corpus->dev, error);
+}
+
+void sfit_corpus_free(sfit_corpus *corpus) {
+  sfit_data_file_free(&corpus->train);
+  sfit_data_file_free(&corpus->dev);
+  sfit_vocabulary_free(&corpus->vocabulary);
+  *corpus = (sfit_corpus){0};
+}
+
+// What a split keeps whole: clusters if there are any, else examples.
+typedef struct units {
+  bool clusters;
+  size_t count;
+  size_t tested;
+} units;
+
+static sfit_status count_parts(const sfit_value *config, units *all, sfit_split *split,
+                               sfit_error *error) {
+  const sfit_value *data = sfit_value_get(config, "data");
+  const sfit_value *validation = sfit_value_get(config, "validation");
+  const char *noun = all->clusters ? "clusters" : "examples";
+  const double fraction = sfit_value_number(data, "test_fraction", 0);
+  all->tested = (size_t)round(fraction * (double)all->count);
+  split->has_test = fraction > 0;
+  if (split->has_test && (all->tested == 0 || all->tested == all->count)) {
+    return SFIT_REFUSE(error, sfit_value_place(data, "test_fraction"),
+                       "data.test_fraction %g of %zu %s leaves none to %s; change it", fraction,
+                       all->count, noun, all->tested == 0 ? "test on" : "fit");
+  }
+  if (sfit_value_get(data, "fold") != NULL) {
+    split->folds = split->data->folds.count;
+    if (split->folds < 2) {
+      return SFIT_REFUSE(error, sfit_value_place(data, "fold"),
+                         "data.fold puts every example in one fold; name another column");
+    }
+    return SFIT_OK;
+  }
+  split->folds = (size_t)sfit_value_number(validation, "folds", 0);
+  if (split->folds > all->count - all->tested) {
+    return SFIT_REFUSE(error, sfit_value_place(validation, "folds"),
+                       "%zu folds are more than the %zu %s to train on; use fewer", split->folds,
+                       all->count - all->tested, noun);
+  }
+  return SFIT_OK;
+}
+
+// Units are shuffled. The first of them are the test set, and the rest are dealt out to the folds.
+static sfit_status deal(const sfit_value *config, units all, sfit_split *split, sfit_error *error) {
+  const sfit_dataset *data = split->data;
+  size_t *positions = sfit_allocate(all.count, sizeof *positions);
+  if (positions == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  sfit_random random = sfit_random_start((uint64_t)sfit_value_number(config, "seed", 0), 0);
+  for (size_t u = 0; u < all.count; u++) {
+    const size_t other = sfit_random_below(&random, u + 1);
+    positions[u] = positions[other];
+    positions[other] = u;
+  }
+  const bool given = sfit_config_get(config, "data.fold") != NULL;
+  for (size_t e = 0; e < data->count; e++) {
+    const sfit_record *record = &data->records[e];
+    const size_t position = positions[all.clusters ? record->cluster : record->index];
+    const size_t fold = given ? record->fold : position % sfit_max(split->folds, 1);
+    split->parts[e] = position < all.tested ? SFIT_NO_FOLD : fold;
+  }
+  free(positions);
+  return SFIT_OK;
+}
+
+// A cluster lies in one fold if each of its examples is in the mean of their folds.
+static sfit_status check_given_folds(const sfit_dataset *data, const sfit_team *team,
+                                     sfit_error *error) {
+  double(*sums)[2] = sfit_allocate(data->clusters.count, sizeof *sums);
+  sfit_status status =
+      sfit_team_agree(team, sums != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+  if (status != SFIT_OK) {
+    free(sums);
+    return status;
+  }
+  for (size_t e = 0; e < data->count; e++) {
+    sums[data->records[e].cluster][0] += 1;
+    sums[data->records[e].cluster][1] += data->records[e].fold;
+  }
+  sfit_team_sum(team, (double *)sums, 2 * data->clusters.count);
+  for (size_t e = 0; e < data->count && status == SFIT_OK; e++) {
+    const sfit_record *record = &data->records[e];
+    if (sums[record->cluster][0] * record->fold != sums[record->cluster][1]) {
+      status = SFIT_REFUSE(error, sfit_dataset_place(data, e),
+                           "cluster '%s' is in more than one fold; give its examples the same fold",
+                           sfit_names_text(&data->clusters, record->cluster));
+    }
+  }
+  free(sums);
+  return sfit_team_agree(team, status, error);
+}
+
+sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data,
+                              const sfit_team *team, sfit_split *split, sfit_error *error) {
+  units all = {.clusters = data->clusters.count > 0};
+  all.count = all.clusters ? data->clusters.count : data->total;
+  split->data = data;
+  SFIT_TRY(count_parts(config, &all, split, error));
+  if (split->folds == 0 && !split->has_test) {
+    return SFIT_OK;
+  }
+  if (all.clusters && sfit_config_get(config, "data.fold") != NULL) {
+    SFIT_TRY(check_given_folds(data, team, error));
+  }
+  split->parts = sfit_allocate(data->count, sizeof *split->parts);
+  split->member = sfit_allocate(data->count, sizeof *split->member);
+  const bool made = split->parts != NULL && split->member != NULL;
+  return sfit_team_agree(team, made ? deal(config, all, split, error) : SFIT_OUT_OF_MEMORY(error),
+                         error);
+}
+
+sfit_subset sfit_split_training(sfit_split *split, size_t fold) {
+  for (size_t e = 0; split->member != NULL && e < split->data->count; e++) {
+    split->member[e] = split->parts[e] != fold && split->parts[e] != SFIT_NO_FOLD;
+  }
+  return (sfit_subset){split->data, split->member};
+}
+
+sfit_subset sfit_split_held_out(sfit_split *split, size_t fold) {
+  for (size_t e = 0; e < split->data->count; e++) {
+    split->member[e] = split->parts[e] == fold;
+  }
+  return (sfit_subset){split->data, split->member};
+}
+
+void sfit_split_free(sfit_split *split) {
+  free(split->parts);
+  free(split->member);
+  *split = (sfit_split){0};
+}
+
+sfit_status sfit_corpus_design(const sfit_value *config, sfit_design design, sfit_subset training,
+                               sfit_model **model, sfit_dataset *data, sfit_error *error) {
+  sfit_design whole = sfit_config_design(config);
+  whole.schema = design.schema;
+  whole.catalog = design.catalog;
+  whole.team = design.team;
+  whole.warnings = design.warnings;
+  SFIT_TRY(sfit_team_agree(design.team, sfit_model_design(&whole, training, model, data, error),
+                           error));
+  const sfit_oracle *oracle = (*model)->oracle;
+  bool steps_unused = sfit_vocabulary_has(&(*model)->vocabulary, SFIT_SOURCE_STEP);
+  for (size_t t = 0; t < oracle->table_count; t++) {
+    steps_unused = steps_unused && oracle->tables[t].source != SFIT_SOURCE_STEP;
+  }
+  if (steps_unused && (*model)->max_items > 1) {
+    sfit_warn(design.warnings, (sfit_place){0},
+              "structure '%s' has no weights on steps, so the B templates are skipped",
+              oracle->structure.name);
+  }
+  const char *init = sfit_value_text(config, "init", NULL);
+  if (init == NULL) {
+    return SFIT_OK;
+  }
+  return sfit_team_agree(
+      design.team, sfit_weights_load(*model, init, design.catalog, design.warnings, error), error);
+}

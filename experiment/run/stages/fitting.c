@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// One fit of a run: its progress, its checkpoints, and what an interrupt leaves behind.
+#include "experiment/run/stages/session.h"
+
+#include "experiment/predict/json.h"
+
+#include <stdio.h>
+
+// Finished fits are saved as they come, as long as that takes under a tenth of the time.
+enum { WORK_PER_SAVE = 10 };
+
+typedef struct watcher {
+  sfit_session *session;
+  double interval;
+} watcher;
+
+// The clock that counts is that of the member who writes.
+static sfit_wish observe(void *context, const sfit_progress *progress) {
+  const watcher *self = context;
+  const sfit_session *session = self->session;
+  const sfit_running *running = &session->running;
+  enum { INTERRUPT, CHECKPOINT, WISHES };
+  double wishes[WISHES] = {
+      running->observe != NULL && running->observe(running->context, progress),
+      sfit_folder_writes(&session->folder) &&
+          sfit_session_clock() - session->saved_at >= self->interval};
+  sfit_team_sum(running->team, wishes, WISHES);
+  if (wishes[INTERRUPT] > 0) {
+    return SFIT_WISH_INTERRUPT;
+  }
+  return wishes[CHECKPOINT] > 0 ? SFIT_WISH_CHECKPOINT : SFIT_WISH_CONTINUE;
+}
+
+static sfit_status save_state(void *context, const sfit_buffer *state, sfit_error *error) {
+  sfit_session *session = ((const watcher *)context)->session;
+  session->checkpoint.state = (sfit_cursor){.bytes = state->bytes, .left = state->length};
+  const sfit_status status = sfit_session_save(session, error);
+  session->checkpoint.state = (sfit_cursor){0};
+  return sfit_session_agree(session, status, error);
+}
+
+// Whoever forgot --resume must not lose the run by it.
+static void spare_older_checkpoint(sfit_session *session) {
+  sfit_checkpoint older = {0};
+  sfit_buffer path = {0};
+  sfit_buffer_add_text(&path, sfit_folder_file(&session->folder, SFIT_CHECKPOINT_NAME));
+  const bool valuable =
+      sfit_file_load(sfit_buffer_text(&path), PTRDIFF_MAX, &older.bytes, NULL) == SFIT_OK &&
+      sfit_checkpoint_parse(&older, path.bytes, NULL) == SFIT_OK &&
+      (older.state.bytes != NULL || older.kept.length > 0);
+  if (valuable &&
+      rename(path.bytes, sfit_folder_file(&session->folder, SFIT_OLDER_CHECKPOINT_NAME)) == 0) {
+    sfit_warn(session->running.warnings, (sfit_place){.file = session->folder.path.bytes},
+              "an unfinished run was here, and this one starts afresh; to go on with that one "
+              "instead, stop, move " SFIT_OLDER_CHECKPOINT_NAME " to " SFIT_CHECKPOINT_NAME
+              " and use --resume");
+  }
+  sfit_checkpoint_free(&older);
+  sfit_buffer_free(&path);
+}
+
+// The first checkpoint has no weights. It tries the disk, and says what run this is.
+static sfit_status save_first(sfit_session *session, sfit_error *error) {
+  if (session->on_disk) {
+    return SFIT_OK;
+  }
+  session->on_disk = true;
+  if (sfit_folder_writes(&session->folder)) {
+    spare_older_checkpoint(session);
+  }
+  return sfit_session_agree(session, sfit_session_save(session, error), error);
+}
+
+static sfit_status publish_interrupted(sfit_session *session, const sfit_candidate *candidate,
+                                       sfit_error *error) {
+  json_t *results = sfit_results_create(session, candidate);
+  const sfit_outcome outcome = {.model = candidate->model, .fit = &candidate->fit};
+  sfit_folder_unstage(&session->folder);
+  sfit_status status = sfit_session_made(session, results, error);
+  if (status == SFIT_OK) {
+    status = sfit_session_stage(session, candidate, &outcome, NULL, "", results, error);
+  }
+  json_decref(results);
+  SFIT_TRY(status);
+  SFIT_TRY(sfit_folder_publish(&session->folder, error));
+  const char *folder = session->folder.path.bytes;
+  return SFIT_FAIL(error, SFIT_INTERRUPTED,
+                   "interrupted at iteration %zu, with the model so far in %s; go on with `sfit run "
+                   "--resume %s`",
+                   candidate->fit.last.iteration, folder, folder);
+}
+
+sfit_status sfit_session_fit(sfit_session *session, sfit_candidate *candidate, const char *title,
+                             sfit_error *error) {
+  const sfit_running *running = &session->running;
+  SFIT_TRY(save_first(session, error));
+  if (running->begin != NULL) {
+    running->begin(running->context, &(sfit_stage){.number = session->next_fit + 1,
+                                                   .count = session->fit_count,
+                                                   .title = title,
+                                                   .model = candidate->model,
+                                                   .train = &candidate->train});
+  }
+  candidate->fitting = sfit_session_fitting(session, candidate->trial);
+  watcher self = {session,
+                  sfit_value_number(candidate->fitting.optimizer, "checkpoint_seconds", 60)};
+  sfit_fitting fitting = candidate->fitting;
+  fitting.context = &self;
+  fitting.observe = observe;
+  fitting.checkpoint = save_state;
+  fitting.resume = session->checkpoint.state;
+  free(candidate->fit.trace.rows);
+  candidate->fit = (sfit_fit){0};
+  const sfit_status status =
+      sfit_model_fit(candidate->model, &candidate->train, &fitting, &candidate->fit, error);
+  session->checkpoint.state = (sfit_cursor){0};
+  sfit_buffer_free(&session->checkpoint.bytes);
+  SFIT_TRY(sfit_session_agree(session, status, error));
+  return candidate->fit.last.stop == SFIT_STOP_INTERRUPTED
+             ? publish_interrupted(session, candidate, error)
+             : SFIT_OK;
+}
+
+json_t *sfit_session_record(const sfit_session *session, size_t number) {
+  return json_array_get(json_object_get(session->checkpoint.notes, "fits"), number);
+}
+
+sfit_status sfit_session_finish_fit(sfit_session *session, sfit_candidate *candidate,
+                                    json_t *record, bool alone, sfit_error *error) {
+  sfit_checkpoint *checkpoint = &session->checkpoint;
+  sfit_json_put(&record, "parameters",
+                sfit_json_count((double)candidate->model->layout.weight_count));
+  sfit_json_put(&record, "fit", sfit_fit_json(&candidate->fit));
+  const bool added = json_array_append_new(json_object_get(checkpoint->notes, "fits"), record) == 0;
+  SFIT_TRY(sfit_session_made(session, added ? record : NULL, error));
+  candidate->record = record;
+  sfit_status status = SFIT_OK;
+  if (sfit_folder_writes(&session->folder)) {
+    if (alone) {
+      sfit_buffer_clear(&checkpoint->kept);
+    }
+    sfit_checkpoint_keep(checkpoint, session->next_fit, candidate->model, &candidate->fit);
+    session->unsaved = true;
+    // After the last fit the files are about to be written, so only a long one is saved first.
+    const bool last = session->next_fit + 1 == session->fit_count;
+    const double least = last ? sfit_value_number(candidate->fitting.optimizer,
+                                                  "checkpoint_seconds", 60)
+                              : WORK_PER_SAVE * session->save_seconds;
+    if (sfit_session_clock() - (last ? session->began : session->saved_at) >= least) {
+      status = sfit_session_save(session, error);
+    }
+  }
+  session->next_fit++;
+  return sfit_session_agree(session, status, error);
+}
+
+sfit_status sfit_session_restore(const sfit_session *session, size_t number,
+                                 sfit_candidate *candidate, sfit_error *error) {
+  const sfit_status status = sfit_checkpoint_restore(&session->checkpoint, number, candidate->model,
+                                                     &candidate->fit, error);
+  candidate->record = sfit_session_record(session, number);
+  candidate->fit.last.stop_words =
+      json_string_value(json_object_get(json_object_get(candidate->record, "fit"), "stop"));
+  return sfit_session_agree(session, status, error);
+}
