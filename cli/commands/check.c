@@ -57,7 +57,8 @@ static sfit_status check_sizes(checker *self, sfit_error *error) {
   if (reading.path != NULL) {
     SFIT_TRY(sfit_data_file_read(&reading, &start->model->vocabulary, &self->test, error));
     SFIT_TRY(sfit_team_agree(call->team, sfit_dataset_standardize(&self->test.data, error), error));
-    SFIT_TRY(sfit_warn_of_overlap(&start->train, &self->test.data, call->team, call->warnings, error));
+    SFIT_TRY(
+        sfit_warn_of_overlap(&start->train, &self->test.data, call->team, call->warnings, error));
     add_size(self, "test", &self->test.data);
     sfit_data_file_free(&self->test);
   }
@@ -109,7 +110,8 @@ static sfit_status measure_gradient(checker *self, double *worst, sfit_error *er
   sfit_random random = sfit_random_start(seed, 0);
   find_scales(self, scales);
   for (size_t w = 0; w < n; w++) {
-    point[w] = self->start.model->weights[w] + 0.1 * scales[w] * (sfit_random_uniform(&random) - 0.5);
+    point[w] =
+        self->start.model->weights[w] + 0.1 * scales[w] * (sfit_random_uniform(&random) - 0.5);
   }
   double value = 0;
   SFIT_TRY(sfit_loss_evaluate(self->loss, point, &value, gradient, error));

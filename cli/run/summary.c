@@ -145,7 +145,8 @@ static void add_metrics(const sfit_outcome *outcome, sfit_buffer *text) {
   json_t *shown = outcome->evaluation->metrics;
   char align[SFIT_COUNT_OF(sets) + 2] = "l";
   sfit_grid grid = {.align = align};
-  sfit_grid_add(&grid, "metric%s", json_is_true(json_object_get(shown, "approximate")) ? " (approximate)" : "");
+  sfit_grid_add(&grid, "metric%s",
+                json_is_true(json_object_get(shown, "approximate")) ? " (approximate)" : "");
   for (size_t s = 0; s < SFIT_COUNT_OF(sets); s++) {
     if (entry_of(outcome->results, "metrics", sets[s]) != NULL) {
       align[strlen(align)] = 'r';
@@ -197,7 +198,8 @@ sfit_status sfit_summary_print(const sfit_outcome *outcome, const char *folder, 
     if (outcome->model->layout.weight_count <= SHOWN_COEFFICIENTS) {
       SFIT_TRY(sfit_estimates_print_table(outcome->model, outcome->estimates, text, error));
     } else {
-      sfit_buffer_add_text(text, "The coefficients and their standard errors are in weights.tsv.\n");
+      sfit_buffer_add_text(text,
+                           "The coefficients and their standard errors are in weights.tsv.\n");
     }
   }
   add_metrics(outcome, text);

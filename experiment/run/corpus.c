@@ -196,8 +196,8 @@ sfit_status sfit_corpus_design(const sfit_value *config, sfit_design design, sfi
   whole.catalog = design.catalog;
   whole.team = design.team;
   whole.warnings = design.warnings;
-  SFIT_TRY(sfit_team_agree(design.team, sfit_model_design(&whole, training, model, data, error),
-                           error));
+  SFIT_TRY(
+      sfit_team_agree(design.team, sfit_model_design(&whole, training, model, data, error), error));
   const sfit_oracle *oracle = (*model)->oracle;
   bool steps_unused = sfit_vocabulary_has(&(*model)->vocabulary, SFIT_SOURCE_STEP);
   for (size_t t = 0; t < oracle->table_count; t++) {

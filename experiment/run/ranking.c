@@ -112,7 +112,8 @@ const char *sfit_ranking_metric(const json_t *entries, const char *wanted, sfit_
     return wanted;
   }
   const char *other = task == SFIT_TASK_LABEL_SET ? "exact_match" : "accuracy";
-  const double unscored = number_of(metric_of(json_array_get(entries, 0), "validation", "unscored"));
+  const double unscored =
+      number_of(metric_of(json_array_get(entries, 0), "validation", "unscored"));
   for (size_t e = 0; e < json_array_size(entries); e++) {
     const json_t *entry = json_array_get(entries, e);
     const bool absent = !json_is_number(metric_of(entry, "validation", wanted));
@@ -208,7 +209,8 @@ static void choose_columns(table *self, const char *metric) {
   const json_t *first = json_array_get(self->entries, 0);
   for (size_t s = 0; s < SFIT_COUNT_OF(sets); s++) {
     json_t *metrics = json_object_get(json_object_get(first, "metrics"), sets[s]);
-    const char *headline = json_object_get(metrics, "hamming_loss") != NULL ? "exact_match" : "accuracy";
+    const char *headline =
+        json_object_get(metrics, "hamming_loss") != NULL ? "exact_match" : "accuracy";
     offer_column(self, sets[s], metric);
     offer_column(self, sets[s], "log_loss");
     offer_column(self, sets[s], json_object_get(metrics, "span_f1") != NULL ? "span_f1" : headline);
@@ -246,7 +248,9 @@ static void add_setting(json_t *value, sfit_buffer *text) {
     }
     sfit_buffer_add_text(text, "}");
   } else {
-    sfit_buffer_add_text(text, json_is_null(value) ? "unset" : json_is_true(value) ? "true" : "false");
+    sfit_buffer_add_text(text, json_is_null(value)   ? "unset"
+                               : json_is_true(value) ? "true"
+                                                     : "false");
   }
 }
 
@@ -307,8 +311,8 @@ void sfit_ranking_print(const json_t *results, sfit_grid_form form, size_t rows,
                         sfit_buffer *text) {
   table self = {.entries = json_object_get(results, "sweep"), .form = form};
   rows = sfit_min(rows, json_array_size(self.entries));
-  choose_columns(&self,
-                 json_string_value(json_object_get(json_object_get(results, "validation"), "metric")));
+  choose_columns(
+      &self, json_string_value(json_object_get(json_object_get(results, "validation"), "metric")));
   bool notes = false;
   for (size_t r = 0; r < rows; r++) {
     notes |= note_on(json_array_get(self.entries, r))[0] != '\0';

@@ -43,7 +43,8 @@ sfit_status sfit_run(const sfit_value *config, const sfit_running *running, json
 // Refuses what sfit_run would refuse before it reads the examples.
 sfit_status sfit_run_check(const sfit_value *config, sfit_catalog *catalog, sfit_error *error);
 
-// The config of the run that left its checkpoint in this folder, with `output` set to it. The caller frees it, also after a failure.
+// The config of the run that left its checkpoint in this folder, with `output` set to it. The
+// caller frees it, also after a failure.
 sfit_status sfit_run_stored_config(const char *folder, sfit_value **config, sfit_error *error);
 
 #endif

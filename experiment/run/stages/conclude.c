@@ -13,7 +13,7 @@
 
 typedef struct conclusion {
   sfit_session *session;
-  size_t rank;      // from 0, the winner
+  size_t rank;       // from 0, the winner
   const char *inner; // its own subfolder, or ""
   sfit_candidate candidate;
   sfit_split split;
@@ -102,7 +102,8 @@ static sfit_status evaluate(conclusion *self, sfit_error *error) {
         sfit_session_score(session, candidate, (sfit_subset){.data = &dev->data}, &on_dev, error);
     const bool extra = metrics != NULL; // the folds or the sweep have given "validation"
     if (!extra || self->split.folds > 0) {
-      sfit_results_put(&self->results, "metrics", extra ? "dev" : "validation", json_incref(on_dev));
+      sfit_results_put(&self->results, "metrics", extra ? "dev" : "validation",
+                       json_incref(on_dev));
     }
     json_decref(on_dev);
     if (status != SFIT_OK) {
@@ -205,15 +206,16 @@ static sfit_status publish(sfit_session *session, sfit_error *error) {
 static sfit_status judge(const conclusion *self, sfit_error *error) {
   const sfit_progress *last = &self->candidate.fit.last;
   if (last->stop == SFIT_STOP_STALLED && self->rank == 0) {
-    return SFIT_FAIL(error, SFIT_FAILED,
-                     "%s, at iteration %zu with gradient norm %.3g; try features.standardize: true, "
-                     "a larger objective.l2 or another optimizer",
-                     last->stop_words, last->iteration, last->gradient_norm);
+    return SFIT_FAIL(
+        error, SFIT_FAILED,
+        "%s, at iteration %zu with gradient norm %.3g; try features.standardize: true, "
+        "a larger objective.l2 or another optimizer",
+        last->stop_words, last->iteration, last->gradient_norm);
   }
   if (last->stop != SFIT_STOP_CONVERGED && last->iteration > 0) {
-    sfit_warn(self->session->running.warnings, (sfit_place){0},
-              "%s%s%s, with gradient norm %.3g%s", self->inner, self->inner[0] != '\0' ? ": " : "",
-              last->stop_words, last->gradient_norm,
+    sfit_warn(self->session->running.warnings, (sfit_place){0}, "%s%s%s, with gradient norm %.3g%s",
+              self->inner, self->inner[0] != '\0' ? ": " : "", last->stop_words,
+              last->gradient_norm,
               last->stop == SFIT_STOP_STALLED ? "" : "; raise optimizer.max_iterations");
   }
   return SFIT_OK;
@@ -235,8 +237,8 @@ static sfit_status deliver(conclusion *self, sfit_error *error) {
                                 .evaluation = self->tested ? &self->on_test : &self->on_train,
                                 .reader = self->test.reader};
   if (self->inner[0] != '\0') {
-    SFIT_TRY(sfit_session_stage(session, candidate, &outcome, test, self->inner, self->results,
-                                error));
+    SFIT_TRY(
+        sfit_session_stage(session, candidate, &outcome, test, self->inner, self->results, error));
   }
   if (self->rank > 0) {
     return judge(self, error);
@@ -251,8 +253,8 @@ static sfit_status deliver(conclusion *self, sfit_error *error) {
   session->results = json_incref(self->results);
   if (running->present != NULL) {
     const char *folder = session->folder.path.bytes;
-    SFIT_TRY(sfit_session_agree(session, running->present(running->context, &outcome, folder, error),
-                                error));
+    SFIT_TRY(sfit_session_agree(
+        session, running->present(running->context, &outcome, folder, error), error));
   }
   return judge(self, error);
 }
@@ -264,7 +266,8 @@ static sfit_status conclude_one(sfit_session *session, size_t rank, sfit_error *
     sfit_format(inner, sizeof inner, "%s/", json_string_value(folder));
   }
   conclusion self = {.session = session, .rank = rank, .inner = inner};
-  self.candidate.trial = &session->sweep.trials[session->ranking != NULL ? session->ranking[rank] : 0];
+  self.candidate.trial =
+      &session->sweep.trials[session->ranking != NULL ? session->ranking[rank] : 0];
   sfit_status status = study(&self, error);
   if (status == SFIT_OK) {
     status = deliver(&self, error);
@@ -297,7 +300,8 @@ static bool name_folders(sfit_session *session, sfit_names *taken) {
       sfit_format(name + length, sizeof name - length, "-%zu", number);
     }
     if (sfit_names_add(taken, name, strlen(name)) == SFIT_NO_ID ||
-        json_object_set_new(json_array_get(session->table, rank), "folder", json_string(name)) != 0) {
+        json_object_set_new(json_array_get(session->table, rank), "folder", json_string(name)) !=
+            0) {
       return false;
     }
   }

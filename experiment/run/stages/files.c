@@ -35,7 +35,8 @@ sfit_status sfit_experiment_print(sfit_session *session, const sfit_value *confi
     return SFIT_OUT_OF_MEMORY(error);
   }
   sfit_value_remove(copy, "output");
-  sfit_status status = sfit_paths_rebase("", copy, sfit_folder_file(&session->folder, inner), error);
+  sfit_status status =
+      sfit_paths_rebase("", copy, sfit_folder_file(&session->folder, inner), error);
   if (status == SFIT_OK) {
     status = sfit_yaml_print(copy, text, error);
   }
@@ -45,9 +46,14 @@ sfit_status sfit_experiment_print(sfit_session *session, const sfit_value *confi
 
 // It holds nothing that differs between two runs of one experiment, so neither do their models.
 static sfit_status write_history(const sfit_candidate *candidate, sfit_error *error) {
-  static const char *const keys[] = {
-      "seed", "decode", "objective", "optimizer.type", "optimizer.tolerance",
-      "features.combinations", "features.min_count", "features.standardize"};
+  static const char *const keys[] = {"seed",
+                                     "decode",
+                                     "objective",
+                                     "optimizer.type",
+                                     "optimizer.tolerance",
+                                     "features.combinations",
+                                     "features.min_count",
+                                     "features.standardize"};
   sfit_model *model = candidate->model;
   sfit_value_free(model->history);
   model->history = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});

@@ -20,10 +20,9 @@ static sfit_wish observe(void *context, const sfit_progress *progress) {
   const sfit_session *session = self->session;
   const sfit_running *running = &session->running;
   enum { INTERRUPT, CHECKPOINT, WISHES };
-  double wishes[WISHES] = {
-      running->observe != NULL && running->observe(running->context, progress),
-      sfit_folder_writes(&session->folder) &&
-          sfit_session_clock() - session->saved_at >= self->interval};
+  double wishes[WISHES] = {running->observe != NULL && running->observe(running->context, progress),
+                           sfit_folder_writes(&session->folder) &&
+                               sfit_session_clock() - session->saved_at >= self->interval};
   sfit_team_sum(running->team, wishes, WISHES);
   if (wishes[INTERRUPT] > 0) {
     return SFIT_WISH_INTERRUPT;
@@ -84,10 +83,11 @@ static sfit_status publish_interrupted(sfit_session *session, const sfit_candida
   SFIT_TRY(status);
   SFIT_TRY(sfit_folder_publish(&session->folder, error));
   const char *folder = session->folder.path.bytes;
-  return SFIT_FAIL(error, SFIT_INTERRUPTED,
-                   "interrupted at iteration %zu, with the model so far in %s; go on with `sfit run "
-                   "--resume %s`",
-                   candidate->fit.last.iteration, folder, folder);
+  return SFIT_FAIL(
+      error, SFIT_INTERRUPTED,
+      "interrupted at iteration %zu, with the model so far in %s; go on with `sfit run "
+      "--resume %s`",
+      candidate->fit.last.iteration, folder, folder);
 }
 
 sfit_status sfit_session_fit(sfit_session *session, sfit_candidate *candidate, const char *title,
@@ -143,9 +143,9 @@ sfit_status sfit_session_finish_fit(sfit_session *session, sfit_candidate *candi
     session->unsaved = true;
     // After the last fit the files are about to be written, so only a long one is saved first.
     const bool last = session->next_fit + 1 == session->fit_count;
-    const double least = last ? sfit_value_number(candidate->fitting.optimizer,
-                                                  "checkpoint_seconds", 60)
-                              : WORK_PER_SAVE * session->save_seconds;
+    const double least =
+        last ? sfit_value_number(candidate->fitting.optimizer, "checkpoint_seconds", 60)
+             : WORK_PER_SAVE * session->save_seconds;
     if (sfit_session_clock() - (last ? session->began : session->saved_at) >= least) {
       status = sfit_session_save(session, error);
     }

@@ -74,7 +74,8 @@ static json_t *model_json(const sfit_candidate *candidate) {
     nonzero += model->weights[w] != 0;
   }
   json_t *object = json_object();
-  sfit_json_put(&object, "structure", sfit_json_text(sfit_value_text(model->structure, "type", "")));
+  sfit_json_put(&object, "structure",
+                sfit_json_text(sfit_value_text(model->structure, "type", "")));
   sfit_json_put(&object, "task", json_string(sfit_task_name(model->vocabulary.task)));
   sfit_json_put(&object, "labels", sfit_json_count((double)model->vocabulary.labels.count));
   sfit_json_put(&object, "parameters", sfit_json_count((double)model->layout.weight_count));

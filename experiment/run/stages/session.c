@@ -163,7 +163,8 @@ sfit_status sfit_session_score(const sfit_session *session, const sfit_candidate
   sfit_dataset data = {0};
   sfit_evaluation evaluation = {0};
   sfit_status status = sfit_session_agree(
-      session, sfit_dataset_translate(examples, &candidate->model->vocabulary, &data, error), error);
+      session, sfit_dataset_translate(examples, &candidate->model->vocabulary, &data, error),
+      error);
   if (status == SFIT_OK) {
     status = sfit_evaluate(candidate->model, &data, &how, &evaluation, error);
   }

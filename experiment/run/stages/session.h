@@ -26,9 +26,9 @@ typedef struct sfit_session {
   size_t reading; // that the corpus holds, or SIZE_MAX
 
   sfit_checkpoint checkpoint;
-  bool on_disk;       // whether the folder's checkpoint is this run's
-  bool unsaved;       // whether a fit has finished since it was written
-  double saved_at;    // in the clock of sfit_session_clock
+  bool on_disk;        // whether the folder's checkpoint is this run's
+  bool unsaved;        // whether a fit has finished since it was written
+  double saved_at;     // in the clock of sfit_session_clock
   double save_seconds; // that the last one took
   size_t next_fit;
   size_t fit_count;

@@ -27,9 +27,10 @@ static sfit_status plan_trial(const sfit_trial *trial, bool swept, sfit_error *e
     return SFIT_OK;
   }
   if (has_folds(trial)) {
-    return SFIT_REFUSE(error, metric->place,
-                       "%s is computed on all the training data; drop the folds, or rank by log_loss",
-                       metric->text);
+    return SFIT_REFUSE(
+        error, metric->place,
+        "%s is computed on all the training data; drop the folds, or rank by log_loss",
+        metric->text);
   }
   if (fitting.penalty.l1 > 0 || fitting.penalty.l2 > 0 || fitting.loss != SFIT_LOSS_LIKELIHOOD) {
     return SFIT_REFUSE(error, metric->place,
@@ -178,8 +179,8 @@ static sfit_status fit_path(path *self, size_t conclusions, sfit_error *error) {
 static sfit_status rank(sfit_session *session, sfit_error *error) {
   const sfit_sweep *sweep = &session->sweep;
   const sfit_task task = sfit_schema_task(sweep->schemas[0]);
-  const char *metric =
-      sfit_ranking_metric(session->table, metric_of(sweep->trials), task, session->running.warnings);
+  const char *metric = sfit_ranking_metric(session->table, metric_of(sweep->trials), task,
+                                           session->running.warnings);
   sfit_json_put(&session->validation, "metric", sfit_json_text(metric));
   session->ranking = sfit_allocate(sweep->count, sizeof *session->ranking);
   const bool ranked = session->validation != NULL && session->ranking != NULL &&

@@ -57,7 +57,8 @@ sfit_status sfit_checkpoint_parse(sfit_checkpoint *checkpoint, const char *path,
   checkpoint->state = sections[STATE].body.left > 0 ? sections[STATE].body : (sfit_cursor){0};
   checkpoint->notes = json_loadb(sections[NOTES].body.bytes, sections[NOTES].body.left, 0, NULL);
   const json_t *fits = json_object_get(checkpoint->notes, "fits");
-  bool sound = json_is_array(fits) && json_is_object(json_object_get(checkpoint->notes, "hashes")) &&
+  bool sound = json_is_array(fits) &&
+               json_is_object(json_object_get(checkpoint->notes, "hashes")) &&
                json_is_string(json_object_get(checkpoint->notes, "kernel"));
   for (size_t f = 0; f < json_array_size(fits); f++) {
     const json_t *fit = json_object_get(json_array_get(fits, f), "fit");
@@ -173,7 +174,7 @@ static void add_differences(const char *key, const sfit_value *stored, const sfi
     return;
   }
   const bool by_key = stored != NULL && now != NULL && stored->kind == SFIT_VALUE_MAP &&
-                now->kind == SFIT_VALUE_MAP;
+                      now->kind == SFIT_VALUE_MAP;
   if (!by_key) {
     sfit_buffer_print(text, "%s%s was ", text->length > 0 ? ", " : "", key);
     add_setting(stored, text);
@@ -194,7 +195,8 @@ static void add_differences(const char *key, const sfit_value *stored, const sfi
 
 // The order of a sweep's keys is the order of its fits.
 static bool sweeps_alike(const sfit_value *stored, const sfit_value *now) {
-  for (size_t k = 0; stored != NULL && now != NULL && k < sfit_min(stored->count, now->count); k++) {
+  for (size_t k = 0; stored != NULL && now != NULL && k < sfit_min(stored->count, now->count);
+       k++) {
     if (stored->kind != SFIT_VALUE_MAP || strcmp(stored->items[k]->key, now->items[k]->key) != 0) {
       return false;
     }

@@ -192,8 +192,8 @@ static struct sfit_staged *add_entry(sfit_folder *folder, const char *inner, con
 
 static sfit_status stage(sfit_folder *folder, const char *inner, const char *name, sfit_filler fill,
                          void *content, sfit_error *error) {
-  const bool entered =
-      folder->count > 0 && strncmp(folder->staged[folder->count - 1].name, inner, strlen(inner)) == 0;
+  const bool entered = folder->count > 0 &&
+                       strncmp(folder->staged[folder->count - 1].name, inner, strlen(inner)) == 0;
   if (inner[0] != '\0' && !entered) {
     const char *path = sfit_folder_file(folder, inner);
     if (mkdir(path, 0777) != 0 && errno != EEXIST) {
