@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "formats/items/tokens.h"
+
+typedef struct gathering {
+  sfit_templates templates; // compiled only to be checked where the user wrote them
+  sfit_value *kept;
+} gathering;
+
+static sfit_status gather_line(gathering *self, sfit_span line, sfit_place place,
+                               sfit_error *error) {
+  const sfit_span bare = sfit_span_trim(line);
+  if (bare.length == 0 || bare.text[0] == '#') {
+    return SFIT_OK;
+  }
+  place.column += place.column > 0 ? (size_t)(bare.text - line.text) : 0;
+  const size_t before = self->templates.count;
+  SFIT_TRY(sfit_templates_add(&self->templates, bare, place, error));
+  if (self->templates.count == before) {
+    return SFIT_OK;
+  }
+  char *text = strndup(bare.text, bare.length);
+  const sfit_status status =
+      text != NULL ? sfit_entry_append(self->kept, text, error) : SFIT_OUT_OF_MEMORY(error);
+  free(text);
+  return status;
+}
+
+static sfit_status gather_text(gathering *self, const char *text, sfit_place place,
+                               sfit_error *error) {
+  for (sfit_span rest = sfit_span_of(text); rest.text != NULL;) {
+    SFIT_TRY(gather_line(self, sfit_span_field(&rest, '\n'), place, error));
+  }
+  return SFIT_OK;
+}
+
+static sfit_status gather_lines(gathering *self, sfit_lines *lines, sfit_error *error) {
+  for (;;) {
+    sfit_line line;
+    SFIT_TRY(sfit_lines_next(lines, &line, error));
+    if (line.text == NULL) {
+      return SFIT_OK;
+    }
+    const sfit_place place = {sfit_lines_name(lines), line.number, 1};
+    SFIT_TRY(gather_line(self, (sfit_span){line.text, line.length}, place, error));
+  }
+}
+
+static sfit_status gather_file(gathering *self, const char *path, sfit_error *error) {
+  sfit_lines *lines = NULL;
+  SFIT_TRY(sfit_lines_open(path, NULL, &lines, error));
+  const sfit_status status = gather_lines(self, lines, error);
+  sfit_lines_close(lines);
+  return status;
+}
+
+static sfit_status gather_list(gathering *self, const sfit_value *list, sfit_error *error) {
+  for (size_t i = 0; i < sfit_entry_count(list); i++) {
+    const sfit_value *entry = sfit_entry_at(list, i);
+    if (entry->kind != SFIT_VALUE_SCALAR) {
+      return SFIT_REFUSE(error, entry->place,
+                         "this is no template line; put each line of features.templates in quotes");
+    }
+    SFIT_TRY(gather_text(self, entry->text, entry->place, error));
+  }
+  return SFIT_OK;
+}
+
+static sfit_status gather_preset(gathering *self, const sfit_value *preset,
+                                 const sfit_token_columns *columns, sfit_error *error) {
+  const char *fitting = columns->arcs ? "arcs" : "words";
+  if (strcmp(preset->text, fitting) != 0) {
+    return SFIT_REFUSE(error, preset->place, "the preset '%s' does not fit a %s; use '%s'",
+                       preset->text, columns->arcs ? "tree" : "sequence", fitting);
+  }
+  sfit_buffer lines = {0};
+  sfit_preset_expand(fitting, columns->word, columns->tags, columns->tag_count, &lines);
+  sfit_status status = sfit_buffer_status(&lines, error);
+  if (status == SFIT_OK) {
+    const sfit_place place = {preset->place.file, preset->place.line, 0};
+    status = gather_text(self, sfit_buffer_text(&lines), place, error);
+  }
+  sfit_buffer_free(&lines);
+  return status;
+}
+
+static sfit_status gather(gathering *self, sfit_value *features, const sfit_token_columns *columns,
+                          sfit_error *error) {
+  const sfit_value *templates = sfit_value_get(features, "templates");
+  if (templates == NULL) {
+    SFIT_TRY(sfit_entry_default(features, "preset", columns->arcs ? "arcs" : "words", error));
+  } else if (templates->kind == SFIT_VALUE_SCALAR) {
+    SFIT_TRY(gather_file(self, templates->text, error));
+  } else {
+    SFIT_TRY(gather_list(self, templates, error));
+  }
+  const sfit_value *preset = sfit_value_get(features, "preset");
+  return preset != NULL ? gather_preset(self, preset, columns, error) : SFIT_OK;
+}
+
+sfit_status sfit_tokens_settle(const sfit_settling *settling, const sfit_token_columns *columns,
+                               sfit_error *error) {
+  gathering self = {.templates = {.arcs = columns->arcs,
+                                  .width = columns->width,
+                                  .label_column = columns->label}};
+  SFIT_TRY(
+      sfit_entry_open(settling->kept.features, "templates", SFIT_VALUE_LIST, &self.kept, error));
+  const sfit_status status = gather(&self, settling->features, columns, error);
+  sfit_templates_free(&self.templates);
+  return status;
+}
+
+sfit_status sfit_tokens_load(sfit_schema *schema, sfit_error *error) {
+  const sfit_value *list = sfit_value_get(schema->kept.features, "templates");
+  schema->templates = (sfit_templates){.arcs = schema->task == SFIT_TASK_TREE,
+                                       .width = schema->width,
+                                       .label_column = schema->label_column};
+  for (size_t i = 0; i < sfit_entry_count(list); i++) {
+    const sfit_value *entry = sfit_entry_at(list, i);
+    const char *line = entry->kind == SFIT_VALUE_SCALAR ? entry->text : "";
+    SFIT_TRY(sfit_templates_add(&schema->templates, sfit_span_of(line), entry->place, error));
+  }
+  return SFIT_OK;
+}
+
+void sfit_tokens_describe(const sfit_schema *schema, sfit_buffer *text) {
+  const size_t count = schema->templates.count;
+  sfit_buffer_print(text, "%zu template%s", count, count == 1 ? "" : "s");
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// A schema is its settings. Creating one writes them and then loads them as a stored model's are,
+// so training and prediction cannot read a file differently.
+#include "formats/format.h"
+
+#include "core/base/memory.h"
+
+#include <sys/stat.h>
+
+sfit_source sfit_task_source(sfit_task task) {
+  static const sfit_source sources[SFIT_TASKS] = {SFIT_SOURCE_ITEM, SFIT_SOURCE_EXAMPLE,
+                                                  SFIT_SOURCE_CANDIDATE, SFIT_SOURCE_ARC};
+  return sources[task];
+}
+
+sfit_status sfit_refuse_empty(const char *file, sfit_error *error) {
+  return SFIT_REFUSE(error, ((sfit_place){file, 0, 0}),
+                     "this file holds no examples; check the path and data.format");
+}
+
+sfit_status sfit_settling_open(const sfit_settling *settling, sfit_lines **lines,
+                               sfit_error *error) {
+  struct stat file;
+  if (strcmp(settling->path, "-") == 0 ||
+      (stat(settling->path, &file) == 0 && S_ISFIFO(file.st_mode))) {
+    return SFIT_REFUSE(error, sfit_value_place(settling->data, "train"),
+                       "data.train is a pipe, but it is read twice; save it as a file");
+  }
+  return sfit_lines_open(settling->path, sfit_value_text(settling->data, "encoding", NULL), lines,
+                         error);
+}
+
+sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list,
+                                    sfit_error *error) {
+  for (size_t i = 0; i < sfit_entry_count(list); i++) {
+    const sfit_value *entry = sfit_entry_at(list, i);
+    const char *name = entry->kind == SFIT_VALUE_SCALAR ? entry->text : "";
+    const uint32_t id = sfit_names_add(&schema->labels, name, strlen(name));
+    if (id == SFIT_NO_ID) {
+      return SFIT_OUT_OF_MEMORY(error);
+    }
+    if (id != i) {
+      return SFIT_FAIL(error, SFIT_INVALID, "the label '%s' is listed twice; list it once", name);
+    }
+  }
+  if (schema->task == SFIT_TASK_LABEL_SET && schema->labels.count == 0) {
+    return SFIT_FAIL(error, SFIT_INVALID, "the label set has no labels; give it at least one");
+  }
+  return SFIT_OK;
+}
+
+static sfit_status load(sfit_schema *schema, sfit_error *error) {
+  const sfit_sections kept = {sfit_value_get(schema->settings, "data"),
+                              sfit_value_get(schema->settings, "features"),
+                              sfit_value_get(schema->settings, "found")};
+  schema->kept = kept;
+  schema->format = sfit_format_named(sfit_value_text(kept.data, "format", ""));
+  if (schema->format == NULL || kept.features == NULL) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "the model's data format is not known; use a newer sfit, or fit it again");
+  }
+  const sfit_option *const data_tables[] = {sfit_data_options, schema->format->info.options, NULL};
+  const sfit_option *const feature_tables[] = {sfit_feature_options, NULL};
+  SFIT_TRY(sfit_options_apply(data_tables, "data", kept.data, error));
+  SFIT_TRY(sfit_options_apply(feature_tables, "features", kept.features, error));
+  SFIT_TRY(sfit_format_check_keys(schema->format, kept.data, kept.features, error));
+  schema->encoding = sfit_value_text(kept.data, "encoding", NULL);
+  schema->unknown = sfit_value_text(kept.data, "unknown", NULL);
+  schema->bias = sfit_value_flag(kept.features, "bias", false);
+  return schema->format->load != NULL ? schema->format->load(schema, error) : SFIT_OK;
+}
+
+static sfit_status keep_scalars(const sfit_option *options, const sfit_value *from, sfit_value *to,
+                                sfit_error *error) {
+  for (; options != NULL && options->name != NULL; options++) {
+    const char *text = sfit_value_text(from, options->name, NULL);
+    if (text != NULL) {
+      SFIT_TRY(sfit_entry_default(to, options->name, text, error));
+    }
+  }
+  return SFIT_OK;
+}
+
+static sfit_status settle(sfit_value *data, sfit_value *features, sfit_value *settings,
+                          sfit_error *error) {
+  const sfit_format_info *info = NULL;
+  SFIT_TRY(sfit_format_find(data, &info, error));
+  const sfit_file_format *format = sfit_format_named(info->name);
+  sfit_settling settling = {format, data, features, .path = sfit_value_text(data, "train", "")};
+  sfit_sections *kept = &settling.kept;
+  SFIT_TRY(sfit_format_check_keys(format, data, features, error));
+  SFIT_TRY(sfit_entry_open(settings, "data", SFIT_VALUE_MAP, &kept->data, error));
+  SFIT_TRY(sfit_entry_open(settings, "features", SFIT_VALUE_MAP, &kept->features, error));
+  SFIT_TRY(sfit_entry_open(settings, "found", SFIT_VALUE_MAP, &kept->found, error));
+  SFIT_TRY(sfit_entry_default(data, "format", info->name, error));
+  if (format->settle != NULL) {
+    SFIT_TRY(format->settle(&settling, error));
+  }
+  SFIT_TRY(sfit_entry_default(features, "bias", format->tabular ? "true" : "false", error));
+  SFIT_TRY(
+      sfit_entry_default(kept->features, "bias", sfit_value_text(features, "bias", ""), error));
+  SFIT_TRY(keep_scalars(sfit_data_options, data, kept->data, error));
+  return keep_scalars(info->options, data, kept->data, error);
+}
+
+// Takes the settings over. `status` is that of making them.
+static sfit_status adopt(sfit_value *settings, sfit_status status, sfit_schema **schema,
+                         sfit_error *error) {
+  *schema = status == SFIT_OK && settings != NULL ? sfit_allocate(1, sizeof **schema) : NULL;
+  if (*schema == NULL) {
+    sfit_value_free(settings);
+    return status != SFIT_OK ? status : SFIT_OUT_OF_MEMORY(error);
+  }
+  (*schema)->settings = settings;
+  status = load(*schema, error);
+  if (status != SFIT_OK) {
+    sfit_schema_free(*schema);
+    *schema = NULL;
+  }
+  return status;
+}
+
+sfit_status sfit_schema_create(sfit_value *data, sfit_value *features, sfit_schema **schema,
+                               sfit_error *error) {
+  sfit_value *settings = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
+  const sfit_status status = settings != NULL ? settle(data, features, settings, error) : SFIT_OK;
+  return adopt(settings, status, schema, error);
+}
+
+sfit_status sfit_schema_restore(const sfit_value *settings, sfit_schema **schema,
+                                sfit_error *error) {
+  return adopt(sfit_value_copy(settings), SFIT_OK, schema, error);
+}
+
+void sfit_schema_free(sfit_schema *schema) {
+  if (schema != NULL) {
+    sfit_templates_free(&schema->templates);
+    sfit_names_free(&schema->labels);
+    sfit_value_free(schema->settings);
+    free(schema);
+  }
+}
+
+const sfit_value *sfit_schema_settings(const sfit_schema *schema) {
+  return schema->settings;
+}
+
+sfit_task sfit_schema_task(const sfit_schema *schema) {
+  return schema->task;
+}
+
+const char *sfit_schema_format(const sfit_schema *schema) {
+  return schema->format->info.name;
+}
+
+const char *sfit_schema_extension(const sfit_schema *schema) {
+  return schema->format->extension;
+}
+
+bool sfit_schema_prefers_seen(const sfit_schema *schema) {
+  return !schema->format->tabular;
+}
+
+void sfit_schema_describe(const sfit_schema *schema, sfit_buffer *text) {
+  schema->format->describe(schema, text);
+}

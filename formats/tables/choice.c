@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Settles what only a choice's training rows tell: the candidates, and which of them have a weight
+// on each per-candidate column.
+#include "formats/tables/table.h"
+
+#include <xxhash.h>
+
+typedef struct survey {
+  const sfit_roles *roles;
+  const sfit_column *crossed; // [count]
+  size_t count;
+  bool *varies; // [count], among the candidates of some set
+  sfit_names candidates;
+  sfit_names groups;
+  uint64_t *firsts; // [groups][count], a hash of each cell of the group's first row
+  size_t firsts_capacity;
+} survey;
+
+static uint64_t hash_cell(const sfit_sheet *sheet, const sfit_column *column) {
+  const sfit_span cell = sheet->cells[column->index];
+  double number = 0;
+  if (column->category || !sfit_sheet_number(sheet, column->index, &number)) {
+    return XXH3_64bits(cell.text, cell.length);
+  }
+  number = number == 0 ? 0 : number;
+  return XXH3_64bits(&number, sizeof number);
+}
+
+static sfit_status survey_row(survey *self, sfit_error *error) {
+  sfit_span candidate;
+  sfit_span group;
+  SFIT_TRY(sfit_roles_cell(self->roles, SFIT_ROLE_CANDIDATE, &candidate, error));
+  SFIT_TRY(sfit_roles_cell(self->roles, SFIT_ROLE_GROUP, &group, error));
+  if (sfit_names_add(&self->candidates, candidate.text, candidate.length) == SFIT_NO_ID) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  if (self->count == 0) {
+    return SFIT_OK;
+  }
+  const size_t known = self->groups.count;
+  const size_t g = sfit_names_add(&self->groups, group.text, group.length);
+  if (g == SFIT_NO_ID ||
+      !SFIT_RESERVE(self->firsts, self->firsts_capacity, (g + 1) * self->count)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  uint64_t *firsts = self->firsts + g * self->count;
+  for (size_t i = 0; i < self->count; i++) {
+    const uint64_t hash = hash_cell(self->roles->sheet, &self->crossed[i]);
+    firsts[i] = g == known ? hash : firsts[i];
+    self->varies[i] |= firsts[i] != hash;
+  }
+  return SFIT_OK;
+}
+
+static sfit_status survey_rows(survey *self, sfit_error *error) {
+  sfit_sheet *sheet = self->roles->sheet;
+  SFIT_TRY(sfit_sheet_next(sheet, error));
+  while (sheet->row.text != NULL) {
+    bool available = true;
+    SFIT_TRY(sfit_roles_available(self->roles, &available, error));
+    if (available) {
+      SFIT_TRY(survey_row(self, error));
+    }
+    SFIT_TRY(sfit_sheet_next(sheet, error));
+  }
+  return self->candidates.count > 0 ? SFIT_OK
+                                    : sfit_refuse_empty(sfit_lines_name(sheet->lines), error);
+}
+
+static sfit_status check_candidate(const survey *self, const sfit_value *name, sfit_error *error) {
+  const sfit_names *candidates = &self->candidates;
+  if (name->kind != SFIT_VALUE_SCALAR) {
+    return SFIT_REFUSE(error, name->place, "this is no candidate's name; give one, or a list");
+  }
+  if (sfit_names_find(candidates, name->text, strlen(name->text)) != SFIT_NO_ID) {
+    return SFIT_OK;
+  }
+  sfit_nearest nearest = {.typed = name->text};
+  for (size_t k = 0; k < candidates->count; k++) {
+    sfit_nearest_offer(&nearest, sfit_names_text(candidates, k), sfit_names_length(candidates, k));
+  }
+  const bool near = nearest.name[0] != '\0';
+  return SFIT_REFUSE(error, name->place,
+                     near ? "no candidate is named '%s'; did you mean '%s'?"
+                          : "no candidate is named '%s'; use a name such as '%s'",
+                     name->text, near ? nearest.name : sfit_names_text(candidates, 0));
+}
+
+// Lists every candidate but the one named `except`, if that is not null.
+static sfit_status keep_candidates(const survey *self, sfit_value *map, const char *key,
+                                   const char *except, sfit_error *error) {
+  sfit_value *list = NULL;
+  SFIT_TRY(sfit_entry_open(map, key, SFIT_VALUE_LIST, &list, error));
+  for (size_t k = 0; k < self->candidates.count; k++) {
+    const char *name = sfit_names_text(&self->candidates, k);
+    if (except == NULL || strcmp(name, except) != 0) {
+      SFIT_TRY(sfit_entry_append(list, name, error));
+    }
+  }
+  return SFIT_OK;
+}
+
+// A column that is the same for all candidates of a set cannot have a weight for each of them,
+// since adding one constant to all would change no probability.
+static sfit_status keep_crossed(const survey *self, size_t i, const char *reference,
+                                sfit_value *list, sfit_error *error) {
+  const sfit_column *column = &self->crossed[i];
+  sfit_value *entry = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
+  SFIT_TRY(sfit_value_append(list, entry, error));
+  SFIT_TRY(sfit_value_put_text(entry, "column", column->name, error));
+  if (column->only == NULL) {
+    return self->varies[i] ? SFIT_OK : keep_candidates(self, entry, "only", reference, error);
+  }
+  sfit_value *only = NULL;
+  SFIT_TRY(sfit_entry_open(entry, "only", SFIT_VALUE_LIST, &only, error));
+  for (size_t k = 0; k < sfit_entry_count(column->only); k++) {
+    const sfit_value *name = sfit_entry_at(column->only, k);
+    SFIT_TRY(check_candidate(self, name, error));
+    SFIT_TRY(sfit_entry_append(only, name->text, error));
+  }
+  return SFIT_OK;
+}
+
+static sfit_status settle(survey *self, const sfit_settling *settling, sfit_error *error) {
+  const sfit_sections kept = settling->kept;
+  SFIT_TRY(survey_rows(self, error));
+  SFIT_TRY(sfit_entry_default(settling->features, "reference",
+                              sfit_names_text(&self->candidates, 0), error));
+  const sfit_value *reference = sfit_value_get(settling->features, "reference");
+  SFIT_TRY(check_candidate(self, reference, error));
+  SFIT_TRY(sfit_entry_default(kept.features, "reference", reference->text, error));
+  sfit_value *list = NULL;
+  SFIT_TRY(sfit_entry_open(kept.features, "per_candidate", SFIT_VALUE_LIST, &list, error));
+  for (size_t i = 0; i < self->count; i++) {
+    SFIT_TRY(keep_crossed(self, i, reference->text, list, error));
+  }
+  const bool needed = self->count > 0 || sfit_value_flag(settling->features, "bias", true);
+  return needed ? keep_candidates(self, kept.found, "candidates", NULL, error) : SFIT_OK;
+}
+
+sfit_status sfit_choice_settle(const sfit_settling *settling, const sfit_roles *roles,
+                               sfit_error *error) {
+  if (roles->columns[SFIT_ROLE_CANDIDATE] == SFIT_NONE) {
+    return sfit_entry_default(settling->features, "bias", "false", error);
+  }
+  survey self = {.roles = roles};
+  for (size_t i = roles->inputs.count; i > 0 && roles->inputs.items[i - 1].crossed; i--) {
+    self.crossed = &roles->inputs.items[i - 1];
+    self.count++;
+  }
+  self.varies = sfit_allocate(self.count, sizeof *self.varies);
+  const sfit_status status =
+      self.varies != NULL ? settle(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
+  sfit_names_free(&self.candidates);
+  sfit_names_free(&self.groups);
+  free(self.firsts);
+  free(self.varies);
+  return status;
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Gathers the rows of each sequence or choice, which may be scattered over the file. A member of a
+// team holds only its own groups' rows.
+#include "formats/tables/table.h"
+
+typedef struct sfit_group {
+  sfit_record record;
+  size_t first; // its rows are chained through `next`
+  size_t last;
+  size_t chosen;      // for a choice: the item, or SFIT_NONE
+  size_t chosen_line; // where that stands
+  size_t unknowns;    // candidates of which it is not known whether they were chosen
+} group;
+
+typedef struct sfit_group_row {
+  size_t next;
+  int32_t gold;
+  uint32_t candidate;
+} group_row;
+
+static sfit_status open_group(sfit_reader *reader, sfit_groups *self, size_t g, sfit_error *error) {
+  const size_t owner = sfit_reader_idlest(reader);
+  if (!SFIT_RESERVE(self->places, self->places_capacity, g + 1) ||
+      !SFIT_RESERVE(self->own, self->own_capacity, self->own_count + 1)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  reader->total++;
+  self->places[g] = SFIT_NONE - owner;
+  if (owner == sfit_team_rank(reader->reading.team)) {
+    self->places[g] = self->own_count++;
+    self->own[self->places[g]] =
+        (group){.record = {.index = g, .line = reader->line_number}, .chosen = SFIT_NONE};
+  }
+  return SFIT_OK;
+}
+
+static sfit_status note_choice(const sfit_reader *reader, const sfit_table_row *row, group *own,
+                               sfit_error *error) {
+  own->unknowns += row->available && row->gold == SFIT_UNKNOWN;
+  if (row->gold != 1) {
+    return SFIT_OK;
+  }
+  if (!row->available) {
+    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                       "this candidate is chosen, but not available; correct one of the two");
+  }
+  if (own->chosen != SFIT_NONE) {
+    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                       "group '%.*s' has its chosen candidate on line %zu already; choose one, or "
+                       "check that data.group tells the choices apart",
+                       SFIT_SHOWN(row->group), own->chosen_line);
+  }
+  own->chosen = own->record.items;
+  own->chosen_line = reader->line_number;
+  return SFIT_OK;
+}
+
+static sfit_status hold_row(sfit_reader *reader, const sfit_table_row *row, size_t example,
+                            sfit_error *error) {
+  sfit_table_state *table = reader->state;
+  sfit_groups *self = &table->groups;
+  group *own = &self->own[example];
+  const size_t r = self->rows.count;
+  const size_t item = row->available ? own->record.items : SFIT_NONE;
+  if (reader->schema->task == SFIT_TASK_CHOICE) {
+    SFIT_TRY(note_choice(reader, row, own, error));
+  }
+  sfit_reader_keep_for(reader, table->sheet.row, (sfit_piece){0, example, item, SFIT_PIECE_ITEM});
+  if (!row->available) {
+    return SFIT_OK;
+  }
+  if (!SFIT_RESERVE(self->members, self->members_capacity, r + 1)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  self->members[r] = (group_row){SFIT_NONE, row->gold, row->candidate};
+  *(item == 0 ? &own->first : &self->members[own->last].next) = r;
+  own->last = r;
+  own->record.items++;
+  sfit_reader_end_row(reader, &self->rows);
+  return SFIT_OK;
+}
+
+sfit_status sfit_groups_add(sfit_reader *reader, const sfit_table_row *row, sfit_error *error) {
+  sfit_groups *self = &((sfit_table_state *)reader->state)->groups;
+  const size_t known = self->names.count;
+  const size_t g = sfit_names_add(&self->names, row->group.text, row->group.length);
+  if (g == SFIT_NO_ID) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  if (g == known) {
+    SFIT_TRY(open_group(reader, self, g, error));
+  }
+  const size_t place = self->places[g];
+  const bool mine = place < self->own_count;
+  reader->loads[mine ? sfit_team_rank(reader->reading.team) : SFIT_NONE - place]++;
+  // Every member numbers the clusters and folds of every group.
+  sfit_record unheld = {0};
+  SFIT_TRY(sfit_reader_facts(reader, row->weight, row->cluster, row->fold, g == known || !mine,
+                             mine ? &self->own[place].record : &unheld, error));
+  if (!mine) {
+    sfit_reader_end_row(reader, NULL);
+    return SFIT_OK;
+  }
+  return hold_row(reader, row, place, error);
+}
+
+static sfit_status find_choice(const sfit_reader *reader, const sfit_groups *self, const group *own,
+                               int32_t *gold, sfit_error *error) {
+  const sfit_place place = {sfit_lines_name(reader->lines), own->record.line, 0};
+  const sfit_span name = sfit_span_of(sfit_names_text(&self->names, own->record.index));
+  if (own->record.items == 0) {
+    return SFIT_REFUSE(error, place, "group '%.*s' has no available candidate; remove its rows",
+                       SFIT_SHOWN(name));
+  }
+  if (own->chosen == SFIT_NONE && own->unknowns < own->record.items &&
+      !reader->reading.gold_optional) {
+    return SFIT_REFUSE(error, place,
+                       "group '%.*s' has no chosen candidate; mark one with 1, or remove its rows",
+                       SFIT_SHOWN(name));
+  }
+  *gold = own->chosen != SFIT_NONE ? (int32_t)own->chosen : SFIT_UNKNOWN;
+  return SFIT_OK;
+}
+
+static sfit_status add_group(sfit_reader *reader, const group *own, sfit_error *error) {
+  const sfit_table_state *table = reader->state;
+  const sfit_groups *self = &table->groups;
+  const sfit_rows *held = &self->rows;
+  sfit_rows *rows = &reader->data->rows[reader->source];
+  // No row is open, so its ids are free to hold the candidates.
+  if (!SFIT_RESERVE(reader->gold, reader->gold_capacity, own->record.items + 1) ||
+      !SFIT_RESERVE(reader->ids, reader->ids_capacity, own->record.items + 1)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  for (size_t i = 0, r = own->first; i < own->record.items; i++, r = self->members[r].next) {
+    const size_t start = held->starts[r];
+    const size_t count = held->starts[r + 1] - start;
+    const double *values = held->values != NULL ? held->values + start : NULL;
+    if ((count > 0 && !sfit_rows_add(rows, held->ids + start, values, count)) ||
+        !sfit_rows_end(rows)) {
+      return SFIT_OUT_OF_MEMORY(error);
+    }
+    reader->gold[i] = self->members[r].gold;
+    reader->ids[i] = self->members[r].candidate;
+  }
+  if (reader->schema->task == SFIT_TASK_CHOICE) {
+    SFIT_TRY(find_choice(reader, self, own, reader->gold, error));
+  }
+  const bool named = table->roles.columns[SFIT_ROLE_CANDIDATE] != SFIT_NONE;
+  return sfit_dataset_add(reader->data, own->record, reader->gold, named ? reader->ids : NULL,
+                          error);
+}
+
+sfit_status sfit_groups_finish(sfit_reader *reader, sfit_error *error) {
+  sfit_groups *self = &((sfit_table_state *)reader->state)->groups;
+  for (size_t g = 0; g < self->own_count; g++) {
+    SFIT_TRY(add_group(reader, &self->own[g], error));
+  }
+  sfit_groups_free(self);
+  return SFIT_OK;
+}
+
+void sfit_groups_free(sfit_groups *groups) {
+  sfit_names_free(&groups->names);
+  free(groups->places);
+  free(groups->own);
+  free(groups->members);
+  free(groups->rows.starts);
+  free(groups->rows.ids);
+  free(groups->rows.values);
+  *groups = (sfit_groups){0};
+}

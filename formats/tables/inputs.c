@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Turns a row's feature cells into attributes: `price`, `colour=red`, and for a weight per
+// candidate `income:boat`.
+#include "formats/tables/table.h"
+
+// `value` and `candidate` may have null text.
+static uint32_t find_attribute(sfit_reader *reader, const char *column, sfit_span value,
+                               sfit_span candidate, sfit_attribute_kind kind) {
+  sfit_buffer *name = &((sfit_table_state *)reader->state)->inputs.name;
+  sfit_buffer_clear(name);
+  sfit_buffer_add_text(name, column);
+  if (value.text != NULL) {
+    sfit_buffer_add(name, "=", 1);
+    sfit_span_append(name, value);
+  }
+  if (candidate.text != NULL) {
+    sfit_buffer_add(name, ":", 1);
+    sfit_span_append(name, candidate);
+  }
+  reader->failed |= name->failed;
+  return sfit_reader_attribute(reader, (sfit_span){sfit_buffer_text(name), name->length}, kind);
+}
+
+static size_t candidate_count(const sfit_schema *schema) {
+  return schema->task == SFIT_TASK_CHOICE ? schema->labels.count : 0;
+}
+
+static void name_constants(sfit_reader *reader, uint32_t *constants) {
+  const sfit_schema *schema = reader->schema;
+  const char *reference = sfit_value_text(schema->kept.features, "reference", "");
+  for (size_t k = 0; k < candidate_count(schema); k++) {
+    const sfit_span candidate = sfit_span_of(sfit_names_text(&schema->labels, k));
+    constants[k] =
+        schema->bias && !sfit_span_is(candidate, reference)
+            ? find_attribute(reader, SFIT_BIAS_NAME, (sfit_span){0}, candidate, SFIT_ATTRIBUTE_BIAS)
+            : SFIT_NO_ID;
+  }
+}
+
+// Returns what `ids` holds for this candidate.
+static uint32_t name_input(sfit_reader *reader, const sfit_column *column, sfit_span candidate) {
+  const sfit_sheet *sheet = &((sfit_table_state *)reader->state)->sheet;
+  const sfit_names *declared = &sheet->headings[column->index].values;
+  if (!column->category) {
+    return find_attribute(reader, column->name, (sfit_span){0}, candidate, SFIT_ATTRIBUTE_NUMBER);
+  }
+  for (size_t v = 0; v < declared->count; v++) {
+    find_attribute(reader, column->name, sfit_span_of(sfit_names_text(declared, v)), candidate,
+                   SFIT_ATTRIBUTE_INDICATOR);
+  }
+  return 0;
+}
+
+static void name_crossed(sfit_reader *reader, sfit_input *input) {
+  const sfit_names *candidates = &reader->schema->labels;
+  const sfit_value *only = input->column.only;
+  const size_t count = candidate_count(reader->schema);
+  memset(input->ids, only != NULL ? 0xff : 0, count * sizeof *input->ids);
+  for (size_t i = 0; i < sfit_entry_count(only); i++) {
+    const char *name = sfit_entry_at(only, i)->text;
+    const size_t k = name != NULL ? sfit_names_find(candidates, name, strlen(name)) : SFIT_NO_ID;
+    if (k < count) {
+      input->ids[k] = 0;
+    }
+  }
+  for (size_t k = 0; k < count; k++) {
+    if (input->ids[k] != SFIT_NO_ID) {
+      input->ids[k] =
+          name_input(reader, &input->column, sfit_span_of(sfit_names_text(candidates, k)));
+    }
+  }
+}
+
+static sfit_status allocate(sfit_table_state *table, size_t candidates, sfit_error *error) {
+  sfit_inputs *self = &table->inputs;
+  const sfit_columns *columns = &table->roles.inputs;
+  size_t ids = candidates;
+  for (size_t i = 0; i < columns->count; i++) {
+    ids += columns->items[i].crossed ? candidates : 1;
+  }
+  self->count = columns->count;
+  self->items = sfit_allocate(self->count, sizeof *self->items);
+  self->steady = sfit_allocate(self->count, sizeof *self->steady);
+  self->constants = sfit_allocate(ids, sizeof *self->constants);
+  self->of_column = sfit_allocate(table->sheet.width, sizeof *self->of_column);
+  if (self->items == NULL || self->steady == NULL || self->constants == NULL ||
+      self->of_column == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  memset(self->of_column, 0xff, table->sheet.width * sizeof *self->of_column); // SFIT_NONE
+  return SFIT_OK;
+}
+
+sfit_status sfit_inputs_start(sfit_reader *reader, sfit_error *error) {
+  sfit_table_state *table = reader->state;
+  sfit_inputs *self = &table->inputs;
+  const size_t candidates = candidate_count(reader->schema);
+  SFIT_TRY(allocate(table, candidates, error));
+  name_constants(reader, self->constants);
+  uint32_t *ids = self->constants + candidates;
+  for (size_t i = 0; i < self->count; i++) {
+    const sfit_column *column = &table->roles.inputs.items[i];
+    sfit_input *input = &self->items[i];
+    *input = (sfit_input){.column = *column, .ids = ids};
+    ids += column->crossed ? candidates : 1;
+    if (column->crossed) {
+      name_crossed(reader, input);
+    } else {
+      input->ids[0] = name_input(reader, column, (sfit_span){0});
+    }
+    if (column->crossed || column->category ||
+        !sfit_span_is(sfit_sheet_omitted(&table->sheet, column->index), "0")) {
+      self->steady[self->steady_count++] = i;
+    } else {
+      self->of_column[column->index] = i;
+    }
+  }
+  return SFIT_OK;
+}
+
+static sfit_status read_number(const sfit_sheet *sheet, sfit_input *input, double *number,
+                               sfit_error *error) {
+  const size_t column = input->column.index;
+  bool truth = false;
+  if (sfit_sheet_number(sheet, column, number)) {
+    input->has_numbers |= *number != 0 && *number != 1;
+  } else if (sfit_sheet_truth(sheet, column, &truth)) {
+    input->has_truths = true;
+    *number = truth;
+  } else {
+    return sfit_sheet_refuse_number(
+        sheet, column, "list a column of text in features.categorical or features.ignore", error);
+  }
+  if (input->has_numbers && input->has_truths) {
+    return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
+                       "column '%s' mixes numbers with words such as yes and no; use one kind, or "
+                       "list it in features.categorical",
+                       input->column.name);
+  }
+  return SFIT_OK;
+}
+
+// `k` is the candidate's place among the schema's, or SFIT_NO_ID.
+static sfit_status read_input(sfit_reader *reader, sfit_input *input, sfit_span candidate, size_t k,
+                              sfit_error *error) {
+  const sfit_sheet *sheet = &((sfit_table_state *)reader->state)->sheet;
+  const sfit_column *column = &input->column;
+  const sfit_span cell = sheet->cells[column->index];
+  if (column->crossed && (k == SFIT_NO_ID || input->ids[k] == SFIT_NO_ID)) {
+    return SFIT_OK;
+  }
+  if (!column->category) {
+    double number = 0;
+    SFIT_TRY(read_number(sheet, input, &number, error));
+    sfit_reader_put(reader, input->ids[column->crossed ? k : 0], number);
+  } else if (sheet->missing == NULL || !sfit_span_is(cell, sheet->missing)) {
+    const sfit_span crossing = column->crossed ? candidate : (sfit_span){0};
+    sfit_reader_put(
+        reader, find_attribute(reader, column->name, cell, crossing, SFIT_ATTRIBUTE_INDICATOR), 1);
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_inputs_read(sfit_reader *reader, sfit_span candidate, sfit_error *error) {
+  sfit_table_state *table = reader->state;
+  const sfit_sheet *sheet = &table->sheet;
+  const sfit_inputs *self = &table->inputs;
+  const size_t k = candidate.text != NULL
+                       ? sfit_names_find(&reader->schema->labels, candidate.text, candidate.length)
+                       : SFIT_NO_ID;
+  sfit_reader_put(reader, k != SFIT_NO_ID ? self->constants[k] : reader->bias, 1);
+  for (size_t i = 0; i < (sheet->sparse ? self->steady_count : self->count); i++) {
+    sfit_input *input = &self->items[sheet->sparse ? self->steady[i] : i];
+    SFIT_TRY(read_input(reader, input, candidate, k, error));
+  }
+  for (size_t l = 0; sheet->sparse && l < sheet->listed_count; l++) {
+    const size_t i = self->of_column[sheet->listed[l]];
+    if (i != SFIT_NONE) {
+      SFIT_TRY(read_input(reader, &self->items[i], candidate, k, error));
+    }
+  }
+  return SFIT_OK;
+}
+
+void sfit_inputs_free(sfit_inputs *inputs) {
+  free(inputs->items);
+  free(inputs->constants);
+  free(inputs->of_column);
+  free(inputs->steady);
+  sfit_buffer_free(&inputs->name);
+  *inputs = (sfit_inputs){0};
+}

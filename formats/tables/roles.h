@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Which column of a sheet does what, by the keys of `data` and `features`.
+#ifndef SFIT_FORMATS_TABLES_ROLES_H
+#define SFIT_FORMATS_TABLES_ROLES_H
+
+#include "formats/tables/sheet.h"
+
+typedef enum sfit_role {
+  SFIT_ROLE_LABEL, // the gold ones come first
+  SFIT_ROLE_CHOSEN,
+  SFIT_ROLE_CANDIDATE,
+  SFIT_ROLE_AVAILABLE,
+  SFIT_ROLE_GROUP,
+  SFIT_ROLE_WEIGHT, // from here on, only the training file needs them
+  SFIT_ROLE_CLUSTER,
+  SFIT_ROLE_FOLD,
+  SFIT_ROLES,
+} sfit_role;
+
+extern const char *const sfit_role_keys[SFIT_ROLES];
+
+// Its strings are borrowed from the settings or the sheet.
+typedef struct sfit_column {
+  size_t index; // SFIT_NONE if the file lacks it, and may
+  const char *name;
+  bool category;
+  bool crossed;           // it has a weight per candidate
+  const sfit_value *only; // those candidates; null for all
+} sfit_column;
+
+typedef struct sfit_columns {
+  sfit_column *items;
+  size_t count;
+  size_t capacity;
+} sfit_columns;
+
+// Set the first group, and zero the rest.
+typedef struct sfit_roles {
+  sfit_sheet *sheet;
+  const sfit_value *data;
+  const sfit_value *features;
+  bool settled; // the keys are a schema's, and the file need not be the training file
+  bool gold_optional;
+
+  size_t columns[SFIT_ROLES]; // or SFIT_NONE
+  sfit_columns labels;        // of a label set
+  sfit_columns inputs;        // the features: the plain ones, then those per candidate
+  size_t unnamed;             // columns left out for having no name
+  uint8_t *marks;             // [sheet width]
+} sfit_roles;
+
+// Adds the names that the file's header must have.
+sfit_status sfit_roles_want(const sfit_roles *roles, sfit_names *wanted, sfit_error *error);
+// Finds every column, once the sheet has its header.
+sfit_status sfit_roles_bind(sfit_roles *roles, sfit_error *error);
+void sfit_roles_free(sfit_roles *roles);
+
+// Whether the present row is a candidate; any row is, without data.available.
+sfit_status sfit_roles_available(const sfit_roles *roles, bool *available, sfit_error *error);
+// The present row's cell for a role, which must not be empty. Null text if there is no such column.
+sfit_status sfit_roles_cell(const sfit_roles *roles, sfit_role role, sfit_span *cell,
+                            sfit_error *error);
+
+#endif

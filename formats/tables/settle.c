@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Settles a table's schema: every column is named, with no default, range or file left.
+#include "formats/tables/table.h"
+
+typedef struct survey {
+  sfit_lines *lines;
+  sfit_value *data; // the experiment's, with the labels spelled out
+  sfit_names wanted;
+  sfit_sheet sheet;
+  sfit_roles roles;
+  bool mulan;
+} survey;
+
+static sfit_task task_of(const sfit_value *data) {
+  if (sfit_value_get(data, "chosen") != NULL) {
+    return SFIT_TASK_CHOICE;
+  }
+  return sfit_value_get(data, "label_set") != NULL ? SFIT_TASK_LABEL_SET : SFIT_TASK_SEQUENCE;
+}
+
+static sfit_status check_keys(const sfit_value *data, const sfit_value *features,
+                              sfit_error *error) {
+  // Whether the second key of `data` must or must not come with the first.
+  static const struct {
+    const char *key;
+    const char *other;
+    bool needed;
+  } rules[] = {
+      {"label", "label_set", false},    {"label", "chosen", false},
+      {"label_set", "chosen", false},   {"label_set", "group", false},
+      {"chosen", "group", true},        {"candidate", "chosen", true},
+      {"available", "chosen", true},    {"per_candidate", "candidate", true},
+      {"reference", "candidate", true},
+  };
+  for (size_t i = 0; i < SFIT_COUNT_OF(rules); i++) {
+    const sfit_value *own = sfit_value_get(data, rules[i].key);
+    const sfit_value *entry = own != NULL ? own : sfit_value_get(features, rules[i].key);
+    if (entry != NULL && (sfit_value_get(data, rules[i].other) != NULL) != rules[i].needed) {
+      return SFIT_REFUSE(error, entry->key_place,
+                         rules[i].needed ? "%s.%s needs data.%s; name that column too"
+                                         : "%s.%s does not go with data.%s; remove one",
+                         own != NULL ? "data" : "features", rules[i].key, rules[i].other);
+    }
+  }
+  return SFIT_OK;
+}
+
+static bool names_gold(const sfit_value *data) {
+  return task_of(data) != SFIT_TASK_SEQUENCE || sfit_value_get(data, "label") != NULL;
+}
+
+static sfit_status read_mulan(survey *self, const sfit_settling *settling, sfit_error *error) {
+  const char *path = sfit_value_text(settling->data, "label_set", "");
+  const char *extension = strrchr(path, '.');
+  self->mulan = extension != NULL && sfit_span_is_keyword(sfit_span_of(extension), ".xml");
+  if (!self->mulan) {
+    return SFIT_OK;
+  }
+  sfit_value *list = NULL;
+  SFIT_TRY(sfit_entry_open(self->data, "label_set", SFIT_VALUE_LIST, &list, error));
+  return sfit_mulan_read(path, list, error);
+}
+
+// An arff file's labels are those of MEKA's -C, or else its last attribute.
+static sfit_status choose_gold(survey *self, const sfit_settling *settling, sfit_error *error) {
+  const sfit_sheet *sheet = &self->sheet;
+  const size_t count = (size_t)(sheet->label_count < 0 ? -sheet->label_count : sheet->label_count);
+  if (count == 0) {
+    const char *last = sheet->headings[sheet->width - 1].name;
+    SFIT_TRY(sfit_entry_default(settling->data, "label", last, error));
+    return sfit_entry_default(self->data, "label", last, error);
+  }
+  if (count > sheet->width) {
+    return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), 0, 0}),
+                       "its relation says -C %td, but it has %zu attributes; set data.label_set",
+                       sheet->label_count, sheet->width);
+  }
+  sfit_value *list = NULL;
+  SFIT_TRY(sfit_entry_open(self->data, "label_set", SFIT_VALUE_LIST, &list, error));
+  const size_t first = sheet->label_count < 0 ? sheet->width - count : 0;
+  for (size_t c = first; c < first + count; c++) {
+    SFIT_TRY(sfit_entry_append(list, sheet->headings[c].name, error));
+  }
+  return SFIT_OK;
+}
+
+static int compare_columns(const void *a, const void *b) {
+  const size_t first = ((const sfit_column *)a)->index;
+  const size_t second = ((const sfit_column *)b)->index;
+  return (first > second) - (first < second);
+}
+
+static sfit_status keep_columns(const sfit_settling *settling, const sfit_roles *roles,
+                                sfit_error *error) {
+  const sfit_sections kept = settling->kept;
+  sfit_value *labels = NULL;
+  sfit_value *columns = NULL;
+  sfit_value *categorical = NULL;
+  if (task_of(roles->data) == SFIT_TASK_LABEL_SET) {
+    SFIT_TRY(sfit_entry_open(kept.data, "label_set", SFIT_VALUE_LIST, &labels, error));
+  }
+  for (size_t j = 0; labels != NULL && j < roles->labels.count; j++) {
+    SFIT_TRY(sfit_entry_append(labels, roles->labels.items[j].name, error));
+  }
+  SFIT_TRY(sfit_entry_open(kept.features, "columns", SFIT_VALUE_LIST, &columns, error));
+  SFIT_TRY(sfit_entry_open(kept.features, "categorical", SFIT_VALUE_LIST, &categorical, error));
+  for (size_t i = 0; i < roles->inputs.count; i++) {
+    const sfit_column *input = &roles->inputs.items[i];
+    if (!input->crossed) {
+      SFIT_TRY(sfit_entry_append(columns, input->name, error));
+    }
+    if (input->category) {
+      SFIT_TRY(sfit_entry_append(categorical, input->name, error));
+    }
+  }
+  SFIT_TRY(sfit_entry_default_index(kept.found, "unnamed", roles->unnamed, error));
+  return sfit_entry_default_index(kept.found, "width", roles->sheet->width, error);
+}
+
+static sfit_status settle(survey *self, const sfit_settling *settling, sfit_error *error) {
+  sfit_sheet *sheet = &self->sheet;
+  sfit_roles *roles = &self->roles;
+  if (settling->format == &sfit_format_csv && !names_gold(self->data)) {
+    return SFIT_REFUSE(error, self->data->place,
+                       "nothing says what to predict; name a column in data.label, several in "
+                       "data.label_set, or a choice's in data.chosen");
+  }
+  SFIT_TRY(check_keys(self->data, settling->features, error));
+  SFIT_TRY(read_mulan(self, settling, error));
+  SFIT_TRY(sfit_settling_open(settling, &self->lines, error));
+  *sheet = (sfit_sheet){.format = settling->format->sheet,
+                        .lines = self->lines,
+                        .data = self->data,
+                        .wanted = &self->wanted};
+  *roles = (sfit_roles){.sheet = sheet, .data = self->data, .features = settling->features};
+  SFIT_TRY(sfit_roles_want(roles, &self->wanted, error));
+  SFIT_TRY(sfit_sheet_start(sheet, error));
+  if (sheet->missing != NULL) {
+    SFIT_TRY(sfit_entry_default(settling->data, "unknown", sheet->missing, error));
+  }
+  if (!names_gold(self->data)) {
+    SFIT_TRY(choose_gold(self, settling, error));
+  }
+  SFIT_TRY(sfit_roles_bind(roles, error));
+  if (self->mulan) { // whose labels are in the order of the attributes, not of the list
+    qsort(roles->labels.items, roles->labels.count, sizeof *roles->labels.items, compare_columns);
+  }
+  SFIT_TRY(keep_columns(settling, roles, error));
+  return task_of(self->data) == SFIT_TASK_CHOICE ? sfit_choice_settle(settling, roles, error)
+                                                 : SFIT_OK;
+}
+
+sfit_status sfit_table_settle(const sfit_settling *settling, sfit_error *error) {
+  survey self = {.data = sfit_value_copy(settling->data)};
+  const sfit_status status =
+      self.data != NULL ? settle(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
+  sfit_roles_free(&self.roles);
+  sfit_sheet_free(&self.sheet);
+  sfit_names_free(&self.wanted);
+  sfit_value_free(self.data);
+  sfit_lines_close(self.lines);
+  return status;
+}
+
+sfit_status sfit_table_load(sfit_schema *schema, sfit_error *error) {
+  const sfit_sections kept = schema->kept;
+  SFIT_TRY(check_keys(kept.data, kept.features, error));
+  if (!names_gold(kept.data) || !sfit_entry_index(kept.found, "width", SIZE_MAX, &schema->width)) {
+    return SFIT_FAIL(error, SFIT_INVALID, "the model's columns are damaged; fit it again");
+  }
+  schema->task = task_of(kept.data);
+  return sfit_schema_load_labels(schema,
+                                 schema->task == SFIT_TASK_CHOICE
+                                     ? sfit_value_get(kept.found, "candidates")
+                                     : sfit_value_get(kept.data, "label_set"),
+                                 error);
+}
+
+static void describe_list(const char *title, const sfit_value *list, sfit_buffer *text) {
+  enum { MOST_SHOWN = 8 };
+  const size_t count = sfit_entry_count(list);
+  const size_t shown = count > MOST_SHOWN ? MOST_SHOWN - 2 : count;
+  for (size_t i = 0; i < shown; i++) {
+    const sfit_value *entry = sfit_entry_at(list, i);
+    const char *name = sfit_value_text(entry, "column", entry->text);
+    sfit_buffer_print(text, "%s%s", i == 0 ? title : ", ", name != NULL ? name : "");
+  }
+  if (shown < count) {
+    sfit_buffer_print(text, " and %zu more", count - shown);
+  }
+}
+
+void sfit_table_describe(const sfit_schema *schema, sfit_buffer *text) {
+  const sfit_value *features = schema->kept.features;
+  const sfit_value *columns = sfit_value_get(features, "columns");
+  size_t unnamed = 0;
+  if (sfit_entry_count(columns) == 0) {
+    sfit_buffer_add_text(text, "no columns");
+  }
+  describe_list(sfit_entry_count(columns) == 1 ? "column " : "columns ", columns, text);
+  describe_list("; per candidate: ", sfit_value_get(features, "per_candidate"), text);
+  describe_list("; as categories: ", sfit_value_get(features, "categorical"), text);
+  if (sfit_entry_index(schema->kept.found, "unnamed", SIZE_MAX, &unnamed) && unnamed > 0) {
+    sfit_buffer_print(text, "; left out: %zu with no name", unnamed);
+  }
+}

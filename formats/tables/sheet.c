@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "formats/tables/sheet.h"
+
+#include "core/base/memory.h"
+#include "core/base/number.h"
+
+sfit_status sfit_sheet_start(sfit_sheet *sheet, sfit_error *error) {
+  sheet->state = sfit_allocate(1, sheet->format->state_bytes);
+  if (sheet->state == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  sheet->weight = 1;
+  SFIT_TRY(sheet->format->read_header(sheet, error));
+  sheet->cells = sfit_allocate(sheet->width, sizeof *sheet->cells);
+  sheet->listed = sfit_allocate(sheet->width, sizeof *sheet->listed);
+  if (sheet->cells == NULL || sheet->listed == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  return sfit_buffer_status(&sheet->header, error);
+}
+
+void sfit_sheet_clear_headings(sfit_sheet *sheet) {
+  for (size_t c = 0; c < sheet->width; c++) {
+    free(sheet->headings[c].name);
+    sfit_names_free(&sheet->headings[c].values);
+  }
+  sheet->width = 0;
+  sfit_names_free(&sheet->keys);
+}
+
+void sfit_sheet_free(sfit_sheet *sheet) {
+  if (sheet->state != NULL && sheet->format->stop != NULL) {
+    sheet->format->stop(sheet);
+  }
+  sfit_sheet_clear_headings(sheet);
+  sfit_buffer_free(&sheet->header);
+  sfit_buffer_free(&sheet->scratch);
+  free(sheet->state);
+  free(sheet->headings);
+  free(sheet->key_columns);
+  free(sheet->cells);
+  free(sheet->listed);
+  *sheet = (sfit_sheet){0};
+}
+
+// Leaves the key in `scratch`. Its first byte keeps the two kinds apart.
+static sfit_status make_key(sfit_sheet *sheet, sfit_span name, bool folded, sfit_error *error) {
+  sfit_buffer_clear(&sheet->scratch);
+  sfit_buffer_add(&sheet->scratch, folded ? "~" : "=", 1);
+  if (folded) {
+    sfit_span_fold(sfit_span_trim_cell(name), &sheet->scratch);
+  } else {
+    sfit_span_append(&sheet->scratch, name);
+  }
+  return sfit_buffer_status(&sheet->scratch, error);
+}
+
+sfit_status sfit_sheet_add_heading(sfit_sheet *sheet, sfit_span name, sfit_error *error) {
+  for (int folded = 0; folded <= 1 && name.length > 0; folded++) {
+    const size_t known = sheet->keys.count;
+    SFIT_TRY(make_key(sheet, name, folded, error));
+    const uint32_t key = sfit_names_add(&sheet->keys, sheet->scratch.bytes, sheet->scratch.length);
+    if (key == SFIT_NO_ID ||
+        !SFIT_RESERVE(sheet->key_columns, sheet->key_columns_capacity, known + 1)) {
+      return SFIT_OUT_OF_MEMORY(error);
+    }
+    sheet->key_columns[key] = key == known ? sheet->width : SFIT_AMBIGUOUS;
+  }
+  char *copy = strndup(name.text, name.length);
+  if (copy == NULL || !SFIT_RESERVE(sheet->headings, sheet->headings_capacity, sheet->width + 1)) {
+    free(copy);
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  sheet->headings[sheet->width++] = (sfit_heading){.name = copy};
+  return SFIT_OK;
+}
+
+sfit_status sfit_sheet_find(sfit_sheet *sheet, const char *name, size_t *column,
+                            sfit_error *error) {
+  *column = SFIT_NONE;
+  for (int folded = 0; folded <= 1 && *column == SFIT_NONE; folded++) {
+    SFIT_TRY(make_key(sheet, sfit_span_of(name), folded, error));
+    const uint32_t key = sfit_names_find(&sheet->keys, sheet->scratch.bytes, sheet->scratch.length);
+    *column = key != SFIT_NO_ID ? sheet->key_columns[key] : SFIT_NONE;
+  }
+  return SFIT_OK;
+}
+
+sfit_span sfit_sheet_omitted(const sfit_sheet *sheet, size_t column) {
+  const sfit_names *values = &sheet->headings[column].values;
+  static const char zero[] = "0";
+  return sfit_span_of(values->count > 0 ? sfit_names_text(values, 0) : zero);
+}
+
+sfit_place sfit_sheet_place(const sfit_sheet *sheet, size_t column) {
+  return (sfit_place){sfit_lines_name(sheet->lines), sheet->line,
+                      column != SFIT_NONE ? column + 1 : 0};
+}
+
+// Spreadsheets may write a decimal comma, and typeset tables the minus sign U+2212.
+static bool parse_local(sfit_span cell, bool decimal_comma, double *number) {
+  static const char minus[] = "\u2212";
+  const size_t minus_bytes = sizeof minus - 1;
+  char copy[128];
+  size_t length = 0;
+  if (cell.length > minus_bytes && memcmp(cell.text, minus, minus_bytes) == 0) {
+    copy[length++] = '-';
+    cell = sfit_span_from(cell, minus_bytes);
+  }
+  if (cell.length >= sizeof copy || (decimal_comma && sfit_span_has(cell, '.'))) {
+    return false;
+  }
+  memcpy(copy + length, cell.text, cell.length);
+  length += cell.length;
+  char *comma = decimal_comma ? memchr(copy, ',', length) : NULL;
+  if (comma != NULL) {
+    *comma = '.';
+  }
+  return sfit_number_parse(copy, length, number);
+}
+
+bool sfit_sheet_number(const sfit_sheet *sheet, size_t column, double *number) {
+  const sfit_span cell = sheet->cells[column];
+  return (!sheet->decimal_comma && sfit_number_parse(cell.text, cell.length, number)) ||
+         parse_local(cell, sheet->decimal_comma, number);
+}
+
+bool sfit_sheet_truth(const sfit_sheet *sheet, size_t column, bool *truth) {
+  const sfit_span cell = sheet->cells[column];
+  *truth = sfit_span_is_keyword(cell, "true") || sfit_span_is_keyword(cell, "yes");
+  return *truth || sfit_span_is_keyword(cell, "false") || sfit_span_is_keyword(cell, "no");
+}
+
+bool sfit_sheet_bit(const sfit_sheet *sheet, size_t column, bool *bit) {
+  const sfit_span cell = sheet->cells[column];
+  double number = 0;
+  if (sfit_sheet_number(sheet, column, &number)) {
+    *bit = number == 1;
+    return number == 0 || number == 1;
+  }
+  *bit = sfit_span_is_keyword(cell, "y");
+  return *bit || sfit_span_is_keyword(cell, "n") || sfit_sheet_truth(sheet, column, bit);
+}
+
+sfit_status sfit_sheet_refuse_number(const sfit_sheet *sheet, size_t column, const char *cure,
+                                     sfit_error *error) {
+  const sfit_span cell = sheet->cells[column];
+  const char *name = sheet->headings[column].name;
+  double number = 0;
+  if (cell.length == 0) {
+    return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
+                       "column '%s' is empty here; fill in a number, or remove the row", name);
+  }
+  if (sheet->missing == NULL && parse_local(cell, !sheet->decimal_comma, &number)) {
+    cure = sheet->decimal_comma
+               ? "data.decimal is \",\", so remove any point between thousands, or change that key"
+               : "if that is a decimal comma, set data.decimal: \",\"; else remove it";
+  } else if (sfit_span_has(cell, ',') && sfit_span_has(cell, '.') && sfit_is_digit(cell.text[0])) {
+    cure = "save the numbers with no separator between thousands";
+  } else {
+    cure = sfit_number_cure(cell, cure);
+  }
+  return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
+                     "'%.*s' in column '%s' is not a number; %s", SFIT_SHOWN(cell), name, cure);
+}
+
+sfit_status sfit_sheet_refuse_bit(const sfit_sheet *sheet, size_t column, sfit_error *error) {
+  const sfit_span cell = sheet->cells[column];
+  return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
+                     "'%.*s' in column '%s' is not 0 or 1; write 0/1, true/false or yes/no",
+                     SFIT_SHOWN(cell), sheet->headings[column].name);
+}

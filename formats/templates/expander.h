@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Turns the cells of a sequence into rows of attributes, by the schema's templates. Failed
+// allocations set the reader's `failed`.
+#ifndef SFIT_FORMATS_TEMPLATES_EXPANDER_H
+#define SFIT_FORMATS_TEMPLATES_EXPANDER_H
+
+#include "formats/templates/memo.h"
+
+enum {
+  SFIT_MAX_TREE_ITEMS = 2000, // a tree has a row for each pair of items
+  SFIT_MAX_BETWEEN = 32,      // the distinct values that %between gives, from the dependent on
+};
+
+// Zero-initialise to start.
+typedef struct sfit_expander {
+  sfit_lexicon lexicon;
+  sfit_memo memo;
+  uint32_t *grid; // [rows][width], the attributes of some rows
+  size_t grid_capacity;
+  uint32_t *geometry; // for a tree: the direction, then the distance, of every offset
+} sfit_expander;
+
+// Adds an item to the open sequence. `cells` has a place for each column of a labelled line.
+void sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells);
+// Closes the sequence, and adds its rows to the reader's data set.
+void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader);
+void sfit_expander_free(sfit_expander *expander);
+
+#endif
