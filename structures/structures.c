@@ -23,6 +23,7 @@
 
 // One line for each descriptor.
 #define DESCRIPTORS(X)                                                                             \
+  X(sfit_chain_sequence)                                                                           \
   X(sfit_independent_sequence)                                                                     \
   X(sfit_independent_label_set)                                                                    \
   X(sfit_independent_tree)                                                                         \

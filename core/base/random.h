@@ -35,4 +35,15 @@ static inline size_t sfit_random_below(sfit_random *random, size_t bound) {
   return (size_t)(sfit_random_next(random) % bound);
 }
 
+// The index at which the running sum of `weights` passes `mark`, a uniform number times their sum.
+// Rounding never makes it one whose weight is 0.
+static inline size_t sfit_draw(const double *weights, size_t count, double mark) {
+  size_t drawn = 0;
+  for (size_t i = 0; i < count && mark >= 0; i++) {
+    drawn = weights[i] > 0 ? i : drawn;
+    mark -= weights[i];
+  }
+  return drawn;
+}
+
 #endif

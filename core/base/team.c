@@ -37,7 +37,7 @@ sfit_status sfit_team_share_status(const sfit_team *team, sfit_status status, sf
 static sfit_status join_into(const sfit_team *team, const sfit_buffer *mine, double *sums,
                              size_t *lengths, sfit_buffer *all, sfit_error *error) {
   const bool ready = sums != NULL && lengths != NULL && !mine->failed;
-  SFIT_TRY(sfit_team_agree(team, ready ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error));
+  SFIT_TRY(sfit_team_allocated(team, ready, error));
   sums[team->rank] = (double)mine->length;
   sfit_team_sum(team, sums, team->size);
   size_t length = 0;

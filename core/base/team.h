@@ -40,4 +40,10 @@ static inline sfit_status sfit_team_agree(const sfit_team *team, sfit_status sta
   return shared != SFIT_OK ? shared : status;
 }
 
+// Agrees on whether every member got the memory that it asked for.
+static inline sfit_status sfit_team_allocated(const sfit_team *team, bool allocated,
+                                              sfit_error *error) {
+  return sfit_team_agree(team, allocated ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+}
+
 #endif

@@ -46,6 +46,13 @@ bool sfit_rows_end(sfit_rows *rows) {
   return true;
 }
 
+void sfit_rows_free(sfit_rows *rows) {
+  free(rows->starts);
+  free(rows->ids);
+  free(rows->values);
+  *rows = (sfit_rows){0};
+}
+
 sfit_status sfit_dataset_add(sfit_dataset *data, sfit_record record, const int32_t *gold,
                              const uint32_t *candidates, sfit_error *error) {
   const sfit_vocabulary *vocabulary = data->vocabulary;
@@ -91,6 +98,23 @@ const char *sfit_dataset_label(const sfit_dataset *data, size_t label) {
                                : sfit_names_text(&data->new_labels, label - labels->count);
 }
 
+sfit_rows sfit_dataset_rows(const sfit_dataset *data, size_t example, sfit_source source) {
+  static size_t constant_starts[] = {0, 1};
+  static uint32_t constant_ids[] = {0};
+  const sfit_record *record = &data->records[example];
+  const sfit_rows *rows = &data->rows[source];
+  sfit_rows view = {.count = sfit_source_rows(source, record->items),
+                    .starts = constant_starts,
+                    .ids = constant_ids};
+  if (source != SFIT_SOURCE_CONSTANT && view.count > 0) {
+    view.starts = rows->starts + record->first_row[source];
+    view.ids = rows->ids;
+    view.values = rows->values;
+  }
+  view.entries = view.starts[view.count] - view.starts[0];
+  return view;
+}
+
 size_t sfit_dataset_unknowns(const sfit_dataset *data, size_t example) {
   const int32_t *gold = sfit_dataset_gold(data, example);
   const size_t variables = sfit_dataset_variables(data, example);
@@ -110,9 +134,7 @@ void sfit_dataset_clear(sfit_dataset *data) {
 
 void sfit_dataset_free(sfit_dataset *data) {
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
-    free(data->rows[s].starts);
-    free(data->rows[s].ids);
-    free(data->rows[s].values);
+    sfit_rows_free(&data->rows[s]);
   }
   free(data->path);
   free(data->records);

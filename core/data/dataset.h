@@ -24,6 +24,7 @@ static inline double sfit_rows_value(const sfit_rows *rows, size_t entry) {
 // Adds to the open row, and closes it. Null `values` are all 1. False if no memory is left.
 bool sfit_rows_add(sfit_rows *rows, const uint32_t *ids, const double *values, size_t count);
 bool sfit_rows_end(sfit_rows *rows);
+void sfit_rows_free(sfit_rows *rows);
 
 // What is known of one example besides its rows.
 typedef struct sfit_record {
@@ -81,6 +82,10 @@ static inline size_t sfit_dataset_variables(const sfit_dataset *data, size_t exa
 static inline const int32_t *sfit_dataset_gold(const sfit_dataset *data, size_t example) {
   return data->gold + data->records[example].first_gold;
 }
+
+// The example's rows of one source, as a view that owns nothing. A constant source has one row, in
+// which attribute 0 is 1.
+sfit_rows sfit_dataset_rows(const sfit_dataset *data, size_t example, sfit_source source);
 
 // How many of the example's gold values are SFIT_UNKNOWN.
 size_t sfit_dataset_unknowns(const sfit_dataset *data, size_t example);

@@ -12,6 +12,10 @@ typedef struct sfit_subset {
   const bool *member; // [data->count], or null for all
 } sfit_subset;
 
+static inline bool sfit_subset_has(sfit_subset subset, size_t example) {
+  return subset.member == NULL || subset.member[example];
+}
+
 // Draws a vocabulary from these examples alone, on the whole team: the labels that occur, the
 // attributes that occur `min_count` times or more, and if asked the numbers' means and deviations.
 // Names keep their order. An example of weight 2 counts twice, and one of weight 0 not at all.

@@ -26,6 +26,20 @@ typedef struct sfit_product {
   bool add;
 } sfit_product;
 
+// Adds rows of one matrix to rows of another. `columns` may be any number.
+typedef struct sfit_row_sums {
+  size_t columns;
+  double *to;
+  size_t to_stride;
+  const double *from;
+  size_t from_stride;
+} sfit_row_sums;
+
+typedef struct sfit_link {
+  uint32_t to;
+  uint32_t from;
+} sfit_link;
+
 typedef struct sfit_kernels {
   const char *name;
   size_t lanes;
@@ -38,6 +52,29 @@ typedef struct sfit_kernels {
   // to = exp(from - shifts[r]), with 0 from there up to `width`. A row of -INFINITY gives zeros.
   void (*exp_rows)(double *to, const double *from, size_t rows, size_t columns, size_t width,
                    double *shifts);
+
+  // to[r] += sum of values[e] * from[ids[e]] over e in starts[r]..starts[r + 1], for r < rows. Null
+  // `values` are all 1.
+  void (*gather)(const sfit_row_sums *sums, size_t rows, const size_t *starts, const uint32_t *ids,
+                 const double *values);
+  // to[link.to] += from[link.from], link by link.
+  void (*scatter)(const sfit_row_sums *sums, const sfit_link *links, size_t count);
+
+  // For each of `rows` rows: values *= factors, then totals[r] = their sum, then values /= that.
+  void (*normalize_rows)(double *values, const double *factors, size_t rows, size_t width,
+                         double *totals);
+  // to[r] = a[r] * b[r] * scales[r] for each of `rows` rows.
+  void (*multiply_rows)(double *to, const double *a, const double *b, const double *scales,
+                        size_t rows, size_t width);
+  // to += scale * a * b
+  void (*add_products)(double *to, const double *a, const double *b, double scale, size_t width);
+  // to[j] = plus[j] + max_i (from[i] + steps[i][j]), for i < count.
+  void (*best_step)(double *to, const double *from, const double *steps, const double *plus,
+                    size_t count, size_t width);
+
+  // For an optimizer's history, which is kept in single precision. Any count.
+  double (*dot)(const float *a, const double *b, size_t count);
+  void (*add_scaled)(double *to, const float *from, double scale, size_t count);
 } sfit_kernels;
 
 // The best that this processor runs, or the one that SFIT_KERNEL names.
@@ -52,10 +89,15 @@ const sfit_kernels *sfit_kernels_available(size_t index);
 // For tests: replaces the active kernels. No oracle or thread may exist yet.
 void sfit_kernels_use(const sfit_kernels *kernels);
 
+// A count rounded up to whole vectors.
+static inline size_t sfit_kernels_width(size_t count) {
+  const size_t lanes = sfit_kernels_active()->lanes;
+  return (count + lanes - 1) & ~(lanes - 1);
+}
+
 // The distance between the rows of a table. One column is not padded.
 static inline size_t sfit_kernels_stride(size_t columns) {
-  const size_t lanes = sfit_kernels_active()->lanes;
-  return columns <= 1 ? columns : (columns + lanes - 1) / lanes * lanes;
+  return columns <= 1 ? columns : sfit_kernels_width(columns);
 }
 
 #endif

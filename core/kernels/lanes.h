@@ -20,10 +20,30 @@ typedef uint64_t bits __attribute__((vector_size(LANES * sizeof(double))));
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 
+// A run of up to this many vectors is summed in registers.
+enum { RUN = 8 };
+
+// How many of `left` vectors to take next. One alone keeps the processor waiting, so two are left.
+INLINE size_t next_run(size_t left, size_t most) {
+  return left <= most ? left : most - (left == most + 1);
+}
+
 INLINE vector load(const double *from) {
   vector v;
   memcpy(&v, from, sizeof v);
   return v;
+}
+
+INLINE vector load_singles(const float *from) {
+#if LANES == 4 && defined(__AVX2__)
+  return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#elif LANES == 8 && defined(__AVX512F__)
+  return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#else
+  float __attribute__((vector_size(LANES * sizeof(float)))) v;
+  memcpy(&v, from, sizeof v);
+  return __builtin_convertvector(v, vector);
+#endif
 }
 
 INLINE void store(double *to, vector v) {

@@ -6,7 +6,7 @@
 #include "core/kernels/kernels.h"
 #include "core/kernels/lanes.h"
 
-enum { TILE_VECTORS = 3, TILE_ROWS = REGISTERS / 4, ROW_VECTORS = 8 };
+enum { TILE_VECTORS = 3, TILE_ROWS = REGISTERS / 4 };
 
 // C's tile at (i, j). Each cell is summed in the order of k, whatever tile it falls in.
 INLINE void product_tile(const sfit_product *p, size_t i, size_t j, size_t rows, size_t vectors) {
@@ -15,7 +15,7 @@ INLINE void product_tile(const sfit_product *p, size_t i, size_t j, size_t rows,
   const double *a = p->a + i * row_step;
   const double *b = p->b + j;
   double *c = p->c + i * c_stride + j;
-  vector sums[TILE_ROWS][ROW_VECTORS];
+  vector sums[TILE_ROWS][RUN];
   UNROLL for (size_t r = 0; r < rows; r++) {
     UNROLL for (size_t v = 0; v < vectors; v++) {
       sums[r][v] = p->add ? load(c + r * c_stride + v * LANES) : (vector){0};
@@ -40,8 +40,7 @@ INLINE void product_tile(const sfit_product *p, size_t i, size_t j, size_t rows,
 INLINE void product_rows(const sfit_product *p, size_t i, size_t rows, size_t most) {
   size_t j = 0;
   for (size_t left = p->width / LANES; left > 0;) {
-    // A tile of one vector keeps the processor waiting, so two are left for the last.
-    const size_t vectors = left <= most ? left : most - (left == most + 1);
+    const size_t vectors = next_run(left, most);
     UNROLL for (size_t v = 1; v <= most; v++) {
       if (v == vectors) {
         product_tile(p, i, j, rows, v);
@@ -62,7 +61,7 @@ static void product(const sfit_product *request) {
     product_rows(&p, i, 2, 4);
   }
   if (i < p.rows) {
-    product_rows(&p, i, 1, ROW_VECTORS);
+    product_rows(&p, i, 1, RUN);
   }
 }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The table of one instruction set's kernels. The build compiles this file once for each.
 #include "core/kernels/exp.h"
+#include "core/kernels/gather.h"
 #include "core/kernels/product.h"
+#include "core/kernels/rows.h"
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
@@ -14,4 +16,12 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .product = product,
     .exp = exp_array,
     .exp_rows = exp_rows,
+    .gather = gather,
+    .scatter = scatter,
+    .normalize_rows = normalize_rows,
+    .multiply_rows = multiply_rows,
+    .add_products = add_products,
+    .best_step = best_step,
+    .dot = dot,
+    .add_scaled = add_scaled,
 };

@@ -4,7 +4,7 @@
 #ifndef SFIT_CORE_LOSS_LOSS_H
 #define SFIT_CORE_LOSS_LOSS_H
 
-#include "core/linear/layout.h"
+#include "core/linear/plan.h"
 #include "core/loss/logistic.h"
 
 // Everything here is borrowed for the life of the loss.
@@ -15,6 +15,7 @@ typedef struct sfit_loss_setup {
   sfit_loss_kind kind;
   int threads;
   const sfit_team *team;
+  const sfit_renaming *renaming; // null unless the layout is for renamed attributes
 } sfit_loss_setup;
 
 typedef struct sfit_loss sfit_loss;
@@ -32,5 +33,9 @@ sfit_status sfit_loss_evaluate(sfit_loss *loss, const double *weights, double *v
 // gradients, good to about 1e-8.
 sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
                                       const double *direction, double *product, sfit_error *error);
+
+// A cheap stand-in for the Hessian's diagonal, which takes the parts as independent of each other.
+sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *diagonal,
+                                sfit_error *error);
 
 #endif

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The sparse linear map and its transpose: sums of chosen rows. Part of vector.c.
+//
+// Rows are done in runs of vectors. Where the columns do not fill the last vector, it steps back to
+// overlap the one before, so that no cell outside the row is touched.
+#ifndef SFIT_CORE_KERNELS_GATHER_H
+#define SFIT_CORE_KERNELS_GATHER_H
+
+#include "core/kernels/kernels.h"
+#include "core/kernels/lanes.h"
+
+enum { AHEAD = 12 }; // entries between asking for a row and using it
+
+typedef struct run {
+  size_t first;
+  size_t last; // where its last vector starts, from `first`
+} run;
+
+INLINE run run_at(size_t first, size_t vectors, size_t columns) {
+  const size_t end = first + vectors * LANES;
+  return (run){first, (end < columns ? end : columns) - LANES - first};
+}
+
+INLINE size_t run_offset(run at, size_t v, size_t vectors) {
+  return v + 1 < vectors ? v * LANES : at.last;
+}
+
+INLINE void prefetch_run(const double *from, size_t vectors) {
+  UNROLL for (size_t j = 0; j < vectors * LANES; j += 64 / sizeof(double)) {
+    __builtin_prefetch(from + j);
+  }
+}
+
+INLINE void gather_run(sfit_row_sums s, size_t rows, const size_t *starts, const uint32_t *ids,
+                       const double *values, run at, size_t vectors) {
+  const double *from = s.from + at.first;
+  const size_t last_entry = starts[rows] - 1;
+  for (size_t r = 0; r < rows; r++) {
+    double *to = s.to + r * s.to_stride + at.first;
+    vector sums[RUN];
+    UNROLL for (size_t v = 0; v < vectors; v++) {
+      sums[v] = load(to + run_offset(at, v, vectors));
+    }
+    for (size_t e = starts[r], end = starts[r + 1]; e < end; e++) {
+      const double *row = from + ids[e] * s.from_stride;
+      prefetch_run(from + ids[e + AHEAD < last_entry ? e + AHEAD : last_entry] * s.from_stride,
+                   vectors);
+      UNROLL for (size_t v = 0; v < vectors; v++) {
+        const vector term = load(row + run_offset(at, v, vectors));
+        sums[v] += values != NULL ? values[e] * term : term;
+      }
+    }
+    UNROLL for (size_t v = 0; v < vectors; v++) {
+      store(to + run_offset(at, v, vectors), sums[v]);
+    }
+  }
+}
+
+static void gather_narrow(sfit_row_sums s, size_t rows, const size_t *starts, const uint32_t *ids,
+                          const double *values) {
+  for (size_t j = 0; j < s.columns; j++) {
+    for (size_t r = 0; r < rows; r++) {
+      double sum = s.to[r * s.to_stride + j];
+      for (size_t e = starts[r]; e < starts[r + 1]; e++) {
+        sum += (values != NULL ? values[e] : 1) * s.from[ids[e] * s.from_stride + j];
+      }
+      s.to[r * s.to_stride + j] = sum;
+    }
+  }
+}
+
+static void gather(const sfit_row_sums *sums, size_t rows, const size_t *starts,
+                   const uint32_t *ids, const double *values) {
+  const size_t columns = sums->columns;
+  if (columns < LANES) {
+    gather_narrow(*sums, rows, starts, ids, values);
+    return;
+  }
+  for (size_t first = 0; first < columns;) {
+    const size_t vectors = next_run((columns - first + LANES - 1) / LANES, RUN);
+    const run at = run_at(first, vectors, columns);
+    UNROLL for (size_t v = 1; v <= RUN; v++) {
+      if (v == vectors && values == NULL) {
+        gather_run(*sums, rows, starts, ids, NULL, at, v);
+      } else if (v == vectors) {
+        gather_run(*sums, rows, starts, ids, values, at, v);
+      }
+    }
+    first += vectors * LANES;
+  }
+}
+
+INLINE void scatter_run(sfit_row_sums s, const sfit_link *links, size_t count, run at,
+                        size_t vectors) {
+  for (size_t i = 0; i < count; i++) {
+    const sfit_link next = links[i + AHEAD < count ? i + AHEAD : i];
+    prefetch_run(s.to + next.to * s.to_stride + at.first, vectors);
+    prefetch_run(s.from + next.from * s.from_stride + at.first, vectors);
+    double *to = s.to + links[i].to * s.to_stride + at.first;
+    const double *from = s.from + links[i].from * s.from_stride + at.first;
+    vector sums[RUN];
+    UNROLL for (size_t v = 0; v < vectors; v++) {
+      sums[v] = load(to + run_offset(at, v, vectors)) + load(from + run_offset(at, v, vectors));
+    }
+    UNROLL for (size_t v = 0; v < vectors; v++) {
+      store(to + run_offset(at, v, vectors), sums[v]);
+    }
+  }
+}
+
+static void scatter(const sfit_row_sums *sums, const sfit_link *links, size_t count) {
+  const sfit_row_sums s = *sums;
+  if (s.columns < LANES) {
+    for (size_t j = 0; j < s.columns; j++) {
+      for (size_t i = 0; i < count; i++) {
+        s.to[links[i].to * s.to_stride + j] += s.from[links[i].from * s.from_stride + j];
+      }
+    }
+    return;
+  }
+  for (size_t first = 0; first < s.columns;) {
+    const size_t vectors = next_run((s.columns - first + LANES - 1) / LANES, RUN);
+    UNROLL for (size_t v = 1; v <= RUN; v++) {
+      if (v == vectors) {
+        scatter_run(s, links, count, run_at(first, v, s.columns), v);
+      }
+    }
+    first += vectors * LANES;
+  }
+}
+
+#endif

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Kernels that work along rows, cell by cell. Part of vector.c.
+#ifndef SFIT_CORE_KERNELS_ROWS_H
+#define SFIT_CORE_KERNELS_ROWS_H
+
+#include "core/kernels/lanes.h"
+
+#include <math.h>
+
+static void normalize_rows(double *values, const double *factors, size_t rows, size_t width,
+                           double *totals) {
+  for (size_t r = 0; r < rows; r++) {
+    vector sum = {0};
+    for (size_t j = r * width; j < (r + 1) * width; j += LANES) {
+      sum += load(values + j) * load(factors + j);
+    }
+    totals[r] = sum_lanes(sum)[0];
+  }
+  for (size_t r = 0; r < rows; r++) {
+    const double scale = 1 / totals[r];
+    for (size_t j = r * width; j < (r + 1) * width; j += LANES) {
+      store(values + j, load(values + j) * load(factors + j) * scale);
+    }
+  }
+}
+
+static void multiply_rows(double *to, const double *a, const double *b, const double *scales,
+                          size_t rows, size_t width) {
+  for (size_t r = 0; r < rows; r++) {
+    const double scale = scales[r];
+    for (size_t j = r * width; j < (r + 1) * width; j += LANES) {
+      store(to + j, load(a + j) * scale * load(b + j));
+    }
+  }
+}
+
+static void add_products(double *to, const double *a, const double *b, double scale, size_t width) {
+  for (size_t j = 0; j < width; j += LANES) {
+    store(to + j, load(to + j) + load(a + j) * load(b + j) * scale);
+  }
+}
+
+INLINE void best_step_run(double *to, const double *from, const double *steps, const double *plus,
+                          size_t count, size_t width, size_t vectors) {
+  vector best[RUN];
+  UNROLL for (size_t v = 0; v < vectors; v++) {
+    best[v] = broadcast(-INFINITY);
+  }
+  for (size_t i = 0; i < count; i++) {
+    UNROLL for (size_t v = 0; v < vectors; v++) {
+      best[v] = larger(best[v], from[i] + load(steps + i * width + v * LANES));
+    }
+  }
+  UNROLL for (size_t v = 0; v < vectors; v++) {
+    store(to + v * LANES, best[v] + load(plus + v * LANES));
+  }
+}
+
+static void best_step(double *to, const double *from, const double *steps, const double *plus,
+                      size_t count, size_t width) {
+  for (size_t j = 0; j < width;) {
+    const size_t vectors = next_run((width - j) / LANES, RUN);
+    UNROLL for (size_t v = 1; v <= RUN; v++) {
+      if (v == vectors) {
+        best_step_run(to + j, from, steps + j, plus + j, count, width, v);
+      }
+    }
+    j += vectors * LANES;
+  }
+}
+
+static double dot(const float *a, const double *b, size_t count) {
+  vector sums[RUN] = {{0}};
+  size_t i = 0;
+  for (; i + (size_t)RUN * LANES <= count; i += (size_t)RUN * LANES) {
+    UNROLL for (size_t v = 0; v < RUN; v++) {
+      sums[v] += load_singles(a + i + v * LANES) * load(b + i + v * LANES);
+    }
+  }
+  UNROLL for (size_t v = 1; v < RUN; v++) {
+    sums[0] += sums[v];
+  }
+  double sum = sum_lanes(sums[0])[0];
+  for (; i < count; i++) {
+    sum += a[i] * b[i];
+  }
+  return sum;
+}
+
+static void add_scaled(double *to, const float *from, double scale, size_t count) {
+  size_t i = 0;
+  _Pragma("GCC unroll 4") for (; i + LANES <= count; i += LANES) {
+    store(to + i, load(to + i) + load_singles(from + i) * scale);
+  }
+  for (; i < count; i++) {
+    to[i] += from[i] * scale;
+  }
+}
+
+#endif

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/linear/layout.h"
+
+#include "core/base/memory.h"
+
+sfit_status sfit_layout_all(const sfit_oracle *oracle, const sfit_vocabulary *vocabulary,
+                            sfit_layout *layout, sfit_error *error) {
+  *layout = (sfit_layout){.blocks = sfit_allocate(oracle->table_count, sizeof *layout->blocks)};
+  if (layout->blocks == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  for (size_t t = 0; t < oracle->table_count; t++) {
+    const sfit_table *table = &oracle->tables[t];
+    const bool constant = table->source == SFIT_SOURCE_CONSTANT;
+    const size_t attributes = constant ? 1 : vocabulary->attributes[table->source].names.count;
+    if (table->columns >= UINT32_MAX) {
+      return SFIT_FAIL(
+          error, SFIT_INVALID,
+          "the table '%s' has %zu columns, and the limit is 4 billion; use fewer labels",
+          table->name, table->columns);
+    }
+    layout->blocks[layout->block_count++] = (sfit_block){.source = table->source,
+                                                         .attributes = attributes,
+                                                         .columns = table->columns,
+                                                         .first = layout->weight_count,
+                                                         .count = attributes * table->columns};
+    layout->weight_count += attributes * table->columns;
+  }
+  return SFIT_OK;
+}
+
+void sfit_layout_free(sfit_layout *layout) {
+  for (size_t t = 0; layout->blocks != NULL && t < layout->block_count; t++) {
+    free(layout->blocks[t].starts);
+    free(layout->blocks[t].kept);
+  }
+  free(layout->blocks);
+  *layout = (sfit_layout){0};
+}
+
+size_t sfit_layout_find(const sfit_layout *layout, sfit_pair pair) {
+  const sfit_block *block = &layout->blocks[pair.table];
+  size_t low = sfit_block_start(block, pair.attribute);
+  if (block->starts == NULL) {
+    return block->first + low + pair.column;
+  }
+  for (size_t high = block->starts[pair.attribute + 1]; low < high;) {
+    const size_t middle = low + (high - low) / 2;
+    if (block->kept[middle] == pair.column) {
+      return block->first + middle;
+    }
+    if (block->kept[middle] < pair.column) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return SIZE_MAX;
+}
+
+sfit_pair sfit_layout_pair(const sfit_layout *layout, size_t weight) {
+  const sfit_block *block = layout->blocks;
+  while (weight >= block->first + block->count) {
+    block++;
+  }
+  const size_t w = weight - block->first;
+  size_t low = 0; // the last attribute that starts at or before w
+  for (size_t high = block->attributes; high - low > 1;) {
+    const size_t middle = low + (high - low) / 2;
+    if (sfit_block_start(block, middle) <= w) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  return (sfit_pair){(size_t)(block - layout->blocks), low, sfit_block_column(block, w)};
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/linear/scorer.h"
+
+#include "core/base/memory.h"
+#include "core/linear/arrays.h"
+#include "core/linear/wide.h"
+
+#include <math.h>
+
+struct sfit_scorer {
+  const sfit_oracle *oracle;
+  const sfit_layout *layout;
+  const double *weights;
+  sfit_wide *wide;     // per table
+  double **rows;       // per table, its packed rows
+  double **constants;  // per table, the scores of a constant one
+  sfit_workspace work; // holds `constants` and what the oracle prepared from them
+};
+
+static sfit_status set_up(sfit_scorer *scorer, sfit_error *error) {
+  const sfit_oracle *oracle = scorer->oracle;
+  scorer->wide = sfit_allocate(oracle->table_count, sizeof *scorer->wide);
+  scorer->rows = sfit_allocate(oracle->table_count, sizeof *scorer->rows);
+  scorer->constants = sfit_example_arrays(oracle, &scorer->work, 1, NULL);
+  if (scorer->wide == NULL || scorer->rows == NULL || scorer->constants == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  for (size_t t = 0; t < oracle->table_count; t++) {
+    const sfit_block *block = &scorer->layout->blocks[t];
+    sfit_wide *wide = &scorer->wide[t];
+    if (block->source == SFIT_SOURCE_CONSTANT) {
+      sfit_block_add(block, scorer->weights, 0, 1, scorer->constants[t]);
+      continue;
+    }
+    scorer->constants[t] = NULL;
+    if (sfit_wide_choose(block, oracle->strides[t], NULL, wide)) {
+      scorer->rows[t] = sfit_wide_allocate(wide);
+    }
+    if (scorer->rows[t] == NULL) {
+      return SFIT_OUT_OF_MEMORY(error);
+    }
+    for (size_t slot = 0; wide->packed && slot < wide->count; slot++) {
+      sfit_wide_pack(wide, slot, scorer->weights, scorer->rows[t]);
+    }
+  }
+  const sfit_status status =
+      sfit_oracle_prepare(oracle, &scorer->work, (const double *const *)scorer->constants);
+  return status == SFIT_OK ? status : SFIT_FAIL(error, status, "%s", scorer->work.error.message);
+}
+
+sfit_status sfit_scorer_create(const sfit_oracle *oracle, const sfit_layout *layout,
+                               const double *weights, sfit_scorer **scorer, sfit_error *error) {
+  *scorer = sfit_allocate(1, sizeof **scorer);
+  if (*scorer == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  **scorer = (sfit_scorer){.oracle = oracle, .layout = layout, .weights = weights};
+  sfit_workspace_init(&(*scorer)->work);
+  const sfit_status status = set_up(*scorer, error);
+  if (status != SFIT_OK) {
+    sfit_scorer_free(*scorer);
+    *scorer = NULL;
+  }
+  return status;
+}
+
+void sfit_scorer_free(sfit_scorer *scorer) {
+  if (scorer == NULL) {
+    return;
+  }
+  for (size_t t = 0;
+       scorer->wide != NULL && scorer->rows != NULL && t < scorer->oracle->table_count; t++) {
+    sfit_wide_free(&scorer->wide[t]);
+    free(scorer->rows[t]);
+  }
+  free(scorer->wide);
+  free(scorer->rows);
+  sfit_workspace_free(&scorer->work);
+  free(scorer);
+}
+
+// Adds the entries of narrow attributes to the scores, and leaves those of wide ones in `rows`, by
+// slot. Each loop is short and has no branch on the data, so that many cache misses overlap.
+static bool add_narrow(const sfit_wide *wide, const double *weights, sfit_context *context,
+                       sfit_rows *rows, double *scores) {
+  const sfit_rows all = *rows;
+  struct entry {
+    size_t at;
+    size_t row;
+  } *narrow = context->take(context, all.entries + 1, sizeof *narrow);
+  rows->starts = context->take(context, all.count + 1, sizeof *rows->starts);
+  rows->ids = context->take(context, all.entries + 1, sizeof *rows->ids);
+  double *values = context->take(context, all.entries + 1, sizeof *values);
+  if (narrow == NULL || rows->starts == NULL || rows->ids == NULL || values == NULL) {
+    return false;
+  }
+  const sfit_block *block = wide->block;
+  size_t wide_count = 0;
+  size_t narrow_count = 0;
+  rows->starts[0] = 0;
+  for (size_t r = 0; r < all.count; r++) {
+    for (size_t e = all.starts[r]; e < all.starts[r + 1]; e++) {
+      const uint32_t slot = wide->slots[all.ids[e]];
+      rows->ids[wide_count] = slot;
+      values[wide_count] = sfit_rows_value(&all, e);
+      narrow[narrow_count] = (struct entry){e, r};
+      wide_count += slot != SFIT_NO_ID;
+      narrow_count += slot == SFIT_NO_ID;
+    }
+    rows->starts[r + 1] = wide_count;
+  }
+  for (size_t i = 0; i < narrow_count; i++) {
+    const size_t start = block->starts[all.ids[narrow[i].at]];
+    __builtin_prefetch(block->kept + start);
+    __builtin_prefetch(weights + block->first + start);
+  }
+  for (size_t i = 0; i < narrow_count; i++) {
+    sfit_block_add(block, weights, all.ids[narrow[i].at], sfit_rows_value(&all, narrow[i].at),
+                   scores + narrow[i].row * wide->stride);
+  }
+  rows->values = all.values != NULL ? values : NULL;
+  return true;
+}
+
+static bool score_table(const sfit_scorer *scorer, size_t t, sfit_rows rows, sfit_workspace *work,
+                        double *scores) {
+  const sfit_wide *wide = &scorer->wide[t];
+  const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
+  if (wide->slots != NULL && !add_narrow(wide, scorer->weights, &work->context, &rows, scores)) {
+    return false;
+  }
+  const sfit_row_sums sums = {.columns = sfit_wide_step(wide),
+                              .to = scores,
+                              .to_stride = wide->stride,
+                              .from = wide->packed ? scorer->rows[t]
+                                                   : scorer->weights + wide->block->first,
+                              .from_stride = sfit_wide_step(wide)};
+  sfit_kernels_active()->gather(&sums, rows.count, rows.starts, rows.ids, rows.values);
+  sfit_arena_rewind(&work->scratch, mark);
+  return true;
+}
+
+// Far enough below the largest double that sums of scores stay finite too.
+static bool in_range(const double *scores, size_t count) {
+  size_t fine = 0;
+  for (size_t i = 0; i < count; i++) {
+    fine += fabs(scores[i]) < 1e290;
+  }
+  return fine == count;
+}
+
+sfit_status sfit_scorer_example(const sfit_scorer *scorer, const sfit_dataset *data, size_t index,
+                                bool with_marginals, sfit_workspace *work, sfit_example *example) {
+  const sfit_oracle *oracle = scorer->oracle;
+  const size_t items = data->records[index].items;
+  double **scores = sfit_example_arrays(oracle, work, items, scorer->constants);
+  *example = sfit_oracle_example(oracle, items);
+  example->scores = (const double *const *)scores;
+  example->marginals = with_marginals ? sfit_example_arrays(oracle, work, items, NULL) : NULL;
+  if (scores == NULL || (with_marginals && example->marginals == NULL)) {
+    return SFIT_NO_MEMORY;
+  }
+  work->context.prepared = scorer->work.context.prepared;
+  for (size_t t = 0; t < oracle->table_count; t++) {
+    if (oracle->tables[t].source == SFIT_SOURCE_CONSTANT) {
+      continue;
+    }
+    const sfit_rows rows = sfit_dataset_rows(data, index, oracle->tables[t].source);
+    if (!score_table(scorer, t, rows, work, scores[t])) {
+      return SFIT_NO_MEMORY;
+    }
+    if (rows.values != NULL && !in_range(scores[t], rows.count * oracle->strides[t])) {
+      return SFIT_REFUSE(&work->error, sfit_dataset_place(data, index),
+                         "this example's scores overflow; look for a huge number in it");
+    }
+  }
+  return SFIT_OK;
+}
+
+void sfit_scorer_transpose(const sfit_scorer *scorer, const sfit_dataset *data, size_t index,
+                           const sfit_example *example, double *features) {
+  for (size_t t = 0; t < scorer->layout->block_count; t++) {
+    const sfit_block *block = &scorer->layout->blocks[t];
+    const sfit_rows rows = sfit_dataset_rows(data, index, block->source);
+    for (size_t r = 0; r < rows.count; r++) {
+      const double *marginals = example->marginals[t] + r * example->strides[t];
+      for (size_t e = rows.starts[r]; e < rows.starts[r + 1]; e++) {
+        const size_t end = sfit_block_start(block, (size_t)rows.ids[e] + 1);
+        for (size_t w = sfit_block_start(block, rows.ids[e]); w < end; w++) {
+          features[block->first + w] +=
+              sfit_rows_value(&rows, e) * marginals[sfit_block_column(block, w)];
+        }
+      }
+    }
+  }
+}

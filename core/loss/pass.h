@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// One pass over the data, on threads: weights to part scores, some work on each batch, and the
+// transpose of what that leaves in the marginals.
+#ifndef SFIT_CORE_LOSS_PASS_H
+#define SFIT_CORE_LOSS_PASS_H
+
+#include "core/loss/loss.h"
+
+// A batch as the work sees it, with its marginals zeroed.
+typedef struct sfit_pass_batch {
+  const sfit_loss_setup *setup;
+  sfit_workspace *work;
+  sfit_example *const *examples;
+  const int32_t *const *gold;
+  size_t count;
+  const sfit_tile *tiles; // per table. Its marginals lie together, from the first example's
+} sfit_pass_batch;
+
+typedef struct sfit_pass_job {
+  sfit_status (*work)(const sfit_pass_batch *batch, double *value);
+  const double *weights;
+  const double *direction; // or null; its part scores are the examples' `directions`
+  double *result;          // like the weights, or null for no marginals and no transpose
+  bool squares;            // the transpose squares each attribute's value
+} sfit_pass_job;
+
+typedef struct sfit_pass sfit_pass;
+
+// It borrows `setup`. Free the pass also after a failure.
+sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **pass, sfit_error *error);
+void sfit_pass_free(sfit_pass *pass);
+
+// Sums the batches' values and results, on the whole team.
+sfit_status sfit_pass_run(sfit_pass *pass, const sfit_pass_job *job, double *value,
+                          sfit_error *error);
+
+#endif

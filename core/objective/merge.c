@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/objective/merge.h"
+
+#include "core/base/memory.h"
+
+#include <string.h>
+
+// Two attributes are taken as the same when 128 bits agree: sums, over their entries, of random
+// numbers drawn from the entry's place and value. Sums can be taken a share of the data at a time.
+typedef struct fingerprint {
+  uint64_t halves[2];
+} fingerprint;
+
+static fingerprint draw(sfit_random random) {
+  const uint64_t first = sfit_random_next(&random);
+  return (fingerprint){{first, sfit_random_next(&random)}};
+}
+
+static void add_example(sfit_rows rows, size_t index, fingerprint *prints) {
+  for (size_t r = 0; r < rows.count; r++) {
+    const fingerprint of_row = draw(sfit_random_start(index, r));
+    for (size_t e = rows.starts[r]; e < rows.starts[r + 1]; e++) {
+      fingerprint term = of_row;
+      if (sfit_rows_value(&rows, e) != 1) {
+        uint64_t bits = 0;
+        memcpy(&bits, &rows.values[e], sizeof bits);
+        term = draw(sfit_random_start(of_row.halves[0], bits));
+      }
+      prints[rows.ids[e]].halves[0] += term.halves[0];
+      prints[rows.ids[e]].halves[1] += term.halves[1];
+    }
+  }
+}
+
+// A team sums doubles, which hold sums of 32-bit parts exactly.
+static void sum_on_team(const sfit_team *team, fingerprint *prints, size_t count) {
+  enum { AT_ONCE = 1024 };
+  double parts[AT_ONCE][2][2];
+  for (size_t first = 0; sfit_team_size(team) > 1 && first < count; first += AT_ONCE) {
+    const size_t some = sfit_min(AT_ONCE, count - first);
+    for (size_t i = 0; i < 2 * some; i++) {
+      const uint64_t half = prints[first + i / 2].halves[i % 2];
+      parts[i / 2][i % 2][0] = (double)(half >> 32);
+      parts[i / 2][i % 2][1] = (double)(uint32_t)half;
+    }
+    sfit_team_sum(team, (double *)parts, 4 * some);
+    for (size_t i = 0; i < 2 * some; i++) {
+      prints[first + i / 2].halves[i % 2] =
+          ((uint64_t)parts[i / 2][i % 2][0] << 32) + (uint64_t)parts[i / 2][i % 2][1];
+    }
+  }
+}
+
+// Numbers the groups in the order of their first attributes.
+static bool find_groups(const fingerprint *prints, const sfit_attributes *attributes,
+                        uint32_t *renamed, uint32_t *groups) {
+  const size_t count = attributes->names.count;
+  const size_t slot_count = 2 * count + 1;
+  uint32_t *slots = sfit_allocate(slot_count, sizeof *slots); // a first attribute, plus 1
+  if (slots == NULL) {
+    return false;
+  }
+  uint32_t group_count = 0;
+  for (uint32_t a = 0; a < count; a++) {
+    size_t i = prints[a].halves[0] % slot_count;
+    while (slots[i] != 0 && memcmp(&prints[slots[i] - 1], &prints[a], sizeof *prints) != 0) {
+      i = i + 1 < slot_count ? i + 1 : 0;
+    }
+    const bool alone = attributes->kinds[a] == SFIT_ATTRIBUTE_BIAS; // its penalty may differ
+    if (slots[i] != 0 && !alone) {
+      renamed[a] = SFIT_NO_ID;
+      groups[a] = groups[slots[i] - 1];
+    } else {
+      renamed[a] = groups[a] = group_count++;
+      slots[i] = alone ? slots[i] : a + 1;
+    }
+  }
+  free(slots);
+  return true;
+}
+
+static sfit_status group_source(const sfit_loss_setup *setup, sfit_source source, sfit_merge *merge,
+                                sfit_error *error) {
+  const sfit_dataset *data = setup->data;
+  const sfit_attributes *attributes = &data->vocabulary->attributes[source];
+  const size_t count = attributes->names.count;
+  fingerprint *prints = sfit_allocate_aligned(count, sizeof *prints);
+  uint32_t *renamed = merge->renaming.ids[source] = sfit_allocate(count, sizeof *renamed);
+  uint32_t *groups = merge->groups.ids[source] = sfit_allocate(count, sizeof *groups);
+  sfit_status status =
+      sfit_team_allocated(setup->team, prints != NULL && renamed != NULL && groups != NULL, error);
+  if (status == SFIT_OK) {
+    for (size_t i = 0; i < data->count; i++) {
+      add_example(sfit_dataset_rows(data, i, source), data->records[i].index, prints);
+    }
+    sum_on_team(setup->team, prints, count);
+    status =
+        sfit_team_allocated(setup->team, find_groups(prints, attributes, renamed, groups), error);
+  }
+  free(prints);
+  return status;
+}
+
+// Attributes that share their rows have seen the same columns, so the first stands for its group.
+static bool merge_block(const sfit_block *block, const uint32_t *renamed, sfit_block *merged) {
+  if (block->starts != NULL) {
+    merged->starts = sfit_allocate(block->attributes + 1, sizeof *merged->starts);
+    merged->kept = sfit_allocate(block->count, sizeof *merged->kept);
+    if (merged->starts == NULL || merged->kept == NULL) {
+      return false;
+    }
+  }
+  for (size_t a = 0; a < block->attributes; a++) {
+    if (renamed != NULL && renamed[a] == SFIT_NO_ID) {
+      continue;
+    }
+    const size_t start = sfit_block_start(block, a);
+    const size_t length = sfit_block_start(block, a + 1) - start;
+    if (block->starts != NULL) {
+      memcpy(merged->kept + merged->count, block->kept + start, length * sizeof *block->kept);
+      merged->starts[merged->attributes + 1] = merged->count + length;
+    }
+    merged->attributes++;
+    merged->count += length;
+  }
+  return true;
+}
+
+typedef enum transfer { COUNT, SUM, SHARE } transfer;
+
+// Walks each weight with its merged one.
+static void walk(const sfit_merge *merge, const sfit_layout *layout, transfer what,
+                 const double *from, double *to) {
+  for (size_t t = 0; t < layout->block_count; t++) {
+    const sfit_block *block = &layout->blocks[t];
+    const sfit_block *merged = &merge->layout.blocks[t];
+    const uint32_t *groups = merge->groups.ids[block->source];
+    for (size_t a = 0; a < block->attributes; a++) {
+      size_t m = merged->first + sfit_block_start(merged, groups != NULL ? groups[a] : a);
+      const size_t end = block->first + sfit_block_start(block, a + 1);
+      for (size_t w = block->first + sfit_block_start(block, a); w < end; w++, m++) {
+        if (what == COUNT) {
+          merge->copies[m] += 1;
+        } else if (what == SUM) {
+          to[m] += from[w];
+        } else {
+          to[w] = from[m] / merge->copies[m];
+        }
+      }
+    }
+  }
+}
+
+static bool merge_layout(const sfit_layout *layout, sfit_merge *merge) {
+  sfit_layout *merged = &merge->layout;
+  merged->blocks = sfit_allocate(layout->block_count, sizeof *merged->blocks);
+  for (size_t t = 0; merged->blocks != NULL && t < layout->block_count; t++) {
+    const sfit_block *block = &layout->blocks[t];
+    sfit_block *own = &merged->blocks[merged->block_count++];
+    *own = (sfit_block){
+        .source = block->source, .columns = block->columns, .first = merged->weight_count};
+    if (!merge_block(block, merge->renaming.ids[block->source], own)) {
+      return false;
+    }
+    merged->weight_count += own->count;
+  }
+  merge->copies = sfit_allocate_aligned(merged->weight_count, sizeof *merge->copies);
+  if (merged->blocks == NULL || merge->copies == NULL) {
+    return false;
+  }
+  walk(merge, layout, COUNT, NULL, NULL);
+  return true;
+}
+
+sfit_status sfit_merge_create(const sfit_loss_setup *setup, unsigned sources, sfit_merge *merge,
+                              sfit_error *error) {
+  for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
+    if ((sources >> s & 1U) != 0) {
+      SFIT_TRY(group_source(setup, s, merge, error));
+    }
+  }
+  return sfit_team_allocated(setup->team, merge_layout(setup->layout, merge), error);
+}
+
+void sfit_merge_free(sfit_merge *merge) {
+  sfit_layout_free(&merge->layout);
+  for (size_t s = 0; s < SFIT_SOURCES; s++) {
+    free(merge->renaming.ids[s]);
+    free(merge->groups.ids[s]);
+  }
+  free(merge->copies);
+}
+
+void sfit_merge_weights(const sfit_merge *merge, const sfit_layout *layout, const double *weights,
+                        double *merged) {
+  memset(merged, 0, merge->layout.weight_count * sizeof *merged);
+  walk(merge, layout, SUM, weights, merged);
+}
+
+void sfit_merge_expand(const sfit_merge *merge, const sfit_layout *layout, const double *merged,
+                       double *weights) {
+  walk(merge, layout, SHARE, merged, weights);
+}

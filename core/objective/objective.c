@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/objective/objective.h"
+
+#include "core/base/memory.h"
+#include "core/base/pieces.h"
+#include "core/objective/hint.h"
+#include "core/objective/merge.h"
+
+#include <string.h>
+
+struct sfit_objective {
+  sfit_function function;
+  const sfit_layout *layout; // of the weights
+  sfit_merge merge;          // with null `copies` if nothing is merged
+  sfit_loss *loss;
+  double l2;
+  bool *spared;
+  sfit_hint hint;
+  sfit_pieces pieces;
+};
+
+typedef struct ridge {
+  const sfit_objective *objective;
+  const double *x;
+  double *gradient;
+} ridge;
+
+// The l2 term is quadratic, so its gradient at a direction is also its Hessian product.
+static void ridge_piece(void *context, size_t first, size_t count, double *sums) {
+  const ridge r = *(const ridge *)context;
+  const float *copies = r.objective->function.copies;
+  const bool *spared = r.objective->spared;
+  const double l2 = r.objective->l2;
+  double slopes[SFIT_PIECE];
+  for (size_t i = 0; i < count; i++) {
+    slopes[i] = copies != NULL ? l2 * r.x[first + i] / copies[first + i] : l2 * r.x[first + i];
+  }
+  for (size_t i = 0; spared != NULL && i < count; i++) {
+    slopes[i] = spared[first + i] ? 0 : slopes[i];
+  }
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (size_t i = 0; i < count; i++) {
+    sum += slopes[i] * r.x[first + i];
+    r.gradient[first + i] += 2 * slopes[i];
+  }
+  sums[0] = sum;
+}
+
+static double add_ridge(const sfit_objective *objective, const double *x, double *gradient) {
+  double value = 0;
+  if (objective->l2 > 0) {
+    sfit_pieces_run(&objective->pieces, ridge_piece, &(ridge){objective, x, gradient}, &value, 1);
+  }
+  return value;
+}
+
+static sfit_status evaluate(void *self, const double *x, double *value, double *gradient,
+                            sfit_error *error) {
+  sfit_objective *objective = self;
+  SFIT_TRY(sfit_loss_evaluate(objective->loss, x, value, gradient, error));
+  *value += add_ridge(objective, x, gradient);
+  return SFIT_OK;
+}
+
+static sfit_status hessian_product(void *self, const double *x, const double *direction,
+                                   double *product, sfit_error *error) {
+  sfit_objective *objective = self;
+  SFIT_TRY(sfit_loss_hessian_product(objective->loss, x, direction, product, error));
+  add_ridge(objective, direction, product);
+  return SFIT_OK;
+}
+
+static sfit_status rescale(void *self, const double *x, sfit_error *error) {
+  sfit_objective *objective = self;
+  if (x != NULL) {
+    SFIT_TRY(sfit_loss_curvature(objective->loss, x, objective->function.scales, error));
+    sfit_hint_scale(&objective->hint);
+  }
+  sfit_hint_adopt(&objective->hint);
+  return SFIT_OK;
+}
+
+static void mix(void *self, double *vector, bool transposed) {
+  sfit_hint_mix(&((sfit_objective *)self)->hint, vector, transposed);
+}
+
+// Merging looks at sources with too many attributes to whiten.
+static unsigned large_sources(const sfit_layout *layout) {
+  unsigned sources = 0;
+  for (const sfit_block *block = layout->blocks; block < layout->blocks + layout->block_count;
+       block++) {
+    sources |= block->attributes > SFIT_WHITENING_ATTRIBUTES ? 1U << block->source : 0;
+  }
+  return sources;
+}
+
+static void mark_spared(const sfit_loss_setup *setup, sfit_penalty penalty, bool *spared) {
+  const sfit_vocabulary *vocabulary = setup->data->vocabulary;
+  for (size_t t = 0; t < setup->layout->block_count; t++) {
+    const sfit_block *block = &setup->layout->blocks[t];
+    const uint32_t *rename = setup->renaming != NULL ? setup->renaming->ids[block->source] : NULL;
+    for (size_t a = 0; a < vocabulary->attributes[block->source].names.count; a++) {
+      if (sfit_penalty_spares(penalty, vocabulary, block->source, a)) {
+        const size_t own = rename != NULL ? rename[a] : a;
+        const size_t start = sfit_block_start(block, own);
+        memset(spared + block->first + start, true, sfit_block_start(block, own + 1) - start);
+      }
+    }
+  }
+}
+
+static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit_penalty penalty,
+                          unsigned merged_sources, sfit_error *error) {
+  if (merged_sources != 0) {
+    SFIT_TRY(sfit_merge_create(&setup, merged_sources, &objective->merge, error));
+    setup.layout = &objective->merge.layout;
+    setup.renaming = &objective->merge.renaming;
+  }
+  SFIT_TRY(sfit_loss_create(&setup, &objective->loss, error));
+  const size_t size = setup.layout->weight_count;
+  objective->spared = penalty.on_bias ? NULL : sfit_allocate(size, sizeof *objective->spared);
+  objective->function = (sfit_function){.size = size,
+                                        .self = objective,
+                                        .threads = setup.threads > 1 ? setup.threads : 1,
+                                        .l1 = penalty.l1,
+                                        .spared = objective->spared,
+                                        .copies = objective->merge.copies,
+                                        .evaluate = evaluate,
+                                        .hessian_product = hessian_product,
+                                        .scales = sfit_allocate_aligned(size, sizeof(double)),
+                                        .rescale = rescale};
+  const bool ready = (penalty.on_bias || objective->spared != NULL) &&
+                     objective->function.scales != NULL &&
+                     sfit_pieces_create(size, setup.threads, 1, &objective->pieces);
+  SFIT_TRY(sfit_team_allocated(setup.team, ready, error));
+  if (objective->spared != NULL) {
+    mark_spared(&setup, penalty, objective->spared);
+  }
+  SFIT_TRY(sfit_hint_create(&setup, &objective->function, penalty.l2, &objective->hint, error));
+  objective->function.mix = objective->hint.mixes ? mix : NULL;
+  return SFIT_OK;
+}
+
+sfit_status sfit_objective_create(const sfit_loss_setup *setup, sfit_penalty penalty,
+                                  bool may_merge, sfit_objective **objective, sfit_error *error) {
+  *objective = sfit_allocate(1, sizeof **objective);
+  SFIT_TRY(sfit_team_allocated(setup->team, *objective != NULL, error));
+  (*objective)->layout = setup->layout;
+  (*objective)->l2 = penalty.l2;
+  return set_up(*objective, *setup, penalty, may_merge ? large_sources(setup->layout) : 0, error);
+}
+
+void sfit_objective_free(sfit_objective *objective) {
+  if (objective == NULL) {
+    return;
+  }
+  sfit_pieces_free(&objective->pieces);
+  sfit_hint_free(&objective->hint);
+  sfit_loss_free(objective->loss);
+  sfit_merge_free(&objective->merge);
+  free(objective->function.scales);
+  free(objective->spared);
+  free(objective);
+}
+
+const sfit_function *sfit_objective_function(const sfit_objective *objective) {
+  return &objective->function;
+}
+
+void sfit_objective_variables(const sfit_objective *objective, const double *weights, double *x) {
+  if (objective->merge.copies != NULL) {
+    sfit_merge_weights(&objective->merge, objective->layout, weights, x);
+  } else {
+    memcpy(x, weights, objective->function.size * sizeof *x);
+  }
+}
+
+void sfit_objective_weights(const sfit_objective *objective, const double *x, double *weights) {
+  if (objective->merge.copies != NULL) {
+    sfit_merge_expand(&objective->merge, objective->layout, x, weights);
+  } else {
+    memcpy(weights, x, objective->function.size * sizeof *x);
+  }
+}

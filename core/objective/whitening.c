@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/objective/whitening.h"
+
+#include "core/base/memory.h"
+
+#include <gsl/gsl_linalg.h>
+#include <math.h>
+#include <string.h>
+
+enum { SAMPLE_ROWS_PER_ATTRIBUTE = 48, FEWEST_SAMPLE_ROWS = 4096, ROWS_AT_ONCE = 64 };
+
+bool sfit_whitening_suits(const sfit_block *block) {
+  const bool full = block->count == block->attributes * block->columns;
+  return block->source != SFIT_SOURCE_CONSTANT && full && block->count > 0 &&
+         block->attributes <= SFIT_WHITENING_ATTRIBUTES;
+}
+
+// Sums x x' over rows, some at a time.
+typedef struct gram {
+  size_t attributes;
+  size_t stride;
+  size_t waiting;
+  double *rows;    // [ROWS_AT_ONCE][stride]
+  double *centre;  // [stride]
+  double *squares; // [stride], before centring
+  double *sums;    // [attributes][stride], straight after `squares`
+} gram;
+
+static void flush(gram *g) {
+  sfit_kernels_active()->product(&(sfit_product){.rows = g->attributes,
+                                                 .inner = g->waiting,
+                                                 .width = g->stride,
+                                                 .a = g->rows,
+                                                 .a_row_step = 1,
+                                                 .a_inner_step = g->stride,
+                                                 .b = g->rows,
+                                                 .b_stride = g->stride,
+                                                 .c = g->sums,
+                                                 .c_stride = g->stride,
+                                                 .add = true});
+  g->waiting = 0;
+}
+
+// Candidates compete with each other, so only their differences from their set's mean count.
+static void add_example(gram *g, sfit_rows rows, bool competing) {
+  memset(g->centre, 0, g->stride * sizeof *g->centre);
+  for (size_t e = rows.starts[0]; competing && e < rows.starts[rows.count]; e++) {
+    g->centre[rows.ids[e]] -= sfit_rows_value(&rows, e) / (double)rows.count;
+  }
+  for (size_t r = 0; r < rows.count; r++) {
+    double *row = memcpy(g->rows + g->waiting * g->stride, g->centre, g->stride * sizeof *row);
+    for (size_t e = rows.starts[r]; e < rows.starts[r + 1]; e++) {
+      row[rows.ids[e]] += sfit_rows_value(&rows, e);
+    }
+    for (size_t a = 0; a < g->attributes; a++) {
+      g->squares[a] += (row[a] - g->centre[a]) * (row[a] - g->centre[a]);
+    }
+    if (++g->waiting == ROWS_AT_ONCE) {
+      flush(g);
+    }
+  }
+}
+
+static bool usable(double square) {
+  return square > 1e-280 && square < 1e280;
+}
+
+static void correlate(const sfit_loss_setup *setup, gram *g, sfit_whitening *whitening) {
+  const sfit_dataset *data = setup->data;
+  const sfit_source source = whitening->block->source;
+  const size_t n = g->attributes;
+  double rows = (double)data->rows[source].count;
+  sfit_team_sum(setup->team, &rows, 1);
+  const double share = (double)sfit_max(FEWEST_SAMPLE_ROWS, n * SAMPLE_ROWS_PER_ATTRIBUTE) / rows;
+  whitening->sampled = share < 1;
+  for (size_t i = 0; i < data->count; i++) {
+    sfit_random random = sfit_random_start(0, data->records[i].index);
+    if (sfit_random_uniform(&random) < share) {
+      add_example(g, sfit_dataset_rows(data, i, source), source == SFIT_SOURCE_CANDIDATE);
+    }
+  }
+  flush(g);
+  sfit_team_sum(setup->team, g->squares, (n + 1) * g->stride);
+  for (size_t a = 0; a < n; a++) {
+    for (size_t b = 0; b < n; b++) {
+      whitening->correlations[a * n + b] =
+          usable(g->squares[a]) && usable(g->squares[b])
+              ? g->sums[a * g->stride + b] / sqrt(g->squares[a]) / sqrt(g->squares[b])
+              : a == b;
+    }
+  }
+}
+
+sfit_status sfit_whitening_create(const sfit_loss_setup *setup, const sfit_block *block,
+                                  sfit_whitening *whitening, sfit_error *error) {
+  const size_t n = block->attributes;
+  const size_t stride = sfit_kernels_width(n);
+  const size_t width = sfit_kernels_width(block->columns);
+  *whitening = (sfit_whitening){.block = block,
+                                .correlations = sfit_allocate(n * n, sizeof(double)),
+                                .inverse = sfit_allocate(n * n, sizeof(double)),
+                                .padded = sfit_allocate(2 * n * width, sizeof(double)),
+                                .width = width};
+  double *memory = sfit_allocate((ROWS_AT_ONCE + 2 + n) * stride, sizeof *memory);
+  const bool ready = whitening->correlations != NULL && whitening->inverse != NULL &&
+                     whitening->padded != NULL && memory != NULL;
+  const sfit_status status = sfit_team_allocated(setup->team, ready, error);
+  if (status == SFIT_OK) {
+    double *centre = memory + ROWS_AT_ONCE * stride;
+    correlate(setup, &(gram){n, stride, 0, memory, centre, centre + stride, centre + 2 * stride},
+              whitening);
+  }
+  free(memory);
+  return status;
+}
+
+void sfit_whitening_free(sfit_whitening *whitening) {
+  free(whitening->correlations);
+  free(whitening->inverse);
+  free(whitening->padded);
+}
+
+void sfit_whitening_update(sfit_whitening *whitening, const double *penalty_shares) {
+  const size_t n = whitening->block->attributes;
+  // This keeps the matrix positive definite, and a sample's chance collinearities harmless.
+  const double ridge = whitening->sampled ? 1e-6 : 1e-10;
+  double *matrix = whitening->inverse;
+  for (size_t a = 0; a < n; a++) {
+    for (size_t b = 0; b <= a; b++) {
+      const double shrink = sqrt((1 - penalty_shares[a]) * (1 - penalty_shares[b]));
+      matrix[a * n + b] = whitening->correlations[a * n + b] * shrink;
+    }
+    matrix[a * n + a] += penalty_shares[a] + ridge;
+  }
+  gsl_matrix_view view = gsl_matrix_view_array(matrix, n, n);
+  gsl_linalg_cholesky_decomp1(&view.matrix);
+  gsl_linalg_tri_invert(CblasLower, CblasNonUnit, &view.matrix);
+  for (size_t a = 0; a < n; a++) {
+    memset(matrix + a * n + a + 1, 0, (n - a - 1) * sizeof *matrix);
+  }
+}
+
+void sfit_whitening_mix(const sfit_whitening *whitening, double *vector, bool transposed) {
+  const size_t n = whitening->block->attributes;
+  const size_t columns = whitening->block->columns;
+  const size_t width = whitening->width;
+  double *own = vector + whitening->block->first;
+  double *mixed = whitening->padded + n * width;
+  for (size_t a = 0; a < n; a++) {
+    memcpy(whitening->padded + a * width, own + a * columns, columns * sizeof *own);
+  }
+  sfit_kernels_active()->product(&(sfit_product){.rows = n,
+                                                 .inner = n,
+                                                 .width = width,
+                                                 .a = whitening->inverse,
+                                                 .a_row_step = transposed ? n : 1,
+                                                 .a_inner_step = transposed ? 1 : n,
+                                                 .b = whitening->padded,
+                                                 .b_stride = width,
+                                                 .c = mixed,
+                                                 .c_stride = width});
+  for (size_t a = 0; a < n; a++) {
+    memcpy(own + a * columns, mixed + a * width, columns * sizeof *own);
+  }
+}

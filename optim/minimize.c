@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "optim/minimize.h"
+
+#include "core/base/memory.h"
+#include "optim/frame.h"
+#include "optim/stopping.h"
+
+#include <limits.h>
+#include <omp.h>
+#include <string.h>
+
+enum { STATE_VERSION = 1, RENEWAL_PERIOD = 64 };
+
+typedef struct loop {
+  const sfit_minimizing *how;
+  const sfit_optimizer *optimizer;
+  sfit_search search;
+  sfit_frame frame; // in use if it has an anchor
+  gsl_multimin_function_fdf fdf;
+  gsl_multimin_fdfminimizer *minimizer;
+  sfit_trace *trace;
+  sfit_steepness steepness;
+  double began;
+  size_t renewed;             // the iteration at which the curvature hint was last renewed
+  size_t renewed_evaluations; // up to then
+} loop;
+
+static bool framed(const loop *self) {
+  return self->frame.anchor != NULL;
+}
+
+static double *position(const loop *self) {
+  return framed(self) ? self->frame.x : self->minimizer->x->data;
+}
+
+static sfit_progress *last_row(const loop *self) {
+  return &self->trace->rows[self->trace->count - 1];
+}
+
+// Starts the minimizer at the present position, which for GSL's own becomes the anchor.
+static sfit_status set_minimizer(loop *self) {
+  gsl_multimin_fdfminimizer *minimizer = self->minimizer;
+  if (framed(self)) {
+    memcpy(self->frame.anchor, self->frame.x, self->fdf.n * sizeof(double));
+    self->frame.cached = false;
+    gsl_vector_set_zero(minimizer->x);
+  }
+  gsl_multimin_fdfminimizer_set(minimizer, &self->fdf, minimizer->x, 0.1, 0.1);
+  return self->search.status;
+}
+
+static sfit_status renew(loop *self, size_t iteration) {
+  const sfit_function *function = self->how->function;
+  self->search.evaluations++;
+  self->renewed = iteration;
+  self->renewed_evaluations = self->search.evaluations;
+  SFIT_TRY(function->rescale(function->self, position(self), self->search.error));
+  return framed(self) || self->trace->count == 0 ? set_minimizer(self) : SFIT_OK;
+}
+
+// The curvature changes quickly at first, and a renewal costs an evaluation.
+static bool renewal_is_due(size_t iteration) {
+  const char *t = getenv("RN");
+  if (t) {
+    char b[32];
+    snprintf(b, 32, ",%zu,", iteration);
+    return strstr(t, b) != NULL;
+  }
+  const bool power_of_two = (iteration & (iteration - 1)) == 0;
+  return iteration % RENEWAL_PERIOD == 0 || (iteration >= 4 && power_of_two);
+}
+
+static void measure(loop *self) {
+  if (framed(self)) {
+    sfit_frame_visit(&self->frame, self->minimizer->x);
+  }
+  const double *gradient = framed(self) ? self->frame.gradient : self->minimizer->gradient->data;
+  self->steepness = sfit_steepness_measure(&self->search, position(self), gradient);
+}
+
+static sfit_status record(loop *self) {
+  sfit_trace *trace = self->trace;
+  measure(self);
+  SFIT_TRY(self->search.status);
+  if (!sfit_search_ready(&self->search,
+                         SFIT_RESERVE(trace->rows, trace->capacity, trace->count + 1))) {
+    return self->search.status;
+  }
+  trace->rows[trace->count] =
+      (sfit_progress){.iteration = trace->count,
+                      .evaluations = self->search.evaluations,
+                      .objective = framed(self) ? self->frame.value : self->minimizer->f,
+                      .gradient_norm = self->steepness.norm,
+                      .seconds = omp_get_wtime() - self->began};
+  trace->count++;
+  if (!isfinite(last_row(self)->objective) || !isfinite(self->steepness.norm)) {
+    return SFIT_FAIL(
+        self->search.error, SFIT_FAILED,
+        "the objective or its gradient overflows; look for huge numbers in the data or "
+        "the starting weights, or set features.standardize");
+  }
+  const double limit = sfit_value_number(self->how->optimizer, "max_iterations", 0);
+  sfit_judge_progress(trace, self->steepness, self->how->tolerance, (size_t)limit);
+  return SFIT_OK;
+}
+
+// ---- Checkpoints ----
+
+static sfit_status checkpoint(const loop *self) {
+  const size_t size = self->fdf.n;
+  const size_t rows = framed(self) ? self->renewed + 1 : self->trace->count;
+  sfit_buffer state = {0};
+  sfit_buffer_add_u64(&state, STATE_VERSION);
+  sfit_buffer_add_u64(&state, size);
+  sfit_buffer_add_u64(&state, self->renewed);
+  sfit_buffer_add_u64(&state,
+                      framed(self) ? self->renewed_evaluations + 1 : self->search.evaluations);
+  sfit_buffer_add_u64(&state, rows);
+  for (const sfit_progress *row = self->trace->rows; row < self->trace->rows + rows; row++) {
+    sfit_buffer_add_u64(&state, row->evaluations);
+    sfit_buffer_add_f64(&state, row->objective);
+    sfit_buffer_add_f64(&state, row->gradient_norm);
+    sfit_buffer_add_f64(&state, row->seconds);
+  }
+  sfit_buffer_add_words(&state, framed(self) ? self->frame.anchor : position(self), size,
+                        sizeof(double));
+  sfit_buffer_add_words(&state, self->how->function->scales, size, sizeof(double));
+  if (!framed(self)) {
+    self->optimizer->store(self->minimizer->state, &state);
+  }
+  sfit_error *error = self->search.error;
+  sfit_status status = sfit_team_agree(self->how->team, sfit_buffer_status(&state, error), error);
+  if (status == SFIT_OK) {
+    status = self->how->checkpoint(self->how->context, &state, error);
+  }
+  sfit_buffer_free(&state);
+  return status;
+}
+
+static bool all_positive(const double *numbers, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (!isnormal(numbers[i]) || numbers[i] < 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static sfit_status resume(loop *self, sfit_cursor state) {
+  const sfit_function *function = self->how->function;
+  sfit_trace *trace = self->trace;
+  state.failed |=
+      sfit_cursor_u64(&state) != STATE_VERSION || sfit_cursor_u64(&state) != function->size;
+  self->renewed = sfit_cursor_u64(&state);
+  const size_t evaluations = sfit_cursor_u64(&state);
+  const size_t rows = sfit_cursor_count(&state, 4 * sizeof(double));
+  if (!sfit_search_ready(&self->search, SFIT_RESERVE(trace->rows, trace->capacity, rows))) {
+    return self->search.status;
+  }
+  for (; trace->count < rows; trace->count++) {
+    sfit_progress *row = &trace->rows[trace->count];
+    *row = (sfit_progress){.iteration = trace->count, .evaluations = sfit_cursor_u64(&state)};
+    row->objective = sfit_cursor_f64(&state);
+    row->gradient_norm = sfit_cursor_f64(&state);
+    row->seconds = sfit_cursor_f64(&state);
+  }
+  sfit_cursor_words(&state, position(self), function->size, sizeof(double));
+  sfit_cursor_words(&state, function->scales, function->size, sizeof(double));
+  state.failed |= self->renewed >= rows || !all_positive(function->scales, function->size);
+  if (!state.failed) {
+    SFIT_TRY(function->rescale(function->self, NULL, self->search.error));
+    SFIT_TRY(set_minimizer(self));
+    if (!framed(self)) {
+      self->optimizer->load(self->minimizer->state, &state);
+    }
+  }
+  if (state.failed || state.left != 0) {
+    return SFIT_FAIL(
+        self->search.error, SFIT_INVALID,
+        "the checkpoint's optimizer state does not fit this experiment; run it afresh");
+  }
+  measure(self);
+  self->search.evaluations = evaluations;
+  self->renewed_evaluations = evaluations - 1;
+  self->began -= last_row(self)->seconds;
+  return SFIT_OK;
+}
+
+// ---- The loop ----
+
+// GSL reports no progress both at the optimum and far from it, so the gradient decides. A minimizer
+// that is stuck gets one fresh start.
+static sfit_status advance(loop *self) {
+  const size_t iteration = last_row(self)->iteration;
+  if (self->renewed != iteration && renewal_is_due(iteration)) {
+    SFIT_TRY(renew(self, iteration));
+  }
+  for (int attempt = 0; last_row(self)->stop == SFIT_STOP_NONE; attempt++) {
+    const int outcome = gsl_multimin_fdfminimizer_iterate(self->minimizer);
+    SFIT_TRY(self->search.status);
+    if (outcome == GSL_SUCCESS) {
+      return record(self);
+    }
+    measure(self);
+    sfit_judge_standstill(self->trace, self->steepness, attempt > 0);
+    if (last_row(self)->stop == SFIT_STOP_NONE) {
+      SFIT_TRY(self->renewed != iteration ? renew(self, iteration) : SFIT_OK);
+      gsl_multimin_fdfminimizer_restart(self->minimizer);
+    }
+  }
+  return SFIT_OK;
+}
+
+static sfit_status run(loop *self) {
+  const sfit_minimizing *how = self->how;
+  if (how->resume.bytes != NULL) {
+    SFIT_TRY(resume(self, how->resume));
+  } else {
+    how->start(how->context, position(self));
+    SFIT_TRY(renew(self, 0));
+    SFIT_TRY(record(self));
+  }
+  for (;;) {
+    const sfit_wish wish = how->observe(how->context, last_row(self));
+    if (last_row(self)->stop != SFIT_STOP_NONE) {
+      break;
+    }
+    SFIT_TRY(wish != SFIT_WISH_CONTINUE ? checkpoint(self) : SFIT_OK);
+    if (wish == SFIT_WISH_INTERRUPT) {
+      last_row(self)->stop = SFIT_STOP_INTERRUPTED;
+      last_row(self)->stop_words = "it was interrupted";
+      break;
+    }
+    SFIT_TRY(advance(self));
+  }
+  how->finish(how->context, position(self));
+  return SFIT_OK;
+}
+
+static sfit_status set_up(loop *self) {
+  const sfit_function *function = self->how->function;
+  sfit_error *error = self->search.error;
+  if (function->size == 0 || function->size > INT_MAX) { // GSL's BLAS takes lengths as int
+    return SFIT_FAIL(
+        error, SFIT_INVALID,
+        "the model has %zu weights to fit, and GSL takes from 1 to %d; change the features",
+        function->size, INT_MAX);
+  }
+  // GSL calls its error handler if an allocation fails, which aborts a host that has left it on.
+  void *trial = sfit_allocate(function->size, 3 * sizeof(double));
+  const bool room = trial != NULL;
+  free(trial);
+  const bool own = self->optimizer->store != NULL;
+  self->minimizer =
+      room ? gsl_multimin_fdfminimizer_alloc(*self->optimizer->type, function->size) : NULL;
+  if (self->minimizer == NULL || (!own && !sfit_frame_create(&self->search, &self->frame)) ||
+      !sfit_pieces_create(function->size, function->threads, SFIT_SEARCH_SUMS,
+                          &self->search.pieces)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  self->fdf = own ? (gsl_multimin_function_fdf){.n = function->size, .params = &self->search}
+                  : sfit_frame_function(&self->frame);
+  return SFIT_OK;
+}
+
+sfit_status sfit_minimize(const sfit_minimizing *how, sfit_trace *trace, sfit_error *error) {
+  loop self = {.how = how,
+               .optimizer = sfit_optimizer_of(how->optimizer),
+               .search = {.function = how->function,
+                          .options = how->optimizer,
+                          .team = how->team,
+                          .error = error},
+               .trace = trace,
+               .began = omp_get_wtime()};
+  sfit_status status = sfit_team_agree(how->team, set_up(&self), error);
+  if (status == SFIT_OK) {
+    status = run(&self);
+  }
+  if (self.minimizer != NULL) {
+    gsl_multimin_fdfminimizer_free(self.minimizer);
+  }
+  sfit_frame_free(&self.frame);
+  sfit_pieces_free(&self.search.pieces);
+  return status;
+}

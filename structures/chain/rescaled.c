@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Forward-backward in probability space, rescaled at each item. With psi_t = exp(item scores) and
+// E = exp(step scores), as row vectors and a matrix, and * for the product cell by cell:
+//
+//   alpha_t = (alpha_t-1 E) * psi_t / c_t      c_t makes it sum to 1, and Z = prod_t c_t
+//   beta_t-1 = m_t E'                          m_t = psi_t * beta_t / c_t
+//   p(y_t) = alpha_t * beta_t                  sum_t p(y_t-1, y_t) = E * sum_t alpha_t-1' m_t
+//
+// A group of sequences advances together, so that each line is a small matrix product.
+#include "core/base/memory.h"
+#include "structures/chain/chain.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { GROUP = 16, GROUP_CELLS = 1 << 14, SMALLEST_GROUP = 4 };
+
+// Rows are stored by time: at time t, sequence g has row starts[t] + g. Sequences are sorted
+// longest first, so those still running at t are the first running(t).
+typedef struct group {
+  const sfit_chain *chain;
+  const sfit_chain_prepared *prepared;
+  const sfit_kernels *kernels;
+  sfit_example *examples[GROUP];
+  bool unsafe[GROUP]; // to be redone in log space
+  size_t count;
+  size_t length;  // of the longest
+  size_t *starts; // [length + 1]
+  double *psi;    // [rows][width], and then m in its place
+  double *alpha;  // [rows][width]
+  double *shifts; // [rows], taken out of the item scores
+  double *totals; // [rows]: c
+  double *beta;   // [GROUP][width], at one time
+  double *steps;  // [labels][width]: the sum of alpha' m, over the whole batch
+} group;
+
+static size_t running(const group *g, size_t t) {
+  return g->starts[t + 1] - g->starts[t];
+}
+
+static double *row_at(const group *g, double *matrix, size_t t, size_t sequence) {
+  return matrix + (g->starts[t] + sequence) * g->chain->width;
+}
+
+// to = from * matrix, for `rows` rows.
+static void advance(const group *g, double *to, const double *from, const double *matrix,
+                    size_t rows) {
+  const size_t width = g->chain->width;
+  g->kernels->product(&(sfit_product){.rows = rows,
+                                      .inner = g->chain->labels,
+                                      .width = width,
+                                      .a = from,
+                                      .a_row_step = width,
+                                      .a_inner_step = 1,
+                                      .b = matrix,
+                                      .b_stride = width,
+                                      .c = to,
+                                      .c_stride = width});
+}
+
+// ---- Underflow ----
+// If no step is forbidden, E's spread bounds beta, so whatever underflows in alpha could not have
+// mattered. A forbidden step can make a label that was negligible the only way on. Then nothing
+// may come near underflow, or the sequence is redone.
+
+static bool spread_is_safe(const double *scores, size_t labels) {
+  double highest = -INFINITY;
+  double lowest = INFINITY;
+  for (size_t j = 0; j < labels; j++) {
+    highest = scores[j] > highest ? scores[j] : highest;
+    lowest = scores[j] < lowest && scores[j] > -INFINITY ? scores[j] : lowest;
+  }
+  return highest - lowest <= SFIT_CHAIN_SAFE_SPREAD;
+}
+
+// It also closes the labels that cannot be reached, whose beta has no bound.
+static bool alpha_is_safe(const double *alpha, double *psi, size_t labels) {
+  bool safe = true;
+  for (size_t j = 0; j < labels; j++) {
+    safe &= (alpha[j] == 0) | (alpha[j] > exp(-SFIT_CHAIN_SAFE_SPREAD));
+    psi[j] *= alpha[j] > 0;
+  }
+  return safe;
+}
+
+// ---- The recursions ----
+
+static void exponentiate(group *g) {
+  const sfit_chain *chain = g->chain;
+  for (size_t s = 0; s < g->count; s++) {
+    g->unsafe[s] = false;
+    for (size_t t = 0; t < g->examples[s]->items; t++) {
+      double *scores = row_at(g, g->psi, t, s);
+      sfit_chain_item_scores(chain, g->prepared, g->examples[s], t, scores);
+      g->unsafe[s] |= g->prepared->gaps && !spread_is_safe(scores, chain->labels);
+    }
+  }
+  g->kernels->exp_rows(g->psi, g->psi, g->starts[g->length], chain->labels, chain->width,
+                       g->shifts);
+}
+
+static void forward(const group *g) {
+  const size_t width = g->chain->width;
+  for (size_t cell = 0; cell < g->count * width; cell++) {
+    g->alpha[cell] = 1;
+  }
+  for (size_t t = 0; t < g->length; t++) {
+    double *alpha = row_at(g, g->alpha, t, 0);
+    if (t > 0) {
+      advance(g, alpha, row_at(g, g->alpha, t - 1, 0), g->prepared->exp_from, running(g, t));
+    }
+    g->kernels->normalize_rows(alpha, row_at(g, g->psi, t, 0), running(g, t), width,
+                               g->totals + g->starts[t]);
+  }
+}
+
+// Sets log Z, and turns each c into 1 / c. An unsafe sequence is zeroed, so that it adds nothing.
+static void conclude(group *g, size_t s) {
+  sfit_example *example = g->examples[s];
+  const size_t labels = g->chain->labels;
+  double log_z = (double)(example->items - 1) * g->prepared->shift;
+  double product = 1; // of the c since the last logarithm
+  for (size_t t = 0; t < example->items; t++) {
+    const size_t row = g->starts[t] + s;
+    log_z += g->shifts[row];
+    product *= g->totals[row];
+    g->totals[row] = 1 / g->totals[row];
+    if (!(product > 1e-10 && product < 1e10)) {
+      log_z += log(product);
+      product = 1;
+    }
+    g->unsafe[s] |= g->prepared->gaps &&
+                    !alpha_is_safe(row_at(g, g->alpha, t, s), row_at(g, g->psi, t, s), labels);
+  }
+  example->log_z = log_z + log(product);
+  g->unsafe[s] |= !isfinite(example->log_z);
+  for (size_t t = 0; g->unsafe[s] && t < example->items; t++) {
+    memset(row_at(g, g->alpha, t, s), 0, g->chain->width * sizeof(double));
+    memset(row_at(g, g->psi, t, s), 0, g->chain->width * sizeof(double));
+    g->totals[g->starts[t] + s] = 0;
+  }
+}
+
+static void add_item_marginals(const group *g, size_t t, size_t s) {
+  const sfit_example *example = g->examples[s];
+  const size_t width = g->chain->width;
+  double *tables[] = {example->marginals[ITEMS] + t * width,
+                      g->chain->boundaries && t == 0 ? example->marginals[FIRST] : NULL,
+                      g->chain->boundaries && t + 1 == example->items ? example->marginals[LAST]
+                                                                      : NULL};
+  for (size_t i = 0; i < SFIT_COUNT_OF(tables); i++) {
+    if (tables[i] != NULL) {
+      g->kernels->add_products(tables[i], row_at(g, g->alpha, t, s), g->beta + s * width, 1, width);
+    }
+  }
+}
+
+// Each sequence's beta starts at its coefficient, which so reaches all its marginals.
+static void backward(const group *g) {
+  const size_t width = g->chain->width;
+  for (size_t s = 0; s < g->count; s++) {
+    for (size_t j = 0; j < width; j++) {
+      g->beta[s * width + j] = g->examples[s]->coefficient;
+    }
+  }
+  for (size_t t = g->length; t-- > 0;) {
+    for (size_t s = 0; s < running(g, t); s++) {
+      add_item_marginals(g, t, s);
+    }
+    if (t > 0) {
+      double *m = row_at(g, g->psi, t, 0);
+      g->kernels->multiply_rows(m, m, g->beta, g->totals + g->starts[t], running(g, t), width);
+      advance(g, g->beta, m, g->prepared->exp_into, running(g, t));
+    }
+  }
+}
+
+// While no sequence ends, the rows of alpha_t-1 and of m_t pair off in order, so one product does
+// many times at once.
+static void sum_steps(const group *g) {
+  enum { ROWS_IN_CACHE = 64 };
+  const size_t width = g->chain->width;
+  for (size_t t = 1, end = 2; t < g->length; t = end++) {
+    while (end < g->length && running(g, end - 1) == running(g, t - 1) &&
+           g->starts[end] - g->starts[t] < ROWS_IN_CACHE) {
+      end++;
+    }
+    g->kernels->product(&(sfit_product){.rows = g->chain->labels,
+                                        .inner = g->starts[end] - g->starts[t],
+                                        .width = width,
+                                        .a = row_at(g, g->alpha, t - 1, 0),
+                                        .a_row_step = 1,
+                                        .a_inner_step = width,
+                                        .b = row_at(g, g->psi, t, 0),
+                                        .b_stride = width,
+                                        .c = g->steps,
+                                        .c_stride = width,
+                                        .add = true});
+  }
+}
+
+// ---- Groups ----
+
+// How many of the batch's next examples form a group, and their rows.
+static size_t group_size(const sfit_chain *chain, sfit_example *const *batch, size_t count,
+                         size_t *rows) {
+  size_t size = 0;
+  *rows = 0;
+  while (size < sfit_min(count, GROUP) &&
+         (size % SMALLEST_GROUP != 0 || *rows * chain->width < GROUP_CELLS / 4)) {
+    *rows += batch[size++]->items;
+  }
+  return size;
+}
+
+static void arrange(group *g, sfit_example *const *batch) {
+  for (size_t s = 0; s < g->count; s++) {
+    size_t place = s;
+    for (; place > 0 && g->examples[place - 1]->items < batch[s]->items; place--) {
+      g->examples[place] = g->examples[place - 1];
+    }
+    g->examples[place] = batch[s];
+  }
+  g->length = g->examples[0]->items;
+  g->starts[0] = 0;
+  for (size_t t = 0, still = g->count; t < g->length; t++) {
+    while (still > 1 && g->examples[still - 1]->items <= t) {
+      still--;
+    }
+    g->starts[t + 1] = g->starts[t] + still;
+  }
+}
+
+static bool take_memory(group *g, sfit_context *context, sfit_example *const *batch, size_t count) {
+  const size_t row_bytes = g->chain->width * sizeof(double);
+  size_t most = 0;
+  for (size_t first = 0, rows = 0; first < count; most = sfit_max(most, rows)) {
+    first += group_size(g->chain, batch + first, count - first, &rows);
+  }
+  g->starts = context->take(context, most + 1, sizeof *g->starts);
+  g->psi = context->take(context, most, row_bytes);
+  g->alpha = context->take(context, most, row_bytes);
+  g->shifts = context->take(context, most, sizeof *g->shifts);
+  g->totals = context->take(context, most, sizeof *g->totals);
+  g->beta = context->take(context, GROUP, row_bytes);
+  g->steps = context->take(context, g->chain->labels, row_bytes);
+  return g->starts != NULL && g->psi != NULL && g->alpha != NULL && g->shifts != NULL &&
+         g->totals != NULL && g->beta != NULL && g->steps != NULL;
+}
+
+// Leaves log_z NAN in the examples that it could not do safely.
+static void run_groups(group *g, sfit_example *const *batch, size_t count, bool expected) {
+  const size_t labels = g->chain->labels;
+  const size_t width = g->chain->width;
+  double *transitions = expected && g->chain->transitions ? batch[0]->marginals[TRANSITIONS] : NULL;
+  memset(g->steps, 0, labels * width * sizeof *g->steps);
+  for (size_t first = 0, rows = 0; first < count; first += g->count) {
+    g->count = group_size(g->chain, batch + first, count - first, &rows);
+    arrange(g, batch + first);
+    exponentiate(g);
+    forward(g);
+    for (size_t s = 0; s < g->count; s++) {
+      conclude(g, s);
+      g->examples[s]->log_z = g->unsafe[s] ? NAN : g->examples[s]->log_z;
+    }
+    if (expected) {
+      backward(g);
+    }
+    if (transitions != NULL) {
+      sum_steps(g);
+    }
+  }
+  for (size_t i = 0; transitions != NULL && i < labels; i++) {
+    for (size_t j = 0; j < labels; j++) {
+      transitions[i * labels + j] += g->prepared->exp_from[i * width + j] * g->steps[i * width + j];
+    }
+  }
+}
+
+sfit_status sfit_chain_rescaled(const sfit_chain *chain, sfit_context *context,
+                                sfit_example *const *batch, size_t count, bool expected) {
+  group g = {.chain = chain, .prepared = context->prepared, .kernels = sfit_kernels_active()};
+  // Steps that read the input have no E in common.
+  const bool suits = !chain->steps && !g.prepared->wild && chain->labels > 1 && count > 0;
+  if (suits) {
+    if (!take_memory(&g, context, batch, count)) {
+      return SFIT_NO_MEMORY;
+    }
+    run_groups(&g, batch, count, expected);
+  }
+  size_t longest = 0;
+  for (size_t i = 0; i < count; i++) {
+    longest = !suits || isnan(batch[i]->log_z) ? sfit_max(longest, batch[i]->items) : longest;
+  }
+  double *memory = longest > 0 ? sfit_chain_log_memory(chain, context, longest) : NULL;
+  for (size_t i = 0; memory != NULL && i < count; i++) {
+    if (!suits || isnan(batch[i]->log_z)) {
+      sfit_chain_in_logs(chain, g.prepared, batch[i], expected, memory);
+    }
+  }
+  return longest == 0 || memory != NULL ? SFIT_OK : SFIT_NO_MEMORY;
+}
