@@ -52,6 +52,7 @@ sfit_layer(formats sfit_core)
 sfit_layer(experiment sfit_formats sfit_structures sfit_optim)
 sfit_layer(cli sfit_experiment)
 include(cmake/kernels.cmake)
+include(cmake/report.cmake)
 include(cmake/mpi.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c)

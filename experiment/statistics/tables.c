@@ -8,7 +8,6 @@
 #include "experiment/model/weights.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { TABLE_ROWS = 60 };
 
@@ -79,7 +78,7 @@ static void add_estimate(sfit_grid *grid, double weight, double std_error) {
     return;
   }
   const double z = weight / std_error;
-  const double p = erfc(fabs(z) / sqrt(2));
+  const double p = sfit_weight_p_value(z);
   sfit_grid_add(grid, "%#.6g", weight);
   sfit_grid_add(grid, "%#.6g", std_error);
   sfit_grid_add(grid, "%.2f", z);
@@ -97,12 +96,10 @@ sfit_status sfit_estimates_print_table(const sfit_model *model, const sfit_estim
     return SFIT_OK;
   }
   const size_t n = model->layout.weight_count;
-  double *weights = sfit_allocate(n, sizeof *weights);
+  double *weights = sfit_weights_original(model);
   if (weights == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  memcpy(weights, model->weights, n * sizeof *weights);
-  sfit_weights_to_original(model, weights);
 
   // A choice has one part, which says nothing.
   const bool parts = model->layout.block_count != 1 || model->layout.blocks[0].columns > 1;

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The objective along one weight, from 0 to twice its fitted value.
+//
+// Only the examples that hold the weight's attribute change, and only in one column of their part
+// scores. They are taken in random order until the report's share of the fit's time is spent. If
+// that leaves some out, the objective's slope at the fit is taken to be 0, and the sample gives
+// only the rise above the tangent, which is convex whatever the sample:
+//
+//   f(w + t) - f(w)  =  (holders / taken) sum_taken [loss(w + t) - loss(w) - t loss'(w)]
+//                       + penalty(w + t) - penalty(w) - t penalty'(w)
+#include "cli/report/gather.h"
+
+#include "core/base/memory.h"
+#include "core/linear/scorer.h"
+
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+enum { POINTS = 9, CENTRE = POINTS / 2, ALWAYS_TAKEN = 8 /* examples, unless they are long */ };
+static const double TIME_SHARE = 0.02;
+static const double LEAST_SECONDS = 0.012;
+
+typedef struct sums {
+  double rises[POINTS];
+  double slope;
+  double taken;
+  double holders;
+} sums;
+
+typedef struct slice {
+  const sfit_outcome *outcome;
+  const sfit_scorer *scorer;
+  sfit_workspace work;
+  size_t weight;
+  sfit_pair pair;
+  sfit_source source;
+  size_t *holders;              // room for every example
+  const void *prepared[POINTS]; // for a weight of a constant table
+  sums sums;
+} slice;
+
+static double offset_at(const slice *self, size_t point) {
+  return fabs(self->outcome->model->weights[self->weight]) * ((double)point - CENTRE) / CENTRE;
+}
+
+static double value_in_row(const slice *self, const sfit_rows *rows, size_t row) {
+  double value = 0;
+  for (size_t i = rows->starts[row]; i < rows->starts[row + 1]; i++) {
+    value += rows->ids[i] == self->pair.attribute ? sfit_rows_value(rows, i) : 0;
+  }
+  return value;
+}
+
+static size_t find_holders(slice *self) {
+  const sfit_dataset *data = self->outcome->train;
+  size_t count = 0;
+  for (size_t e = 0; e < data->count; e++) {
+    const sfit_rows rows = sfit_dataset_rows(data, e, self->source);
+    unsigned holds = 0;
+    if (rows.count > 0) {
+      const uint32_t attribute = (uint32_t)self->pair.attribute;
+      for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
+        holds |= rows.ids[i] == attribute;
+      }
+    }
+    self->holders[count] = e;
+    count += holds && data->records[e].weight > 0;
+  }
+  return count;
+}
+
+static void *copy_to_scratch(sfit_workspace *work, const void *items, size_t count, size_t bytes) {
+  void *copy = work->context.take(&work->context, count, bytes);
+  return copy != NULL ? memcpy(copy, items, count * bytes) : NULL;
+}
+
+// Gives the example scores of its own for the weight's table, which are returned.
+static double *detach_scores(slice *self, sfit_example *example, size_t rows) {
+  const size_t table = self->pair.table;
+  const double **tables = copy_to_scratch(
+      &self->work, example->scores, self->outcome->model->oracle->table_count, sizeof *tables);
+  double *scores = copy_to_scratch(&self->work, example->scores[table],
+                                   rows * example->strides[table], sizeof *scores);
+  if (tables == NULL || scores == NULL) {
+    return NULL;
+  }
+  tables[table] = scores;
+  example->scores = tables;
+  return scores;
+}
+
+static sfit_status prepare_points(slice *self, size_t index) {
+  sfit_example example;
+  SFIT_TRY(
+      sfit_scorer_example(self->scorer, self->outcome->train, index, false, &self->work, &example));
+  for (size_t point = 0; point < POINTS; point++) {
+    sfit_example moved = example;
+    double *scores = detach_scores(self, &moved, 1);
+    if (scores == NULL) {
+      return SFIT_NO_MEMORY;
+    }
+    scores[self->pair.column] += offset_at(self, point);
+    SFIT_TRY(sfit_oracle_prepare(self->outcome->model->oracle, &self->work, moved.scores));
+    self->prepared[point] = self->work.context.prepared;
+  }
+  return SFIT_OK;
+}
+
+static sfit_status loss_of(slice *self, size_t index, sfit_example *example, double *loss) {
+  const int32_t *gold = sfit_dataset_gold(self->outcome->train, index);
+  return sfit_logistic_loss(self->outcome->model->oracle, self->outcome->fitting->loss, &self->work,
+                            &example, &gold, 1, loss);
+}
+
+static sfit_status add_example(slice *self, size_t index) {
+  const sfit_dataset *data = self->outcome->train;
+  const double copies = data->records[index].weight;
+  const size_t table = self->pair.table;
+  const sfit_rows rows = sfit_dataset_rows(data, index, self->source);
+  sfit_example example;
+  double fitted = 0;
+  SFIT_TRY(sfit_scorer_example(self->scorer, data, index, true, &self->work, &example));
+  SFIT_TRY(loss_of(self, index, &example, &fitted));
+
+  const double *original = example.scores[table];
+  double *scores = detach_scores(self, &example, rows.count);
+  double *values = self->work.context.take(&self->work.context, rows.count, sizeof *values);
+  if (scores == NULL || values == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  const size_t stride = example.strides[table];
+  for (size_t r = 0; r < rows.count; r++) {
+    values[r] = value_in_row(self, &rows, r);
+    self->sums.slope +=
+        copies * values[r] * example.marginals[table][r * stride + self->pair.column];
+  }
+  example.marginals = NULL;
+  for (size_t point = 0; point < POINTS; point++) {
+    for (size_t r = 0; r < rows.count; r++) {
+      const size_t at = r * stride + self->pair.column;
+      scores[at] = original[at] + offset_at(self, point) * values[r];
+    }
+    if (self->source == SFIT_SOURCE_CONSTANT) {
+      self->work.context.prepared = self->prepared[point];
+    }
+    double loss = fitted;
+    if (point != CENTRE) {
+      SFIT_TRY(loss_of(self, index, &example, &loss));
+    }
+    self->sums.rises[point] += copies * (loss - fitted);
+  }
+  return SFIT_OK;
+}
+
+static sfit_status sum_examples(slice *self, double seconds) {
+  const size_t count = find_holders(self);
+  self->sums.holders = (double)count;
+  sfit_arena_rewind(&self->work.scratch, (sfit_arena_mark){0});
+  if (count > 0 && self->source == SFIT_SOURCE_CONSTANT) {
+    SFIT_TRY(prepare_points(self, self->holders[0]));
+  }
+  const sfit_arena_mark mark = sfit_arena_here(&self->work.scratch);
+  sfit_random random = sfit_random_start(0, self->weight);
+  const double start = omp_get_wtime();
+  for (size_t i = 0; i < count; i++) {
+    if (i > 0 && omp_get_wtime() - start > (i < ALWAYS_TAKEN ? 20 * seconds : seconds)) {
+      break;
+    }
+    const size_t drawn = i + sfit_random_below(&random, count - i);
+    SFIT_TRY(add_example(self, self->holders[drawn]));
+    self->holders[drawn] = self->holders[i];
+    self->sums.taken++;
+    sfit_arena_rewind(&self->work.scratch, mark);
+  }
+  // Each member's sample stands for its own share.
+  const double factor = count > 0 ? self->sums.holders / self->sums.taken : 0;
+  self->sums.slope *= factor;
+  for (size_t point = 0; point < POINTS; point++) {
+    self->sums.rises[point] *= factor;
+  }
+  return SFIT_OK;
+}
+
+static void gather_slice(sfit_gathering *gathering, const slice *self, json_t *bowl) {
+  const sfit_model *model = self->outcome->model;
+  const double weight = model->weights[self->weight];
+  const double scale = sfit_gather_scale(model, self->pair);
+  sfit_penalty penalty = self->outcome->fitting->penalty;
+  if (!sfit_model_penalizes(model, penalty, self->weight)) {
+    penalty = (sfit_penalty){0};
+  }
+  // Between 0 and twice the weight, its penalty is a parabola.
+  const double penalty_slope = copysign(penalty.l1, weight) + 2 * penalty.l2 * weight;
+  const double slope = self->sums.taken < self->sums.holders ? -self->sums.slope : penalty_slope;
+
+  json_t *entry =
+      sfit_gather_append(gathering, bowl, sfit_gather_weight(model, self->weight, weight / scale));
+  sfit_gather_put(gathering, entry, "taken", json_integer((json_int_t)self->sums.taken));
+  sfit_gather_put(gathering, entry, "holders", json_integer((json_int_t)self->sums.holders));
+  json_t *points = sfit_gather_put(gathering, entry, "points", json_array());
+  for (size_t point = 0; point < POINTS; point++) {
+    const double t = offset_at(self, point);
+    const double rise = self->sums.rises[point] + t * slope + penalty.l2 * t * t;
+    sfit_gather_append(
+        gathering, points,
+        json_pack("[o, o]", sfit_gather_number((weight + t) / scale), sfit_gather_number(rise)));
+  }
+}
+
+static sfit_status gather_slices(sfit_gathering *gathering, slice *self,
+                                 const sfit_main_weights *chosen, sfit_error *error) {
+  const sfit_outcome *outcome = self->outcome;
+  const sfit_team *team = outcome->fitting->team;
+  const double seconds = fmax(TIME_SHARE * outcome->fit->last.seconds, LEAST_SECONDS);
+  json_t *bowl = sfit_gather_put(gathering, gathering->page, "bowl", json_array());
+  for (size_t i = 0; i < chosen->count; i++) {
+    self->weight = chosen->weights[i];
+    self->pair = sfit_layout_pair(&outcome->model->layout, self->weight);
+    self->source = outcome->model->layout.blocks[self->pair.table].source;
+    self->sums = (sums){0};
+    const sfit_status status = sum_examples(self, seconds / (double)chosen->count);
+    if (status != SFIT_OK) {
+      sfit_error_write(error, (sfit_place){0}, "%s", self->work.error.message);
+    }
+    SFIT_TRY(sfit_team_agree(team, status, error));
+    sfit_team_sum(team, self->sums.rises, POINTS);
+    sfit_team_sum(team, &self->sums.slope, 1);
+    sfit_team_sum(team, &self->sums.taken, 1);
+    sfit_team_sum(team, &self->sums.holders, 1);
+    gather_slice(gathering, self, bowl);
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_gather_bowl(sfit_gathering *self, const sfit_main_weights *chosen,
+                             sfit_error *error) {
+  const sfit_outcome *outcome = self->outcome;
+  const sfit_model *model = outcome->model;
+  slice along = {.outcome = outcome};
+  sfit_workspace_init(&along.work);
+  along.holders = sfit_allocate(outcome->train->count, sizeof *along.holders);
+  sfit_scorer *scorer = NULL;
+  sfit_status status = along.holders != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  if (status == SFIT_OK) {
+    status = sfit_scorer_create(model->oracle, &model->layout, model->weights, &scorer, error);
+  }
+  along.scorer = scorer;
+  status = sfit_team_agree(outcome->fitting->team, status, error);
+  if (status == SFIT_OK) {
+    status = gather_slices(self, &along, chosen, error);
+  }
+  sfit_scorer_free(scorer);
+  sfit_workspace_free(&along.work);
+  free(along.holders);
+  return status;
+}
