@@ -2,11 +2,11 @@
 # core/kernels/vector.c is compiled once per instruction set; dispatch.c picks one at run time.
 
 function(sfit_kernel name lanes registers)
-  add_library(sfit_kernel_${name} OBJECT core/kernels/vector.c)
+  add_library(sfit_kernel_${name} OBJECT ${PROJECT_SOURCE_DIR}/core/kernels/vector.c)
   target_link_libraries(sfit_kernel_${name} PRIVATE sfit_settings)
   target_compile_definitions(sfit_kernel_${name} PRIVATE KERNEL=${name} LANES=${lanes} REGISTERS=${registers})
   # Options given to a source come last, so this one overrides the project's -ffp-contract=off.
-  set_source_files_properties(core/kernels/vector.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/core/kernels/vector.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
   target_compile_options(sfit_kernel_${name} PRIVATE ${ARGN})
 endfunction()
 

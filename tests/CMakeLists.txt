@@ -31,3 +31,7 @@ include(plugins.cmake)
 if(SFIT_FUZZ)
   add_subdirectory(fuzz)
 endif()
+
+# The AVX-512 kernels' source, compiled for the baseline processor, so that any machine tests it.
+sfit_kernel(eight_lanes 8 32 -Wno-psabi)
+target_link_libraries(test_core_kernels PRIVATE sfit_kernel_eight_lanes)

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Every optimizer, held to the optimality conditions of a gradient that brute force computes.
+#include "core/base/memory.h"
+#include "optim/optimizers.h"
+#include "tests/support/sequences.h"
+
+typedef struct watcher {
+  size_t stop_at;
+  sfit_buffer state;
+} watcher;
+
+static sfit_wish watch(void *context, const sfit_progress *progress) {
+  return progress->iteration == ((watcher *)context)->stop_at ? SFIT_WISH_INTERRUPT : SFIT_WISH_CONTINUE;
+}
+
+static sfit_status keep(void *context, const sfit_buffer *state, sfit_error *error) {
+  sfit_buffer_add(&((watcher *)context)->state, state->bytes, state->length);
+  return sfit_buffer_status(&((watcher *)context)->state, error);
+}
+
+static sfit_status try_fit(test_problem *problem, const char *name, sfit_fitting fitting, sfit_progress *last) {
+  sfit_value *section = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
+  ASSERT_OK(sfit_value_put_text(section, "type", name, &test_error));
+  ASSERT_OK(sfit_value_put_text(section, "tolerance", "1e-13", &test_error));
+  sfit_status status = sfit_optimizer_check(section, fitting.penalty.l1, &test_error);
+  sfit_fit result = {0};
+  fitting.optimizer = section;
+  if (status == SFIT_OK) {
+    status = sfit_model_fit(problem->model, &problem->data, &fitting, &result, &test_error);
+  }
+  *last = result.last;
+  free(result.trace.rows);
+  sfit_value_free(section);
+  return status;
+}
+
+static sfit_progress fit(test_problem *problem, const char *name, sfit_fitting fitting) {
+  sfit_progress last;
+  ASSERT_OK(try_fit(problem, name, fitting, &last));
+  return last;
+}
+
+// Returns how many weights are 0.
+static size_t check_optimum(test_sequences sequences, const char *name, sfit_penalty penalty) {
+  test_problem problem = test_problem_create(sequences);
+  const sfit_model *model = problem.model;
+  const sfit_progress last = fit(&problem, name, (sfit_fitting){.penalty = penalty, .threads = 2});
+  cr_assert(last.stop == SFIT_STOP_CONVERGED, "%s: %s", name, last.stop_words);
+  double *gradient = sfit_allocate(model->layout.weight_count, sizeof *gradient);
+  double objective = test_problem_brute_force(&problem, model->weights, gradient);
+  double worst = 0;
+  size_t zeros = 0;
+  for (size_t w = 0; w < model->layout.weight_count; w++) {
+    const sfit_pair pair = sfit_layout_pair(&model->layout, w);
+    const double x = model->weights[w];
+    const double on = penalty.on_bias || pair.table != 0 || pair.attribute != 0;
+    const double smooth = gradient[w] + on * 2 * penalty.l2 * x;
+    const double excess = x != 0 ? fabs(smooth + copysign(on * penalty.l1, x)) : fabs(smooth) - on * penalty.l1;
+    const double unit = pair.table == 0 && pair.attribute % 2 == 1 ? fmax(sequences.scale, 1) : 1;
+    objective += on * (penalty.l1 * fabs(x) + penalty.l2 * x * x);
+    worst = fmax(worst, excess / unit);
+    zeros += x == 0;
+  }
+  ASSERT_CLOSE(last.objective, objective, 1e-11);
+  cr_assert(worst < 2e-3, "%s leaves a gradient of %g", name, worst);
+  free(gradient);
+  test_problem_free(&problem);
+  return zeros;
+}
+
+static const test_sequences table = {.examples = 120, .labels = 3, .attributes = 5, .scale = 1e4};
+// Enough rare attributes that many occur at the same items, and are merged.
+static const test_sequences text = {.examples = 60, .labels = 3, .attributes = 20000, .per_item = 12, .seen = true};
+
+Test(optimizers, all_reach_the_optimum_whatever_the_columns_scales) {
+  for (size_t i = 0; sfit_optimizer_at(i) != NULL; i++) {
+    check_optimum(table, sfit_optimizer_at(i)->name, (sfit_penalty){.l2 = 0.5, .on_bias = true});
+    check_optimum(text, sfit_optimizer_at(i)->name, (sfit_penalty){.l2 = 2, .on_bias = true});
+  }
+}
+
+Test(optimizers, need_no_penalty_or_one_that_spares_the_bias) {
+  check_optimum(table, "lbfgs", (sfit_penalty){0});
+  check_optimum(table, "newton", (sfit_penalty){0});
+  check_optimum(text, "lbfgs", (sfit_penalty){.l2 = 1});
+}
+
+Test(optimizers, l1_gives_exact_zeros_at_the_optimum) {
+  cr_assert_gt(check_optimum(text, "lbfgs", (sfit_penalty){.l1 = 0.7, .l2 = 0.1, .on_bias = true}), 20);
+  cr_assert_gt(check_optimum(text, "lbfgs", (sfit_penalty){.l1 = 1}), 20);
+  cr_assert_gt(check_optimum(table, "lbfgs", (sfit_penalty){.l1 = 3, .on_bias = true}), 2);
+}
+
+Test(optimizers, partly_known_outputs_are_fitted_to_a_stationary_point) {
+  test_sequences hidden = table;
+  hidden.hidden = true;
+  check_optimum(hidden, "lbfgs", (sfit_penalty){.l2 = 0.5, .on_bias = true});
+  check_optimum(hidden, "newton", (sfit_penalty){.l2 = 0.5, .on_bias = true});
+}
+
+static void check_resume(test_sequences sequences, const char *name, sfit_penalty penalty, size_t stop_at) {
+  test_problem unbroken = test_problem_create(sequences);
+  test_problem broken = test_problem_create(sequences);
+  const sfit_progress wanted = fit(&unbroken, name, (sfit_fitting){.penalty = penalty});
+  watcher w = {.stop_at = stop_at};
+  sfit_progress found = fit(&broken, name, (sfit_fitting){.penalty = penalty, .context = &w, .observe = watch, .checkpoint = keep});
+  cr_assert_eq(found.stop, SFIT_STOP_INTERRUPTED, "%s", name);
+  sfit_fitting again = {.penalty = penalty, .threads = 3, .resume = {w.state.bytes, w.state.length - 1, false}};
+  ASSERT_FAILS(try_fit(&broken, name, again, &found), SFIT_INVALID, "checkpoint");
+  again.resume.left++;
+  found = fit(&broken, name, again);
+  cr_assert(found.iteration == wanted.iteration && found.evaluations == wanted.evaluations, "%s", name);
+  cr_assert_arr_eq(broken.model->weights, unbroken.model->weights, broken.model->layout.weight_count * sizeof(double), "%s", name);
+  sfit_buffer_free(&w.state);
+  test_problem_free(&broken);
+  test_problem_free(&unbroken);
+}
+
+Test(optimizers, all_resume_to_the_same_bits) {
+  const sfit_penalty ridge = {.l2 = 0.5, .on_bias = true};
+  for (size_t i = 0; sfit_optimizer_at(i) != NULL; i++) {
+    check_resume(text, sfit_optimizer_at(i)->name, ridge, 5);
+    check_resume(table, sfit_optimizer_at(i)->name, ridge, 0);
+    check_resume(table, sfit_optimizer_at(i)->name, ridge, 3);
+  }
+  check_resume(text, "lbfgs", (sfit_penalty){.l1 = 0.1, .l2 = 0.01}, 50); // its history has wrapped
+}
+
+Test(optimizers, a_wrong_choice_is_refused) {
+  test_problem problem = test_problem_create(table);
+  sfit_progress last;
+  ASSERT_FAILS(try_fit(&problem, "newton", (sfit_fitting){.penalty.l1 = 1}, &last), SFIT_INVALID, "use lbfgs");
+  ASSERT_FAILS(try_fit(&problem, "lbgfs", (sfit_fitting){0}, &last), SFIT_INVALID, "did you mean 'lbfgs'?");
+  test_problem_free(&problem);
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "tests/support/oracle_fixture.h"
+
+enum { ITEM_TABLE, TRANSITION_TABLE };
+
+static const unsigned with_steps = 1U << SFIT_SOURCE_ITEM | 1U << SFIT_SOURCE_STEP;
+static const char *const iob2[] = {"O", "B-x", "I-x", "B-y", "I-y"};
+static const char *const iobes[] = {"O", "B-x", "I-x", "E-x", "S-x"};
+
+Test(chain, conforms) {
+  test_conformance((test_structure){.name = "chain", .options = "boundaries=true"});
+  test_conformance((test_structure){.name = "chain", .label_count = 1});
+  test_conformance((test_structure){.name = "chain", .label_count = 9, .max_items = 2});
+  test_conformance((test_structure){.name = "chain", .max_items = 1});
+}
+
+Test(chain, conforms_with_steps_that_read_the_input) {
+  test_conformance((test_structure){.name = "chain", .options = "boundaries=true", .sources = with_steps});
+}
+
+Test(chain, conforms_under_a_scheme) {
+  test_conformance((test_structure){.name = "chain", .options = "scheme=iob2", .label_count = 5, .labels = iob2});
+  test_conformance((test_structure){.name = "chain", .options = "scheme=iobes", .label_count = 5, .labels = iobes, .sources = with_steps});
+}
+
+static double log_z_at_zero(test_structure structure, size_t items) {
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, structure));
+  sfit_example example = test_oracle_example(&fixture, items);
+  const double log_z = test_oracle_log_z(&fixture, &example);
+  test_oracle_close(&fixture);
+  return log_z;
+}
+
+Test(chain, zero_scores_count_the_sequences) {
+  ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain", .label_count = 9}, 20), 20 * log(9), 1e-14);
+  ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain"}, 200000), 200000 * log(3), 1e-11);
+  // With one type, well-formed taggings of n items number the Fibonacci number F(2n + 1).
+  const test_structure one_type = {.name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2};
+  ASSERT_CLOSE(log_z_at_zero(one_type, 10), log(10946), 1e-14);
+}
+
+Test(chain, huge_scores_give_no_nan) {
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, (test_structure){.name = "chain", .label_count = 2}));
+  sfit_example example = test_oracle_example(&fixture, 1);
+  *test_oracle_score(&example, ITEM_TABLE, 0, 0) = 1000;
+  *test_oracle_score(&example, TRANSITION_TABLE, 0, 1) = 800;
+  *test_oracle_score(&example, TRANSITION_TABLE, 0, 2) = -800;
+  ASSERT_CLOSE(test_oracle_log_z(&fixture, &example), 1000, 1e-15);
+  cr_assert(example.marginals[ITEM_TABLE][0] == 1 && example.marginals[ITEM_TABLE][1] == 0);
+  test_oracle_close(&fixture);
+}
+
+// Only B-x can lead to I-x, and I-x only then repays what it has cost, bit by bit. No single item's
+// scores lie far apart, yet the one path that matters underflows on the way.
+Test(chain, a_negligible_label_that_becomes_the_only_way_on_is_kept) {
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2}));
+  sfit_example example = test_oracle_example(&fixture, 30);
+  for (size_t t = 0; t < 30; t++) {
+    *test_oracle_score(&example, ITEM_TABLE, t, 1) = t == 0 ? 0 : -INFINITY;
+    *test_oracle_score(&example, ITEM_TABLE, t, 2) = t < 10 ? -100 : 100;
+  }
+  ASSERT_CLOSE(test_oracle_log_z(&fixture, &example), 1100, 1e-14);
+  test_oracle_close(&fixture);
+}
+
+Test(chain, no_prediction_or_sample_is_ill_formed) {
+  enum { LENGTH = 12, DRAWS = 300 };
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2", .label_count = 5, .labels = iob2}));
+  const sfit_example example = test_oracle_example(&fixture, LENGTH);
+  for (size_t t = 0; t < LENGTH; t++) {
+    *test_oracle_score(&example, ITEM_TABLE, t, t % 2 == 0 ? 2 : 4) = 3; // I-x I-y I-x ...
+  }
+  test_oracle_prepare(&fixture, &example);
+  static int32_t outputs[DRAWS + 1][LENGTH];
+  ASSERT_OK(sfit_oracle_sample(fixture.oracle, &fixture.work, &example, DRAWS, outputs[0]));
+  ASSERT_OK(sfit_oracle_argmax(fixture.oracle, &fixture.work, &example, outputs[DRAWS]));
+  size_t inside = 0;
+  size_t orphans = 0;
+  for (size_t i = 0; i <= DRAWS; i++) {
+    for (size_t t = 0; t < LENGTH; t++) {
+      const char *tag = iob2[outputs[i][t]];
+      const char *before = t > 0 ? iob2[outputs[i][t - 1]] : "O";
+      inside += tag[0] == 'I';
+      orphans += tag[0] == 'I' && strcmp(before + 1, tag + 1) != 0;
+    }
+  }
+  cr_assert(inside > DRAWS && orphans == 0);
+  test_oracle_close(&fixture);
+}
+
+Test(chain, a_scheme_refuses_labels_that_are_no_tags) {
+  test_oracle fixture;
+  ASSERT_FAILS(test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2"}),
+               SFIT_INVALID, "the label 'a' is no iob2 tag");
+}
