@@ -28,6 +28,7 @@ endforeach()
 
 include(plugins.cmake)
 
+add_subdirectory(race)
 if(SFIT_FUZZ)
   add_subdirectory(fuzz)
 endif()

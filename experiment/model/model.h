@@ -7,8 +7,11 @@
 #include "formats/schema.h"
 #include "structures/structures.h"
 
+#include <sfit/sfit.h>
+
 // It owns its fields, and never moves, since data sets point to its vocabulary.
-typedef struct sfit_model {
+// sfit_model_free also takes one that is half built.
+struct sfit_model {
   sfit_schema *schema;   // null if it was fitted on data built in memory
   sfit_value *structure; // that section of the config, resolved
   sfit_value *history;   // how it was trained, for `inspect`: any map, or null
@@ -19,13 +22,10 @@ typedef struct sfit_model {
   sfit_oracle *oracle;
   sfit_layout layout;
   double *weights; // [layout.weight_count], for the standardised attributes
-} sfit_model;
+};
 
 // Resolves `structure` and sets `labels`, for a blueprint of this model.
 sfit_status sfit_model_blueprint(sfit_model *model, const sfit_catalog *catalog,
                                  sfit_blueprint *blueprint, sfit_error *error);
-
-// Takes null or a half-built model.
-void sfit_model_free(sfit_model *model);
 
 #endif

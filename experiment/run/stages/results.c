@@ -49,7 +49,7 @@ json_t *sfit_settings_json(const sfit_value *value) { // NOLINT(misc-no-recursio
   return json;
 }
 
-static json_t *approximations_json(const sfit_candidate *candidate) {
+static json_t *approximations_json(const sfit_model *model) {
   static const struct {
     unsigned operation;
     const char *name;
@@ -60,15 +60,14 @@ static json_t *approximations_json(const sfit_candidate *candidate) {
                {SFIT_OP_SAMPLE, "samples"}};
   json_t *list = json_array();
   for (size_t i = 0; i < SFIT_COUNT_OF(names); i++) {
-    if ((candidate->model->oracle->approximate & names[i].operation) != 0) {
+    if ((model->oracle->approximate & names[i].operation) != 0) {
       sfit_json_append(&list, json_string(names[i].name));
     }
   }
   return list;
 }
 
-static json_t *model_json(const sfit_candidate *candidate) {
-  const sfit_model *model = candidate->model;
+json_t *sfit_model_json(const sfit_model *model) {
   size_t nonzero = 0;
   for (size_t w = 0; w < model->layout.weight_count; w++) {
     nonzero += model->weights[w] != 0;
@@ -80,7 +79,7 @@ static json_t *model_json(const sfit_candidate *candidate) {
   sfit_json_put(&object, "labels", sfit_json_count((double)model->vocabulary.labels.count));
   sfit_json_put(&object, "parameters", sfit_json_count((double)model->layout.weight_count));
   sfit_json_put(&object, "nonzero", sfit_json_count((double)nonzero));
-  sfit_json_put(&object, "approximate", approximations_json(candidate));
+  sfit_json_put(&object, "approximate", approximations_json(model));
   return object;
 }
 
@@ -94,7 +93,7 @@ json_t *sfit_results_create(const sfit_session *session, const sfit_candidate *c
   sfit_json_put(&results, "ranks", sfit_json_count((double)sfit_team_size(session->running.team)));
   sfit_json_put(&results, "seed", sfit_json_count(sfit_value_number(config, "seed", 0)));
   sfit_json_put(&results, "data", json_object());
-  sfit_json_put(&results, "model", model_json(candidate));
+  sfit_json_put(&results, "model", sfit_model_json(candidate->model));
   sfit_json_put(&results, "objective", sfit_settings_json(sfit_value_get(config, "objective")));
   sfit_json_put(&results, "fit", sfit_fit_json(&candidate->fit));
   sfit_json_put(&results, "metrics", json_object());

@@ -111,6 +111,7 @@ sfit_status sfit_session_conclude(sfit_session *session, sfit_error *error);
 
 // ---- results.c ----
 
+json_t *sfit_model_json(const sfit_model *model);
 json_t *sfit_fit_json(const sfit_fit *fit);
 json_t *sfit_settings_json(const sfit_value *value);
 // results.json as far as the fit alone tells it.

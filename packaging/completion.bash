@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# shellcheck shell=bash
+# Bash completion for sfit. Commands and flags come from --help, so they are never out of date.
+
+_sfit() {
+  local word=${COMP_WORDS[COMP_CWORD]} program=${COMP_WORDS[0]/#\~/$HOME} choices=
+  if ((COMP_CWORD == 1)); then
+    choices="--help --version $("$program" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')"
+  elif [[ $word == -* ]]; then
+    choices=$("$program" "${COMP_WORDS[1]}" --help | sed -nE 's/^ +(-., )?(--[a-z-]+).*/\2/p')
+  fi 2>/dev/null
+  # With no reply, bash completes a file name.
+  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+
+complete -o default -F _sfit sfit
