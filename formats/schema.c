@@ -34,7 +34,7 @@ sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list,
                                     sfit_error *error) {
   for (size_t i = 0; i < sfit_entry_count(list); i++) {
     const sfit_value *entry = sfit_entry_at(list, i);
-    const char *name = entry->kind == SFIT_VALUE_SCALAR ? entry->text : "";
+    const char *name = entry->text != NULL ? entry->text : "";
     const uint32_t id = sfit_names_add(&schema->labels, name, strlen(name));
     if (id == SFIT_NO_ID) {
       return SFIT_OUT_OF_MEMORY(error);

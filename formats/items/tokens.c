@@ -56,7 +56,7 @@ static sfit_status gather_file(gathering *self, const char *path, sfit_error *er
 static sfit_status gather_list(gathering *self, const sfit_value *list, sfit_error *error) {
   for (size_t i = 0; i < sfit_entry_count(list); i++) {
     const sfit_value *entry = sfit_entry_at(list, i);
-    if (entry->kind != SFIT_VALUE_SCALAR) {
+    if (entry->text == NULL) {
       return SFIT_REFUSE(error, entry->place,
                          "this is no template line; put each line of features.templates in quotes");
     }
@@ -88,7 +88,7 @@ static sfit_status gather(gathering *self, sfit_value *features, const sfit_toke
   const sfit_value *templates = sfit_value_get(features, "templates");
   if (templates == NULL) {
     SFIT_TRY(sfit_entry_default(features, "preset", columns->arcs ? "arcs" : "words", error));
-  } else if (templates->kind == SFIT_VALUE_SCALAR) {
+  } else if (templates->text != NULL) {
     SFIT_TRY(gather_file(self, templates->text, error));
   } else {
     SFIT_TRY(gather_list(self, templates, error));
@@ -116,7 +116,7 @@ sfit_status sfit_tokens_load(sfit_schema *schema, sfit_error *error) {
                                        .label_column = schema->label_column};
   for (size_t i = 0; i < sfit_entry_count(list); i++) {
     const sfit_value *entry = sfit_entry_at(list, i);
-    const char *line = entry->kind == SFIT_VALUE_SCALAR ? entry->text : "";
+    const char *line = entry->text != NULL ? entry->text : "";
     SFIT_TRY(sfit_templates_add(&schema->templates, sfit_span_of(line), entry->place, error));
   }
   return SFIT_OK;

@@ -69,7 +69,7 @@ static sfit_status survey_rows(survey *self, sfit_error *error) {
 
 static sfit_status check_candidate(const survey *self, const sfit_value *name, sfit_error *error) {
   const sfit_names *candidates = &self->candidates;
-  if (name->kind != SFIT_VALUE_SCALAR) {
+  if (name->text == NULL) {
     return SFIT_REFUSE(error, name->place, "this is no candidate's name; give one, or a list");
   }
   if (sfit_names_find(candidates, name->text, strlen(name->text)) != SFIT_NO_ID) {

@@ -87,7 +87,7 @@ static sfit_status refuse_twice(const sfit_sheet *sheet, const char *name, sfit_
 
 static sfit_status find(const sfit_roles *roles, const sfit_value *name, bool optional,
                         size_t *column, sfit_error *error) {
-  if (name->kind != SFIT_VALUE_SCALAR) {
+  if (name->text == NULL) {
     return SFIT_REFUSE(error, name->place, "this is no column's name; give a name, or a list");
   }
   SFIT_TRY(sfit_sheet_find(roles->sheet, name->text, column, error));

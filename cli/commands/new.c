@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// sfit new: a commented experiment for a data file, to run as it is and then to edit.
+#include "cli/command.h"
+#include "core/base/memory.h"
+#include "experiment/config/yaml.h"
+#include "formats/guess.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { COMMENT_COLUMN = 28, MOST_FULL_LABELS = 14 };
+
+typedef struct note {
+  const char *key;
+  const char *comment;
+} note;
+
+static const note data_notes[] = {
+    {"format", NULL},
+    {"encoding", NULL},
+    {"train", NULL},
+    {"test", NULL},
+    {"header", "so the columns are numbered from 0"},
+    {"decimal", NULL},
+    {"multilabel", "a line starts with a list of labels"},
+    {"label", "the column to predict"},
+    {"label_set", "the 0/1 columns to predict together"},
+    {"chosen", "1 in the row of the chosen candidate"},
+    {0},
+};
+
+static const note feature_notes[] = {
+    {"preset", "ready templates; add your own under `templates`"},
+    {"categorical", "read as categories; other columns are numbers"},
+    {"ignore", "row counters, names, numbers with gaps, or the same within each choice"},
+    {0},
+};
+
+static void add_scalar(const char *scalar, sfit_buffer *text) {
+  static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-";
+  if (scalar[strspn(scalar, plain)] == '\0' && scalar[0] != '-' && !sfit_yaml_spells_null(scalar)) {
+    sfit_buffer_add_text(text, scalar);
+    return;
+  }
+  sfit_buffer_add_text(text, "\"");
+  for (const unsigned char *at = (const unsigned char *)scalar; *at != '\0'; at++) {
+    if (*at < ' ' || *at == 0x7f) {
+      sfit_buffer_print(text, "\\x%02x", *at);
+    } else if (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) { // YAML forbids these controls too
+      sfit_buffer_print(text, "\\x%02x", *++at);
+    } else {
+      sfit_buffer_print(text, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    }
+  }
+  sfit_buffer_add_text(text, "\"");
+}
+
+static void add_value(const sfit_value *value, sfit_buffer *text) {
+  if (value->kind == SFIT_VALUE_SCALAR) {
+    add_scalar(value->text, text);
+    return;
+  }
+  for (size_t i = 0; i < value->count; i++) {
+    sfit_buffer_add_text(text, i == 0 ? "[" : ", ");
+    add_scalar(value->items[i]->text, text);
+  }
+  sfit_buffer_add_text(text, "]");
+}
+
+// Adds `start`, any value, and any comment, lined up with the others. The line stays open.
+static void open_line(const char *start, const sfit_value *value, const char *comment,
+                      sfit_buffer *text) {
+  const size_t first = text->length;
+  sfit_buffer_add_text(text, start);
+  if (value != NULL) {
+    sfit_buffer_add_text(text, ": ");
+    add_value(value, text);
+  }
+  if (comment != NULL) {
+    const size_t gap = COMMENT_COLUMN - sfit_min(text->length - first, COMMENT_COLUMN - 2);
+    sfit_buffer_print(text, "%*s# %s", (int)gap, "", comment);
+  }
+}
+
+static void add_line(const char *start, const sfit_value *value, const char *comment,
+                     sfit_buffer *text) {
+  open_line(start, value, comment, text);
+  sfit_buffer_add_text(text, "\n");
+}
+
+static void add_keys(const note *notes, const sfit_value *map, sfit_buffer *text) {
+  for (; notes->key != NULL; notes++) {
+    const sfit_value *value = sfit_value_get(map, notes->key);
+    char start[32] = "  ";
+    memcpy(start + 2, notes->key, strlen(notes->key));
+    if (value != NULL) {
+      add_line(start, value, notes->comment, text);
+    }
+  }
+}
+
+static void add_blank(const char *start, const char *comment, const sfit_value *hint,
+                      sfit_buffer *text) {
+  open_line(start, NULL, comment, text);
+  if (hint != NULL) {
+    sfit_buffer_add_text(text, "; probably ");
+    add_value(hint, text);
+  }
+  sfit_buffer_add_text(text, "\n");
+}
+
+static void add_data(const sfit_guess *guess, sfit_buffer *text) {
+  sfit_buffer_add_text(text, "data:\n");
+  add_keys(data_notes, guess->data, text);
+  if (guess->task == SFIT_TASK_CHOICE) {
+    add_blank("  group: FILL_IN", "the column that the rows of one choice share",
+              sfit_value_get(guess->hints, "group"), text);
+    add_blank("  candidate: FILL_IN", "the column that names each candidate, if any",
+              sfit_value_get(guess->hints, "candidate"), text);
+  } else if (sfit_value_get(guess->data, "test") == NULL) {
+    add_line("  test_fraction: 0.2", NULL, "held out for the metrics; or name a file as `test`",
+             text);
+  }
+}
+
+static void add_features(const sfit_guess *guess, sfit_buffer *text) {
+  const sfit_value *crossed = sfit_value_get(guess->hints, "per_candidate");
+  if (guess->features->count > 0) {
+    sfit_buffer_add_text(text, "\nfeatures:\n");
+    add_keys(feature_notes, guess->features, text);
+  }
+  if (crossed != NULL) {
+    add_line("  # per_candidate", crossed, "a weight per candidate, for some of those instead",
+             text);
+  }
+}
+
+static void add_model(const sfit_guess *guess, sfit_buffer *text) {
+  const char *structure = "structure: independent";
+  const char *comment = "a softmax per row; with data.group, try chain";
+  if (guess->task == SFIT_TASK_CHOICE) {
+    structure = "structure: enumerate";
+    comment = "a conditional logit, with standard errors";
+  } else if (guess->task == SFIT_TASK_TREE) {
+    structure = "structure: spanning_tree";
+    comment = "non-projective dependency trees";
+  } else if (guess->task == SFIT_TASK_LABEL_SET) {
+    structure = guess->labels <= MOST_FULL_LABELS ? "structure: pairwise"
+                                                  : "structure: {type: pairwise, graph: tree}";
+    comment = "labels that interact; compare with independent";
+  } else if (guess->grouped) {
+    structure = "structure: chain";
+    comment = "a linear-chain CRF; compare with independent";
+  } else if (sfit_value_get(guess->data, "label") == NULL) {
+    comment = "a softmax per row";
+  }
+  sfit_buffer_add_text(text, "\n");
+  add_line(structure, NULL, comment, text);
+  if (guess->task == SFIT_TASK_CHOICE) {
+    return;
+  }
+  sfit_buffer_add_text(text, "\nobjective:\n");
+  add_line("  l2: 1", NULL, "larger values shrink the weights more", text);
+  sfit_buffer_add_text(text, "\n# To let cross-validation pick the penalty:\n"
+                             "# sweep: {objective.l2: [0.1, 1, 10]}\n"
+                             "# validation: {folds: 5}\n");
+}
+
+// The path is made absolute, since the experiment may be saved anywhere.
+static sfit_status take_arguments(const sfit_call *call, sfit_value *data, sfit_error *error) {
+  static const char *const keys[] = {"format", "encoding"};
+  char *path = realpath(call->operands[0], NULL);
+  if (path == NULL) {
+    return SFIT_REFUSE(error, (sfit_place){.file = call->operands[0]},
+                       "cannot open it: %s; check the path", strerror(errno));
+  }
+  const sfit_status status = sfit_value_put_text(data, "train", path, error);
+  free(path);
+  SFIT_TRY(status);
+  for (size_t k = 0; k < SFIT_COUNT_OF(keys); k++) {
+    const char *text = sfit_call_flag(call, keys[k]);
+    SFIT_TRY(text != NULL ? sfit_value_put_text(data, keys[k], text, error) : SFIT_OK);
+  }
+  const sfit_value *labels = sfit_value_get(call->flags, "label");
+  if (labels == NULL) {
+    return SFIT_OK;
+  }
+  return labels->count > 1 ? sfit_value_put(data, "label_set", sfit_value_copy(labels), error)
+                           : sfit_value_put_text(data, "label", labels->items[0]->text, error);
+}
+
+// The library's messages name keys of an experiment file, and there is none yet.
+static sfit_status name_flags(sfit_status status, sfit_error *error) {
+  static const char *const keys[][2] = {{"set data.format to ", "give --format "},
+                                        {"set data.encoding to ", "give --encoding with "}};
+  for (size_t k = 0; status != SFIT_OK && k < SFIT_COUNT_OF(keys); k++) {
+    const char *at = strstr(error->message, keys[k][0]);
+    if (at != NULL) {
+      sfit_error_write(error, (sfit_place){0}, "%.*s%s%s", (int)(at - error->message),
+                       error->message, keys[k][1], at + strlen(keys[k][0]));
+    }
+  }
+  return status;
+}
+
+static sfit_status write_experiment(const sfit_call *call, sfit_guess *guess, sfit_buffer *text,
+                                    sfit_error *error) {
+  SFIT_TRY(take_arguments(call, guess->data, error));
+  SFIT_TRY(name_flags(sfit_guess_settings(guess, error), error));
+  sfit_buffer_add_text(text, guess->task == SFIT_TASK_CHOICE
+                                 ? "# This file holds choices. Replace each FILL_IN, then: "
+                                 : "# Check these guesses, then: ");
+  sfit_buffer_add_text(text, "sfit run THIS_FILE\n"
+                             "# `sfit list data` and `sfit list features` show every key.\n\n");
+  add_data(guess, text);
+  add_features(guess, text);
+  add_model(guess, text);
+  SFIT_TRY(sfit_buffer_status(text, error));
+  return sfit_output_flush(text, error);
+}
+
+static sfit_status run(const sfit_call *call, sfit_error *error) {
+  sfit_guess guess = {.data = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
+                      .features = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
+                      .hints = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0})};
+  sfit_buffer text = {0};
+  const sfit_status status = guess.data != NULL && guess.features != NULL && guess.hints != NULL
+                                 ? write_experiment(call, &guess, &text, error)
+                                 : SFIT_OUT_OF_MEMORY(error);
+  sfit_value_free(guess.data);
+  sfit_value_free(guess.features);
+  sfit_value_free(guess.hints);
+  sfit_buffer_free(&text);
+  return status;
+}
+
+static const sfit_flag flags[] = {
+    {"label", "COLUMN", "the column to predict; repeat it for a label set"},
+    {"format", "NAME", "the file's format, if its extension does not tell"},
+    {"encoding", "NAME", "the file's encoding, as iconv names it (UTF-8)"},
+    {0},
+};
+
+const sfit_command sfit_command_new = {
+    .name = "new",
+    .operands = "FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "print a commented experiment for a data file",
+    .example = "sfit new flowers.csv --label species > flowers.yaml",
+    .flags = flags,
+    .run = run,
+};
