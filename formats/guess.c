@@ -33,8 +33,8 @@ static sfit_status find_neighbours(sfit_value *data, const char *path, bool mula
   }
   for (const char *end = name + strlen(name); mulan && end > name; end--) {
     if (*end == '.' || *end == '-' || *end == '_') {
-      SFIT_TRY(
-          offer_file(data, "label_set", (sfit_span){path, (size_t)(end - path)}, ".xml", "", error));
+      SFIT_TRY(offer_file(data, "label_set", (sfit_span){path, (size_t)(end - path)}, ".xml", "",
+                          error));
     }
   }
   return SFIT_OK;
@@ -48,8 +48,8 @@ static sfit_status guess_libsvm(sfit_guess *guess, sfit_lines *lines, sfit_error
       break;
     }
     const sfit_span start = {line.text, strcspn(line.text, ":#")};
-    guess->grouped |= start.length >= 3 &&
-                      sfit_span_is_keyword(sfit_span_from(start, start.length - 3), "qid");
+    guess->grouped |=
+        start.length >= 3 && sfit_span_is_keyword(sfit_span_from(start, start.length - 3), "qid");
     if (sfit_span_has(start, ',')) {
       guess->task = SFIT_TASK_LABEL_SET;
       return sfit_entry_default(guess->data, "multilabel", "true", error);

@@ -12,7 +12,7 @@ enum {
 typedef struct guesser {
   sfit_guess *guess;
   sfit_profile profile;
-  bool *taken; // [width]: the column has a role
+  bool *taken;  // [width]: the column has a role
   size_t group; // of a choice; else SFIT_NONE
 } guesser;
 
