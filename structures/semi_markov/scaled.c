@@ -37,7 +37,6 @@ static bool find_factors(sfit_lattice *lattice) {
   for (size_t i = 0; i < lattice->items; i++) {
     const double *row = scores->roles + i * width;
     double top = -INFINITY;
-#pragma omp simd reduction(max : top)
     for (size_t c = 0; c < width; c++) {
       top = row[c] > top ? row[c] : top;
     }
