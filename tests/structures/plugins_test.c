@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "tests/support/oracle_fixture.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -115,4 +116,67 @@ Test(plugins, a_name_that_is_taken_is_refused) {
   renamed.options = (const sfit_option[]){{.name = "of"}, {0}};
   renamed.option_size = sizeof(sfit_option);
   ASSERT_FAILS(sfit_catalog_add(&catalog, &renamed, &test_error), SFIT_INVALID, "option 'of'");
+}
+
+// ---- Through the program, laid out as the tutorial has it ----
+
+static const char *run(const char *command, int status) {
+  const test_result result = test_shell("%s", command);
+  cr_assert_eq(result.status, status, "%s: %s", command, result.err);
+  return test_format("%s%s", result.out, result.err);
+}
+
+static void copy_examples(void) {
+  run("ln -s '" PLUGINS "' build", 0);
+  run("cd '" SFIT_SOURCE_DIR "/examples/plugins' && cp -r exactly_k permutation \"$OLDPWD\"", 0);
+}
+
+static json_t *read_json(const char *text) {
+  json_t *json = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
+  cr_assert_not_null(json, "%s", text);
+  return json;
+}
+
+static double fitted(const char *folder, const char *key) {
+  json_t *results = read_json(test_read(test_path(test_format("%s/results.json", folder))));
+  const double number = json_number_value(json_object_get(json_object_get(results, "fit"), key));
+  json_decref(results);
+  cr_assert(number > 0);
+  return number;
+}
+
+Test(plugins, the_program_checks_fits_and_predicts_with_exactly_k) {
+  copy_examples();
+  run("sfit check exactly_k/experiment.yaml", 0);
+  run("sfit run exactly_k/experiment.yaml --output own", 0);
+  run("sfit run exactly_k/experiment.yaml --output listed --set optimizer=newton "
+      "--set 'structure={type: enumerate, of: exactly_k, k: 2}'",
+      0);
+  ASSERT_CLOSE(fitted("own", "objective"), fitted("listed", "objective"), 1e-5);
+
+  const char *missing = run("sfit predict own/model.sfit exactly_k/orders.csv", 2);
+  ASSERT_HOLDS(missing, "'exactly_k'");
+  ASSERT_HOLDS(missing, "--plugin FILE");
+  ASSERT_HOLDS(run("sfit predict listed/model.sfit exactly_k/orders.csv", 2), "'exactly_k'");
+
+  json_t *first = read_json(run("sfit predict own/model.sfit exactly_k/orders.csv --json --top 99 "
+                                "--plugin build/libexactly_k.so",
+                                0));
+  cr_assert_eq(json_array_size(json_object_get(first, "top")), 10); // C(5, 2)
+  json_decref(first);
+}
+
+Test(plugins, the_program_refuses_a_training_output_that_the_plugin_does) {
+  copy_examples();
+  const char *message = run("sfit run exactly_k/experiment.yaml --set structure.k=3", 2);
+  ASSERT_HOLDS(message, "orders.csv:");
+  ASSERT_HOLDS(message, "2 labels are on, and structure.k is 3");
+}
+
+Test(plugins, the_program_fits_permutations) {
+  copy_examples();
+  run("sfit run permutation/experiment.yaml --output start --set optimizer.max_iterations=0", 0);
+  ASSERT_CLOSE(fitted("start", "loss"), 45 * log(24), 1e-12);
+  run("sfit run permutation/experiment.yaml --output end", 0);
+  cr_assert(fitted("end", "objective") < fitted("start", "objective") / 2);
 }
