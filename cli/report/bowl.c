@@ -54,15 +54,13 @@ static double value_in_row(const slice *self, const sfit_rows *rows, size_t row)
 
 static size_t find_holders(slice *self) {
   const sfit_dataset *data = self->outcome->train;
+  const uint32_t attribute = (uint32_t)self->pair.attribute;
   size_t count = 0;
   for (size_t e = 0; e < data->count; e++) {
     const sfit_rows rows = sfit_dataset_rows(data, e, self->source);
     unsigned holds = 0;
-    if (rows.count > 0) {
-      const uint32_t attribute = (uint32_t)self->pair.attribute;
-      for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
-        holds |= rows.ids[i] == attribute;
-      }
+    for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
+      holds |= rows.ids[i] == attribute;
     }
     self->holders[count] = e;
     count += holds && data->records[e].weight > 0;

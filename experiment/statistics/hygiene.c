@@ -54,14 +54,12 @@ static bool nearly_full(const columns *self, size_t attribute) {
 
 static void sum_deviations(columns *self) {
   const sfit_dataset *data = self->data;
-  const sfit_rows *rows = &data->rows[self->source];
-  for (size_t e = 0; e < data->count && rows->count > 0; e++) {
+  for (size_t e = 0; e < data->count; e++) {
     const sfit_record *record = &data->records[e];
-    const size_t *starts = rows->starts + record->first_row[self->source];
-    const size_t end = starts[sfit_source_rows(self->source, record->items)];
-    for (size_t i = starts[0]; i < end; i++) {
-      const size_t a = rows->ids[i];
-      const double value = sfit_rows_value(rows, i);
+    const sfit_rows rows = sfit_dataset_rows(data, e, self->source);
+    for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
+      const size_t a = rows.ids[i];
+      const double value = sfit_rows_value(&rows, i);
       if (value != 0 && nearly_full(self, a)) {
         const double d = value - *moment(self, SUM, a) / self->rows;
         *moment(self, D, a) += d;

@@ -14,38 +14,19 @@ sfit_status sfit_study_allocate(const sfit_study *study, size_t count, double **
   return sfit_team_agree(study->fitting->team, status, error);
 }
 
-// The entries of an example's rows of one source.
-typedef struct span {
-  size_t first;
-  size_t end;
-} span;
-
-static span entries_of(const sfit_dataset *data, size_t example, sfit_source source) {
-  const sfit_record *record = &data->records[example];
-  const size_t rows = sfit_source_rows(source, record->items);
-  if (source == SFIT_SOURCE_CONSTANT || rows == 0) {
-    return (span){0, 0};
-  }
-  const size_t *starts = data->rows[source].starts + record->first_row[source];
-  return (span){starts[0], starts[rows]};
-}
-
 // sums is [attributes][2]: the weight of the rows that hold the attribute, and of its squares.
 static void sum_attributes(const sfit_dataset *data, sfit_source source, double *sums) {
-  const sfit_rows *rows = &data->rows[source];
-  // Of rows that compete, an output takes only one in `items`.
-  const bool competing = source == SFIT_SOURCE_CANDIDATE || source == SFIT_SOURCE_ARC;
   for (size_t e = 0; e < data->count; e++) {
-    const sfit_record *record = &data->records[e];
-    if (source == SFIT_SOURCE_CONSTANT) {
-      sums[0] += record->weight * (double)record->items;
-      sums[1] = sums[0];
-    }
-    const double weight = record->weight / (competing ? (double)record->items : 1);
-    const span entries = entries_of(data, e, source);
-    for (size_t i = entries.first; i < entries.end; i++) {
-      const double value = sfit_rows_value(rows, i);
-      double *sum = sums + 2 * (size_t)rows->ids[i];
+    // A constant table's parts may recur at every item. Of candidates or arcs, an output takes only
+    // one row in `items`.
+    const double items = (double)data->records[e].items;
+    double weight = data->records[e].weight;
+    weight *= source == SFIT_SOURCE_CONSTANT ? items : 1;
+    weight /= source == SFIT_SOURCE_CANDIDATE || source == SFIT_SOURCE_ARC ? items : 1;
+    const sfit_rows rows = sfit_dataset_rows(data, e, source);
+    for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
+      const double value = sfit_rows_value(&rows, i);
+      double *sum = sums + 2 * (size_t)rows.ids[i];
       sum[0] += value != 0 ? weight : 0;
       sum[1] += weight * value * value;
     }
@@ -161,12 +142,9 @@ static sfit_status visit_example(walk *self, size_t index) {
     if (block->count == 0) {
       continue;
     }
-    if (block->source == SFIT_SOURCE_CONSTANT) {
-      hand_over(self, index, block, 0);
-    }
-    const span entries = entries_of(data, index, block->source);
-    for (size_t i = entries.first; i < entries.end; i++) {
-      hand_over(self, index, block, data->rows[block->source].ids[i]);
+    const sfit_rows rows = sfit_dataset_rows(data, index, block->source);
+    for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
+      hand_over(self, index, block, rows.ids[i]);
     }
   }
   return SFIT_OK;
