@@ -21,7 +21,10 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 add_library(sfit_shared SHARED ${library_objects})
 target_link_libraries(sfit_shared PUBLIC sfit_plugin PRIVATE sfit_settings)
 target_link_options(sfit_shared PRIVATE LINKER:--version-script=${exports},--no-undefined-version
-                    LINKER:--gc-sections $<$<NOT:$<BOOL:${SFIT_SANITIZE}>>:LINKER:--no-undefined>)
+                    LINKER:--gc-sections)
+if(NOT SFIT_SANITIZE) # whose runtime is the host program's to link
+  target_link_options(sfit_shared PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(sfit_shared PROPERTIES OUTPUT_NAME sfit VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${exports})
 

@@ -10,7 +10,8 @@ typedef struct watcher {
 } watcher;
 
 static sfit_wish watch(void *context, const sfit_progress *progress) {
-  return progress->iteration == ((watcher *)context)->stop_at ? SFIT_WISH_INTERRUPT : SFIT_WISH_CONTINUE;
+  return progress->iteration == ((watcher *)context)->stop_at ? SFIT_WISH_INTERRUPT
+                                                              : SFIT_WISH_CONTINUE;
 }
 
 static sfit_status keep(void *context, const sfit_buffer *state, sfit_error *error) {
@@ -18,7 +19,8 @@ static sfit_status keep(void *context, const sfit_buffer *state, sfit_error *err
   return sfit_buffer_status(&((watcher *)context)->state, error);
 }
 
-static sfit_status try_fit(test_problem *problem, const char *name, sfit_fitting fitting, sfit_progress *last) {
+static sfit_status try_fit(test_problem *problem, const char *name, sfit_fitting fitting,
+                           sfit_progress *last) {
   sfit_value *section = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
   ASSERT_OK(sfit_value_put_text(section, "type", name, &test_error));
   ASSERT_OK(sfit_value_put_text(section, "tolerance", "1e-13", &test_error));
@@ -55,7 +57,8 @@ static size_t check_optimum(test_sequences sequences, const char *name, sfit_pen
     const double x = model->weights[w];
     const double on = penalty.on_bias || pair.table != 0 || pair.attribute != 0;
     const double smooth = gradient[w] + on * 2 * penalty.l2 * x;
-    const double excess = x != 0 ? fabs(smooth + copysign(on * penalty.l1, x)) : fabs(smooth) - on * penalty.l1;
+    const double excess =
+        x != 0 ? fabs(smooth + copysign(on * penalty.l1, x)) : fabs(smooth) - on * penalty.l1;
     const double unit = pair.table == 0 && pair.attribute % 2 == 1 ? fmax(sequences.scale, 1) : 1;
     objective += on * (penalty.l1 * fabs(x) + penalty.l2 * x * x);
     worst = fmax(worst, excess / unit);
@@ -70,7 +73,8 @@ static size_t check_optimum(test_sequences sequences, const char *name, sfit_pen
 
 static const test_sequences table = {.examples = 120, .labels = 3, .attributes = 5, .scale = 1e4};
 // Enough rare attributes that many occur at the same items, and are merged.
-static const test_sequences text = {.examples = 60, .labels = 3, .attributes = 20000, .per_item = 12, .seen = true};
+static const test_sequences text = {
+    .examples = 60, .labels = 3, .attributes = 20000, .per_item = 12, .seen = true};
 
 Test(optimizers, all_reach_the_optimum_whatever_the_columns_scales) {
   for (size_t i = 0; sfit_optimizer_at(i) != NULL; i++) {
@@ -86,7 +90,8 @@ Test(optimizers, need_no_penalty_or_one_that_spares_the_bias) {
 }
 
 Test(optimizers, l1_gives_exact_zeros_at_the_optimum) {
-  cr_assert_gt(check_optimum(text, "lbfgs", (sfit_penalty){.l1 = 0.7, .l2 = 0.1, .on_bias = true}), 20);
+  cr_assert_gt(check_optimum(text, "lbfgs", (sfit_penalty){.l1 = 0.7, .l2 = 0.1, .on_bias = true}),
+               20);
   cr_assert_gt(check_optimum(text, "lbfgs", (sfit_penalty){.l1 = 1}), 20);
   cr_assert_gt(check_optimum(table, "lbfgs", (sfit_penalty){.l1 = 3, .on_bias = true}), 2);
 }
@@ -98,19 +103,25 @@ Test(optimizers, partly_known_outputs_are_fitted_to_a_stationary_point) {
   check_optimum(hidden, "newton", (sfit_penalty){.l2 = 0.5, .on_bias = true});
 }
 
-static void check_resume(test_sequences sequences, const char *name, sfit_penalty penalty, size_t stop_at) {
+static void check_resume(test_sequences sequences, const char *name, sfit_penalty penalty,
+                         size_t stop_at) {
   test_problem unbroken = test_problem_create(sequences);
   test_problem broken = test_problem_create(sequences);
   const sfit_progress wanted = fit(&unbroken, name, (sfit_fitting){.penalty = penalty});
   watcher w = {.stop_at = stop_at};
-  sfit_progress found = fit(&broken, name, (sfit_fitting){.penalty = penalty, .context = &w, .observe = watch, .checkpoint = keep});
+  sfit_progress found =
+      fit(&broken, name,
+          (sfit_fitting){.penalty = penalty, .context = &w, .observe = watch, .checkpoint = keep});
   cr_assert_eq(found.stop, SFIT_STOP_INTERRUPTED, "%s", name);
-  sfit_fitting again = {.penalty = penalty, .threads = 3, .resume = {w.state.bytes, w.state.length - 1, false}};
+  sfit_fitting again = {
+      .penalty = penalty, .threads = 3, .resume = {w.state.bytes, w.state.length - 1, false}};
   ASSERT_FAILS(try_fit(&broken, name, again, &found), SFIT_INVALID, "checkpoint");
   again.resume.left++;
   found = fit(&broken, name, again);
-  cr_assert(found.iteration == wanted.iteration && found.evaluations == wanted.evaluations, "%s", name);
-  cr_assert_arr_eq(broken.model->weights, unbroken.model->weights, broken.model->layout.weight_count * sizeof(double), "%s", name);
+  cr_assert(found.iteration == wanted.iteration && found.evaluations == wanted.evaluations, "%s",
+            name);
+  cr_assert_arr_eq(broken.model->weights, unbroken.model->weights,
+                   broken.model->layout.weight_count * sizeof(double), "%s", name);
   sfit_buffer_free(&w.state);
   test_problem_free(&broken);
   test_problem_free(&unbroken);
@@ -129,7 +140,9 @@ Test(optimizers, all_resume_to_the_same_bits) {
 Test(optimizers, a_wrong_choice_is_refused) {
   test_problem problem = test_problem_create(table);
   sfit_progress last;
-  ASSERT_FAILS(try_fit(&problem, "newton", (sfit_fitting){.penalty.l1 = 1}, &last), SFIT_INVALID, "use lbfgs");
-  ASSERT_FAILS(try_fit(&problem, "lbgfs", (sfit_fitting){0}, &last), SFIT_INVALID, "did you mean 'lbfgs'?");
+  ASSERT_FAILS(try_fit(&problem, "newton", (sfit_fitting){.penalty.l1 = 1}, &last), SFIT_INVALID,
+               "use lbfgs");
+  ASSERT_FAILS(try_fit(&problem, "lbgfs", (sfit_fitting){0}, &last), SFIT_INVALID,
+               "did you mean 'lbfgs'?");
   test_problem_free(&problem);
 }

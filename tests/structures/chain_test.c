@@ -15,12 +15,18 @@ Test(chain, conforms) {
 }
 
 Test(chain, conforms_with_steps_that_read_the_input) {
-  test_conformance((test_structure){.name = "chain", .options = "boundaries=true", .sources = with_steps});
+  test_conformance(
+      (test_structure){.name = "chain", .options = "boundaries=true", .sources = with_steps});
 }
 
 Test(chain, conforms_under_a_scheme) {
-  test_conformance((test_structure){.name = "chain", .options = "scheme=iob2", .label_count = 5, .labels = iob2});
-  test_conformance((test_structure){.name = "chain", .options = "scheme=iobes", .label_count = 5, .labels = iobes, .sources = with_steps});
+  test_conformance((test_structure){
+      .name = "chain", .options = "scheme=iob2", .label_count = 5, .labels = iob2});
+  test_conformance((test_structure){.name = "chain",
+                                    .options = "scheme=iobes",
+                                    .label_count = 5,
+                                    .labels = iobes,
+                                    .sources = with_steps});
 }
 
 static double log_z_at_zero(test_structure structure, size_t items) {
@@ -33,10 +39,12 @@ static double log_z_at_zero(test_structure structure, size_t items) {
 }
 
 Test(chain, zero_scores_count_the_sequences) {
-  ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain", .label_count = 9}, 20), 20 * log(9), 1e-14);
+  ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain", .label_count = 9}, 20), 20 * log(9),
+               1e-14);
   ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain"}, 200000), 200000 * log(3), 1e-11);
   // With one type, well-formed taggings of n items number the Fibonacci number F(2n + 1).
-  const test_structure one_type = {.name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2};
+  const test_structure one_type = {
+      .name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2};
   ASSERT_CLOSE(log_z_at_zero(one_type, 10), log(10946), 1e-14);
 }
 
@@ -56,7 +64,9 @@ Test(chain, huge_scores_give_no_nan) {
 // scores lie far apart, yet the one path that matters underflows on the way.
 Test(chain, a_negligible_label_that_becomes_the_only_way_on_is_kept) {
   test_oracle fixture;
-  ASSERT_OK(test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2}));
+  ASSERT_OK(test_oracle_open(
+      &fixture, (test_structure){
+                    .name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2}));
   sfit_example example = test_oracle_example(&fixture, 30);
   for (size_t t = 0; t < 30; t++) {
     *test_oracle_score(&example, ITEM_TABLE, t, 1) = t == 0 ? 0 : -INFINITY;
@@ -69,7 +79,9 @@ Test(chain, a_negligible_label_that_becomes_the_only_way_on_is_kept) {
 Test(chain, no_prediction_or_sample_is_ill_formed) {
   enum { LENGTH = 12, DRAWS = 300 };
   test_oracle fixture;
-  ASSERT_OK(test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2", .label_count = 5, .labels = iob2}));
+  ASSERT_OK(test_oracle_open(
+      &fixture, (test_structure){
+                    .name = "chain", .options = "scheme=iob2", .label_count = 5, .labels = iob2}));
   const sfit_example example = test_oracle_example(&fixture, LENGTH);
   for (size_t t = 0; t < LENGTH; t++) {
     *test_oracle_score(&example, ITEM_TABLE, t, t % 2 == 0 ? 2 : 4) = 3; // I-x I-y I-x ...
@@ -94,6 +106,7 @@ Test(chain, no_prediction_or_sample_is_ill_formed) {
 
 Test(chain, a_scheme_refuses_labels_that_are_no_tags) {
   test_oracle fixture;
-  ASSERT_FAILS(test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2"}),
-               SFIT_INVALID, "the label 'a' is no iob2 tag");
+  ASSERT_FAILS(
+      test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2"}),
+      SFIT_INVALID, "the label 'a' is no iob2 tag");
 }

@@ -23,12 +23,16 @@ static void add_row(test_sequences s, sfit_random *random, size_t label, sfit_ro
 
 static void add_example(test_sequences s, size_t number, sfit_dataset *data) {
   sfit_random random = sfit_random_start(s.seed, number);
-  const sfit_record record = {.index = data->total++, .items = 1 + (number + 2) % LONGEST,
-                              .weight = s.doubled ? 1 : 2, .cluster = SFIT_NO_ID, .fold = SFIT_NO_ID};
+  const sfit_record record = {.index = data->total++,
+                              .items = 1 + (number + 2) % LONGEST,
+                              .weight = s.doubled ? 1 : 2,
+                              .cluster = SFIT_NO_ID,
+                              .fold = SFIT_NO_ID};
   int32_t gold[LONGEST];
   for (size_t t = 0; t < record.items; t++) {
     const size_t label = number < s.labels ? number : sfit_random_below(&random, s.labels);
-    gold[t] = s.hidden && number >= s.labels && sfit_random_below(&random, 3) == 0 ? SFIT_UNKNOWN : (int32_t)label;
+    gold[t] = s.hidden && number >= s.labels && sfit_random_below(&random, 3) == 0 ? SFIT_UNKNOWN
+                                                                                   : (int32_t)label;
     add_row(s, &random, label, &data->rows[SFIT_SOURCE_ITEM]);
     if (s.steps && t > 0) {
       add_row(s, &random, label, &data->rows[SFIT_SOURCE_STEP]);
@@ -40,14 +44,16 @@ static void add_example(test_sequences s, size_t number, sfit_dataset *data) {
 }
 
 test_problem test_problem_create(test_sequences s) {
-  sfit_vocabulary vocabulary = {.sources = 1U << SFIT_SOURCE_ITEM | (unsigned)s.steps << SFIT_SOURCE_STEP};
+  sfit_vocabulary vocabulary = {.sources = 1U << SFIT_SOURCE_ITEM | (unsigned)s.steps
+                                                                        << SFIT_SOURCE_STEP};
   for (size_t i = 0; i < sfit_max(s.labels, s.attributes); i++) {
     const char *name = test_format("n%zu", i);
     if (i < s.labels) {
       sfit_names_add(&vocabulary.labels, name, strlen(name));
     }
     for (size_t source = 0; i < s.attributes && source < SFIT_SOURCES; source++) {
-      sfit_attributes_add(&vocabulary.attributes[source], name, strlen(name), i == 0 ? SFIT_ATTRIBUTE_BIAS : SFIT_ATTRIBUTE_NUMBER);
+      sfit_attributes_add(&vocabulary.attributes[source], name, strlen(name),
+                          i == 0 ? SFIT_ATTRIBUTE_BIAS : SFIT_ATTRIBUTE_NUMBER);
     }
   }
   sfit_dataset read = {.vocabulary = &vocabulary};
@@ -58,7 +64,8 @@ test_problem test_problem_create(test_sequences s) {
   ASSERT_OK(sfit_value_put_text(structure, "type", "chain", &test_error));
   test_problem problem = {0};
   const sfit_design design = {.structure = structure, .seen = s.seen, .standardize = s.standardize};
-  ASSERT_OK(sfit_model_design(&design, (sfit_subset){&read, NULL}, &problem.model, &problem.data, &test_error));
+  ASSERT_OK(sfit_model_design(&design, (sfit_subset){&read, NULL}, &problem.model, &problem.data,
+                              &test_error));
   sfit_value_free(structure);
   sfit_dataset_free(&read);
   sfit_vocabulary_free(&vocabulary);
@@ -71,8 +78,8 @@ void test_problem_free(test_problem *problem) {
 }
 
 // Returns weights . features of one part, and adds amount * its features to `gradient`.
-static double part(const test_problem *problem, size_t example, size_t table, size_t row, size_t column,
-                   const double *weights, double amount, double *gradient) {
+static double part(const test_problem *problem, size_t example, size_t table, size_t row,
+                   size_t column, const double *weights, double amount, double *gradient) {
   const sfit_layout *layout = &problem->model->layout;
   const sfit_rows rows = sfit_dataset_rows(&problem->data, example, layout->blocks[table].source);
   double score = 0;
@@ -89,13 +96,14 @@ static double part(const test_problem *problem, size_t example, size_t table, si
 }
 
 // The same for the output whose labels are the digits of `code`.
-static double output(const test_problem *problem, size_t example, size_t code, const double *weights,
-                     double amount, double *gradient, bool *agrees) {
+static double output(const test_problem *problem, size_t example, size_t code,
+                     const double *weights, double amount, double *gradient, bool *agrees) {
   enum { ITEM_TABLE, TRANSITION_TABLE, STEP_TABLE = 4 };
   const size_t labels = problem->model->vocabulary.labels.count;
   double score = 0;
   *agrees = true;
-  for (size_t t = 0, before = 0; t < problem->data.records[example].items; t++, before = code % labels, code /= labels) {
+  for (size_t t = 0, before = 0; t < problem->data.records[example].items;
+       t++, before = code % labels, code /= labels) {
     const int32_t gold = sfit_dataset_gold(&problem->data, example)[t];
     const size_t step = before * labels + code % labels;
     *agrees &= gold == SFIT_UNKNOWN || (size_t)gold == code % labels;
@@ -110,11 +118,13 @@ static double output(const test_problem *problem, size_t example, size_t code, c
   return score;
 }
 
-double test_problem_brute_force(const test_problem *problem, const double *weights, double *gradient) {
+double test_problem_brute_force(const test_problem *problem, const double *weights,
+                                double *gradient) {
   double loss = 0;
   for (size_t i = 0; i < problem->data.count; i++) {
     const sfit_record *record = &problem->data.records[i];
-    const size_t outputs = (size_t)lround(pow((double)problem->model->vocabulary.labels.count, (double)record->items));
+    const size_t outputs =
+        (size_t)lround(pow((double)problem->model->vocabulary.labels.count, (double)record->items));
     double z = 0;
     double z_agreeing = 0;
     bool agrees = false;
@@ -126,7 +136,8 @@ double test_problem_brute_force(const test_problem *problem, const double *weigh
     loss += record->weight * log(z / z_agreeing);
     for (size_t code = 0; gradient != NULL && code < outputs; code++) {
       const double mass = record->weight * exp(output(problem, i, code, weights, 0, NULL, &agrees));
-      output(problem, i, code, weights, mass / z - (agrees ? mass / z_agreeing : 0), gradient, &agrees);
+      output(problem, i, code, weights, mass / z - (agrees ? mass / z_agreeing : 0), gradient,
+             &agrees);
     }
   }
   return loss;

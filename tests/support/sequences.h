@@ -30,6 +30,7 @@ test_problem test_problem_create(test_sequences sequences);
 void test_problem_free(test_problem *problem);
 
 // The summed loss at `weights`, by listing every output, and its gradient unless that is null.
-double test_problem_brute_force(const test_problem *problem, const double *weights, double *gradient);
+double test_problem_brute_force(const test_problem *problem, const double *weights,
+                                double *gradient);
 
 #endif

@@ -23,7 +23,8 @@ Test(number, reads_what_strtod_reads_and_writes_it_back) {
 }
 
 Test(number, refuses_what_is_not_a_finite_decimal) {
-  static const char *const texts[] = {"", "-", ".", "nan", "inf", "1e999", "0x10", "1,5", " 1", "1.2.3", "1e"};
+  static const char *const texts[] = {"",     "-",   ".",  "nan",   "inf", "1e999",
+                                      "0x10", "1,5", " 1", "1.2.3", "1e"};
   for (size_t i = 0; i < SFIT_COUNT_OF(texts); i++) {
     double number = 0;
     cr_assert_not(sfit_number_parse(texts[i], strlen(texts[i]), &number), "%s", texts[i]);
@@ -44,7 +45,8 @@ Test(names, keep_their_numbers_as_the_table_grows) {
 
 Test(error, is_one_line_of_valid_text) {
   sfit_error_write(&test_error, (sfit_place){"a.csv", 3, 2}, "'%s'", "q\xc3\xa9\n\x1b\xff");
-  cr_assert_str_eq(test_error.message, "a.csv:3:2: 'q\xc3\xa9 ?" "?'");
+  cr_assert_str_eq(test_error.message, "a.csv:3:2: 'q\xc3\xa9 ?"
+                                       "?'");
 }
 
 static sfit_status apply(const char *key, const char *text) {
@@ -54,7 +56,8 @@ static sfit_status apply(const char *key, const char *text) {
                                       {0}};
   sfit_value *map = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){"e.yaml", 4, 7});
   ASSERT_OK(sfit_value_put_text(map, key, text, &test_error));
-  const sfit_status status = sfit_options_apply((const sfit_option *const[]){table, NULL}, "s", map, &test_error);
+  const sfit_status status =
+      sfit_options_apply((const sfit_option *const[]){table, NULL}, "s", map, &test_error);
   cr_assert(status != SFIT_OK || sfit_value_number(map, "count", 0) == 3);
   sfit_value_free(map);
   return status;
@@ -62,7 +65,8 @@ static sfit_status apply(const char *key, const char *text) {
 
 Test(options, are_checked_with_the_place_and_the_cure) {
   ASSERT_OK(apply("graph", "tree"));
-  ASSERT_FAILS(apply("cuont", "1"), SFIT_INVALID, "e.yaml:4:7: unknown key 's.cuont'; did you mean 'count'?");
+  ASSERT_FAILS(apply("cuont", "1"), SFIT_INVALID,
+               "e.yaml:4:7: unknown key 's.cuont'; did you mean 'count'?");
   ASSERT_FAILS(apply("count", "1.5"), SFIT_INVALID, "not a whole number");
   ASSERT_FAILS(apply("count", "10"), SFIT_INVALID, "at most 9");
   ASSERT_FAILS(apply("graph", "ful"), SFIT_INVALID, "did you mean 'full'?");

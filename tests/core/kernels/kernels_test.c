@@ -31,12 +31,14 @@ static void compare(const sfit_kernels *kernels, const char *what, size_t column
     i++;
   }
   if (i < ROOM) {
-    cr_assert_fail("%s %s, %zu columns, cell %zu: %.17g, wanted %.17g", kernels->name, what, columns, i, found[i], wanted[i]);
+    cr_assert_fail("%s %s, %zu columns, cell %zu: %.17g, wanted %.17g", kernels->name, what,
+                   columns, i, found[i], wanted[i]);
   }
   refill();
 }
 
-static void for_each_width(void (*check)(const sfit_kernels *kernels, size_t columns, size_t width)) {
+static void for_each_width(void (*check)(const sfit_kernels *kernels, size_t columns,
+                                         size_t width)) {
   refill();
   for (size_t k = 0; kernels_at(k) != NULL; k++) {
     const size_t lanes = kernels_at(k)->lanes;
@@ -48,8 +50,9 @@ static void for_each_width(void (*check)(const sfit_kernels *kernels, size_t col
 
 static void check_product(const sfit_kernels *kernels, size_t columns, size_t width) {
   const bool transposed = columns % 2 == 0;
-  const sfit_product p = {ROWS, INNER, width, a, transposed ? 1 : INNER, transposed ? ROWS : 1,
-                          b, width + 1, found, width + 2, columns % 3 == 0};
+  const sfit_product p = {
+      ROWS, INNER,     width, a,         transposed ? 1 : INNER, transposed ? ROWS : 1,
+      b,    width + 1, found, width + 2, columns % 3 == 0};
   for (size_t cell = 0; cell < ROWS * width; cell++) {
     double *c = &wanted[cell / width * p.c_stride + cell % width];
     *c *= p.add;

@@ -10,7 +10,13 @@ static const test_sequences cases[] = {
     {.examples = 150, .labels = 3, .attributes = 400, .per_item = 5},
     {.examples = 150, .labels = 2, .attributes = 400, .per_item = 5, .scale = 2, .steps = true},
     {.examples = 40, .labels = 9, .attributes = 300, .per_item = 4, .seen = true},
-    {.examples = 40, .labels = 5, .attributes = 300, .per_item = 4, .scale = 2, .steps = true, .seen = true},
+    {.examples = 40,
+     .labels = 5,
+     .attributes = 300,
+     .per_item = 4,
+     .scale = 2,
+     .steps = true,
+     .seen = true},
     {.examples = 150, .labels = 3, .attributes = 50, .per_item = 4, .seen = true, .hidden = true},
     {.examples = 20, .labels = 5, .attributes = 100000, .per_item = 300, .steps = true},
 };
@@ -29,13 +35,15 @@ static result evaluate(const test_problem *problem, int threads) {
   for (size_t w = 0; w < count; w++) {
     r.weights[w] = 0.4 * sfit_random_uniform(&random) - 0.2;
   }
-  const sfit_loss_setup setup = sfit_fitting_loss(&(sfit_fitting){.threads = threads}, problem->model, &problem->data);
+  const sfit_loss_setup setup =
+      sfit_fitting_loss(&(sfit_fitting){.threads = threads}, problem->model, &problem->data);
   sfit_loss *loss = NULL;
   double alone = 0;
   ASSERT_OK(sfit_loss_create(&setup, &loss, &test_error));
   ASSERT_OK(sfit_loss_evaluate(loss, r.weights, &r.value, r.gradient, &test_error));
   ASSERT_OK(sfit_loss_evaluate(loss, r.weights, &alone, NULL, &test_error));
-  ASSERT_OK(sfit_loss_evaluate(loss, r.weights, &r.value, r.gradient, &test_error)); // nothing lingers
+  ASSERT_OK(
+      sfit_loss_evaluate(loss, r.weights, &r.value, r.gradient, &test_error)); // nothing lingers
   ASSERT_CLOSE(alone, r.value, 1e-14);
   sfit_loss_free(loss);
   return r;
@@ -67,7 +75,8 @@ Test(loss, equals_brute_force_under_every_kernel) {
         wanted_value = test_problem_brute_force(&problem, r.weights, wanted);
       }
       ASSERT_CLOSE(r.value, wanted_value, 1e-12);
-      cr_assert(largest_difference(r.gradient, wanted, r.count) < 1e-9, "case %zu, kernel %zu", c, k);
+      cr_assert(largest_difference(r.gradient, wanted, r.count) < 1e-9, "case %zu, kernel %zu", c,
+                k);
       release(r);
       test_problem_free(&problem);
     }
@@ -121,7 +130,8 @@ Test(loss, seen_keeps_exactly_the_pairs_that_gold_outputs_switch_on) {
     for (size_t e = rows->starts[r]; e < rows->starts[r + 1]; e++) {
       const sfit_pair pair = {0, rows->ids[e], (size_t)problem.data.gold[r]};
       const size_t w = sfit_layout_find(layout, pair);
-      cr_assert(w < layout->blocks[0].count && sfit_layout_pair(layout, w).attribute == pair.attribute);
+      cr_assert(w < layout->blocks[0].count &&
+                sfit_layout_pair(layout, w).attribute == pair.attribute);
       distinct += !hit[w];
       hit[w] = true;
     }
@@ -132,7 +142,8 @@ Test(loss, seen_keeps_exactly_the_pairs_that_gold_outputs_switch_on) {
 }
 
 Test(loss, standardised_numbers_have_mean_0_and_deviation_1) {
-  test_problem problem = test_problem_create((test_sequences){.examples = 60, .labels = 2, .attributes = 3, .scale = 1e9, .standardize = true});
+  test_problem problem = test_problem_create((test_sequences){
+      .examples = 60, .labels = 2, .attributes = 3, .scale = 1e9, .standardize = true});
   const sfit_rows *rows = &problem.data.rows[SFIT_SOURCE_ITEM];
   double sums[3][2] = {{0}};
   for (size_t e = 0; e < rows->entries; e++) {
