@@ -34,6 +34,8 @@ target_include_directories(sfit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJE
 target_compile_definitions(sfit_settings INTERFACE _GNU_SOURCE SFIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(sfit_settings INTERFACE -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off
                        -fno-math-errno $<$<BOOL:${SFIT_WERROR}>:-Werror>)
+# `omp simd` is a hint, and clang warns wherever it does not follow one.
+target_compile_options(sfit_settings INTERFACE $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_link_libraries(sfit_settings INTERFACE PkgConfig::DEPS ${CSV_LIBRARY} GSL::gsl OpenMP::OpenMP_C
                       Threads::Threads ${CMAKE_DL_LIBS} m)
 
