@@ -88,13 +88,26 @@ static int by_strength(const void *left, const void *right) {
   return (a->weight > b->weight) - (a->weight < b->weight);
 }
 
+// A weight's standardised size. But standardising shifts a bias, which counts as it is shown.
+static double strength_of(const sfit_model *model, const double *original, size_t weight) {
+  if (original[weight] == model->weights[weight]) {
+    return fabs(original[weight]);
+  }
+  const sfit_pair pair = sfit_layout_pair(&model->layout, weight);
+  const uint8_t *kinds =
+      model->vocabulary.attributes[model->layout.blocks[pair.table].source].kinds;
+  return fabs((kinds[pair.attribute] == SFIT_ATTRIBUTE_BIAS ? original : model->weights)[weight]);
+}
+
 // `best` is room for 2 * top. Whenever it fills, its weaker half goes. Returns how many it holds.
-static size_t find_strongest(const sfit_model *model, size_t top, ranked *best) {
+static size_t find_strongest(const sfit_model *model, const double *original, size_t top,
+                             ranked *best) {
   size_t count = 0;
   double bar = -1;
   for (size_t w = 0; w < model->layout.weight_count; w++) {
-    if (fabs(model->weights[w]) > bar) {
-      best[count++] = (ranked){fabs(model->weights[w]), w};
+    const double strength = strength_of(model, original, w);
+    if (strength > bar) {
+      best[count++] = (ranked){strength, w};
     }
     if (count == 2 * top) {
       qsort(best, count, sizeof *best, by_strength);
@@ -109,7 +122,8 @@ static size_t find_strongest(const sfit_model *model, size_t top, ranked *best) 
 static void print_strongest(const sfit_model *model, size_t top, sfit_buffer *text) {
   ranked *best = sfit_allocate(2 * top, sizeof *best);
   double *weights = sfit_weights_original(model);
-  const size_t count = best != NULL && weights != NULL ? find_strongest(model, top, best) : 0;
+  const size_t count =
+      best != NULL && weights != NULL ? find_strongest(model, weights, top, best) : 0;
   sfit_grid grid = {.align = "llr"};
   sfit_grid_add(&grid, "feature");
   sfit_grid_add(&grid, "part");

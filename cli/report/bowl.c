@@ -14,8 +14,8 @@
 #include "core/linear/scorer.h"
 
 #include <math.h>
-#include <omp.h>
 #include <string.h>
+#include <time.h>
 
 enum { POINTS = 9, CENTRE = POINTS / 2, ALWAYS_TAKEN = 8 /* examples, unless they are long */ };
 static const double TIME_SHARE = 0.02;
@@ -151,6 +151,13 @@ static sfit_status add_example(slice *self, size_t index) {
   return SFIT_OK;
 }
 
+// This thread's own time, so that a busy machine does not shrink the sample.
+static double seconds_worked(void) {
+  struct timespec now = {0};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static sfit_status sum_examples(slice *self, double seconds) {
   const size_t count = find_holders(self);
   self->sums.holders = (double)count;
@@ -160,9 +167,9 @@ static sfit_status sum_examples(slice *self, double seconds) {
   }
   const sfit_arena_mark mark = sfit_arena_here(&self->work.scratch);
   sfit_random random = sfit_random_start(0, self->weight);
-  const double start = omp_get_wtime();
+  const double start = seconds_worked();
   for (size_t i = 0; i < count; i++) {
-    if (i > 0 && omp_get_wtime() - start > (i < ALWAYS_TAKEN ? 20 * seconds : seconds)) {
+    if (i > 0 && seconds_worked() - start > (i < ALWAYS_TAKEN ? 20 * seconds : seconds)) {
       break;
     }
     const size_t drawn = i + sfit_random_below(&random, count - i);

@@ -177,6 +177,8 @@ Test(plugins, the_program_fits_permutations) {
   copy_examples();
   run("sfit run permutation/experiment.yaml --output start --set optimizer.max_iterations=0", 0);
   ASSERT_CLOSE(fitted("start", "loss"), 45 * log(24), 1e-12);
+  run("sed -i /test_fraction/d permutation/experiment.yaml", 0);
   run("sfit run permutation/experiment.yaml --output end", 0);
-  cr_assert(fitted("end", "objective") < fitted("start", "objective") / 2);
+  // The optimum on all 60 races, by Newton's method over the 24 orders in NumPy.
+  ASSERT_CLOSE(fitted("end", "objective"), 108.1251101, 1e-5);
 }

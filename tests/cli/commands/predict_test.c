@@ -89,6 +89,7 @@ Test(predict, a_stored_label_set_keeps_its_tree_and_scaling) {
   number_is("marginals/c", 60.5 / 90.5);
   ASSERT_HOLDS(output_of("sfit inspect " LABEL_SET " --all"), "[pair]\ta & c\t1.6094379124341");
   ASSERT_HOLDS(output_of("sfit inspect " CHAIN " --top 1"), "B-qué  1.60944\n");
+  cr_assert_null(strstr(output_of("sfit inspect " LABEL_SET " --top 2"), "(bias)"));
 }
 
 Test(predict, keeps_known_labels_and_names_a_contradiction) {
@@ -179,7 +180,7 @@ Test(eval, counts_a_new_label_as_wrong_and_unscored) {
   number_is("accuracy", 2. / 3);
   json_is("unscored", "1");
   json_is("log_loss", "null");
-  ASSERT_HOLDS(output_of("sfit predict r/model.sfit test"), "\nC\t");
+  cr_assert_str_eq(output_of("sfit predict r/model.sfit test"), "A\tA\tx\nA\tC\tx\nA\tA\tx\n\n");
 }
 
 // The prediction is {a} where x is 1 and {b} where it is -1.

@@ -120,8 +120,9 @@ static void check_hessian(const sfit_start *start, const char *name) {
   const size_t n = start->model->layout.weight_count;
   cr_assert_gt(n, 2);
   sfit_random random = sfit_random_start(7, n);
+  const double reach = 4 / sqrt((double)n); // many large weights would leave no variance
   for (size_t w = 0; w < n; w++) {
-    start->model->weights[w] = sfit_random_uniform(&random) - 0.5;
+    start->model->weights[w] = reach * (sfit_random_uniform(&random) - 0.5);
   }
   gsl_matrix *hessian = gsl_matrix_calloc(n, n);
   gsl_matrix *covariance = gsl_matrix_calloc(n, n);
