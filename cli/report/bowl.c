@@ -60,7 +60,7 @@ static size_t find_holders(slice *self) {
     const sfit_rows rows = sfit_dataset_rows(data, e, self->source);
     unsigned holds = 0;
     for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
-      holds |= rows.ids[i] == attribute;
+      holds |= rows.ids[i] == attribute && sfit_rows_value(&rows, i) != 0;
     }
     self->holders[count] = e;
     count += holds && data->records[e].weight > 0;

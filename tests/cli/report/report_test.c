@@ -135,7 +135,7 @@ Test(report, a_chain_opens_offline_and_its_names_stay_text) {
   test_write("d.txt", "<!--<script> <script>\n<img/src=a.png> </script>\n\n"
                       "<img/src=a.png> </script>\n<!--<script> <script>\n\n"
                       "<img/src=a.png> <script>\n\n<img/src=a.png> </script>\n");
-  json_decref(run_and_read("name: '</title><b>'\ndata: {train: d.txt, format: conll}\n"
+  json_decref(run_and_read("name: '</title><b>'\ndata: {train: d.txt, test: d.txt, format: conll}\n"
                            "features: {templates: ['U:%x[0,0]', B]}\nstructure: chain\n"));
   const char *page = open_in_browser();
   static const char *const titles[] = {"Transition weights", "Convergence", "The bowl",
