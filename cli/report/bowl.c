@@ -19,7 +19,7 @@
 
 enum { POINTS = 9, CENTRE = POINTS / 2, ALWAYS_TAKEN = 8 /* examples, unless they are long */ };
 static const double TIME_SHARE = 0.02;
-static const double LEAST_SECONDS = 0.012;
+static const double LEAST_SECONDS = 0.03;
 
 typedef struct sums {
   double rises[POINTS];

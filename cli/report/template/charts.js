@@ -61,11 +61,11 @@ function curve(points) {
   return points.map((point, i) => (i ? `C${handle(i - 1, 1)} ${handle(i, -1)} ${point}` : `M${point}`)).join("");
 }
 
-// Each row is [name, value, signed length].
-function bars(rows, longest = largest(rows.map((row) => Math.abs(row[2])))) {
+// Each row is [name, value, signed length]. A bar of length `longest` fills its row.
+function bars(rows, longest) {
   return rows.map(([name, value, length]) => html("div", { class: "bar", title: name },
     html("i", { class: signOf(length), style: `width:${(100 * Math.abs(length)) / longest}%` }),
-    html("span", { class: "clip" }, name),
+    html("span", { class: "label" }, shorten(name, 90)),
     html("span", { class: "soft" }, significant(value))));
 }
 
@@ -108,7 +108,7 @@ function heatMap({ rows, columns, cells, width, describe, format }) {
   const most = largest(cells.map((cell) => Math.abs(cell[2])));
   const x = (column) => left + column * side;
   const y = (row) => top + row * side;
-  const every = Math.ceil(12 / side);
+  const every = Math.ceil((side < 12 ? 17 : 12) / side);
   const name = (text, index, place) => index % every === 0 && svg("text", { class: "name", ...place }, shorten(text, 16));
   const map = picture(x(columns.length) + 2, y(rows.length) + 2,
     svg("rect", { class: "grid", x: left - 1, y: top - 1, width: columns.length * side + 1, height: rows.length * side + 1 }),

@@ -51,9 +51,11 @@ function counted(count, noun) {
   return `${fixed(count, 0)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+// The end is kept too, since names of one family often differ only there.
 function shorten(text, length) {
   const letters = [...text];
-  return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;
+  const tail = Math.floor(length / 4);
+  return letters.length > length ? [...letters.slice(0, length - tail - 1), "…", ...letters.slice(-tail)].join("") : text;
 }
 
 function largest(numbers) {

@@ -100,7 +100,8 @@ function bowlFigure(slice) {
   const sampled = slice.taken < slice.holders;
   const across = linearAxis(slice.points[0][0], slice.points.at(-1)[0], 4);
   const up = linearAxis(smallest(rises), largest(rises), 4);
-  return figure(weightName(slice),
+  return figure(slice.feature,
+    slice.part !== "" && html("div", { class: "soft small clip", title: slice.part }, slice.part),
     plot({ width: 236, height: 170, across, up }, (x, y) => {
       const d = curve(slice.points.map(([weight, rise]) => [x(weight), y(rise)]));
       return [

@@ -3,9 +3,11 @@
 
 function tiles() {
   const { metrics = {}, fit } = data.results;
-  const [set, shown] = metrics.test ? ["test", metrics.test] : ["training", metrics.train ?? {}];
+  const [set, shown = {}] = [["test", metrics.test], ["validation", metrics.validation]]
+    .find(([, values]) => typeof values?.accuracy === "number") ?? ["training", metrics.train];
+  const repeats = (name) => (name === "accuracy" && "uas" in shown) || (name === "exact_match" && shown[name] === shown.accuracy);
   const measured = ["span_f1", "uas", "accuracy", "micro_f1", "exact_match", "log_loss", "calibration_error"]
-    .filter((name) => typeof shown[name] === "number" && (name !== "exact_match" || shown[name] !== shown.accuracy))
+    .filter((name) => typeof shown[name] === "number" && !repeats(name))
     .map((name) => [`${set} ${words(name)}`, (approximated ? "≈ " : "") + metricText(name, shown[name])]);
   const criteria = ["aic", "bic"].filter((name) => typeof fit[name] === "number")
     .map((name) => [words(name), metricText(name, fit[name])]);
@@ -29,8 +31,8 @@ function heading() {
     `${model.structure} on ${run.task} data`,
     run.labels > 0 && counted(run.labels, run.task === "choice" ? "candidate" : "label"),
     counted(model.parameters, "weight") + (model.nonzero < model.parameters ? ` (${fixed(model.nonzero, 0)} not 0)` : ""),
-    run.l1 > 0 && `l1 ${run.l1}`,
-    run.l2 > 0 && `l2 ${run.l2}`,
+    run.l1 > 0 && `l1 = ${run.l1}`,
+    run.l2 > 0 && `l2 = ${run.l2}`,
     run.l1 + run.l2 === 0 && "no penalty"];
   document.title = `${run.name} · sfit report`;
   fill(document.getElementById("heading"), {}, [

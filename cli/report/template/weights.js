@@ -81,7 +81,7 @@ function matrixPanel(matrix) {
   }
   const nameOf = ([row, column]) =>
     matrix.rows[row] + (matrix.shape === "list" ? "" : matrix.separator + matrix.columns[column]);
-  const count = matrix.shape === "list" ? 12 : 10;
+  const count = { list: 12, grid: 10, graph: 5 }[matrix.shape];
   const side = (title, sign) => {
     const rows = cells.filter((cell) => sign * cell[2] > 0).slice(0, count).map((cell) => [nameOf(cell), cell[2], cell[2]]);
     return rows.length > 0 && figure(title, bars(rows, Math.abs(cells[0][2])));
@@ -89,7 +89,7 @@ function matrixPanel(matrix) {
   const sides = [side("Most favoured", 1), side("Most avoided", -1)];
   const draw = { grid: gridPicture, graph: graphPicture }[matrix.shape];
   panel({
-    title: `${matrix.table.replace(/^./, (letter) => letter.toUpperCase())} weights`,
+    title: draw ? `${matrix.table.replace(/^./, (letter) => letter.toUpperCase())} weights` : `Weights of [${matrix.table}]`,
     about: [
       { grid: "From each row to each column. ", graph: "Thicker lines are stronger. " }[matrix.shape],
       "Blue raises an output's score and orange lowers it.",
@@ -100,9 +100,9 @@ function matrixPanel(matrix) {
     : html("div", { class: "columns" }, sides));
 }
 
-function featureCard(column, roomy) {
+function featureCard(column, roomy, longest) {
   const side = (sign, count) => column.features.filter((feature) => sign * feature[2] > 0).slice(0, count);
-  return figure(column.name, bars([...side(1, roomy ? 8 : 5), ...side(-1, roomy ? 8 : 2).reverse()]));
+  return figure(column.name, bars([...side(1, roomy ? 8 : 5), ...side(-1, roomy ? 8 : 2).reverse()], longest));
 }
 
 function strongestPanel({ table: name, columns, left_out: leftOut }) {
@@ -111,11 +111,12 @@ function strongestPanel({ table: name, columns, left_out: leftOut }) {
     return;
   }
   const roomy = columns.length <= 3;
+  const longest = largest(columns.flatMap((column) => column.features.map((feature) => Math.abs(feature[2]))));
   const cards = html("div", { class: roomy ? "columns" : "columns narrow" });
   const rest = caption();
   const show = (typed) => {
     const found = columns.filter((column) => column.name.toLowerCase().includes(typed.toLowerCase()));
-    cards.replaceChildren(...found.slice(0, MOST_CARDS).map((column) => featureCard(column, roomy)));
+    cards.replaceChildren(...found.slice(0, MOST_CARDS).map((column) => featureCard(column, roomy, longest)));
     rest.textContent = found.length > MOST_CARDS ? `and ${found.length - MOST_CARDS} more: type a name above.` : "";
   };
   const filter = html("input", { type: "search", placeholder: `Find one of ${columns.length}`, "aria-label": "Find a label" });
