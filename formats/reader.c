@@ -43,6 +43,9 @@ void sfit_reader_close(sfit_reader *reader) {
   }
   sfit_lines_close(reader->lines);
   sfit_buffer_free(&reader->text);
+  for (size_t n = 0; n < SFIT_NAMINGS; n++) {
+    sfit_spellings_free(&reader->spellings[n]);
+  }
   free(reader->state);
   free(reader->loads);
   free(reader->label_ids);

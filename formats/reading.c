@@ -13,7 +13,8 @@ sfit_status sfit_reader_line(sfit_reader *reader, sfit_error *error) {
   }
   sfit_line line = {0};
   SFIT_TRY(sfit_lines_next(reader->lines, &line, error));
-  reader->line = (sfit_span){line.text, line.length};
+  reader->line = line.composed;
+  reader->saved = (sfit_span){line.text, line.length};
   reader->line_number = line.number;
   reader->ended = line.text == NULL;
   return SFIT_OK;
@@ -56,6 +57,28 @@ bool sfit_reader_is_unknown(const sfit_reader *reader, sfit_span cell) {
          (unknown != NULL && sfit_span_is(cell, unknown));
 }
 
+sfit_span sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const sfit_names *known,
+                              sfit_span name) {
+  if (sfit_names_find(known, name.text, name.length) != SFIT_NO_ID) {
+    return name;
+  }
+  const sfit_span other = sfit_spellings_find(&reader->spellings[naming], known, name);
+  reader->failed |= reader->spellings[naming].failed;
+  if (other.text == NULL) {
+    return name;
+  }
+  if (reader->schema->format->tabular && sfit_spellings_agree(name, other)) {
+    return other;
+  }
+  if (!reader->misspelt[naming]) {
+    sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
+              "'%.*s' is read as different from '%.*s'; if they are the same, spell them alike",
+              SFIT_SHOWN(name), SFIT_SHOWN(other));
+    reader->misspelt[naming] = true;
+  }
+  return name;
+}
+
 uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name) {
   sfit_vocabulary *growing = reader->reading.growing;
   const uint32_t id = growing != NULL ? sfit_names_add(&growing->labels, name.text, name.length)
@@ -72,10 +95,16 @@ sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold
   }
   if (cell.length == 0) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "the label is missing; fill it in, or set data.unknown to \"\" if it is "
-                       "not known");
+                       "the label is missing; fill it in, remove the line, or set data.unknown to "
+                       "\"\" if it is not known");
   }
-  *gold = (int32_t)sfit_reader_name_label(reader, cell);
+  const sfit_names *labels = &reader->data->vocabulary->labels;
+  uint32_t id = sfit_names_find(labels, cell.text, cell.length);
+  if (id == SFIT_NO_ID) {
+    id = sfit_reader_name_label(reader,
+                                sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, cell));
+  }
+  *gold = (int32_t)id;
   return SFIT_OK;
 }
 

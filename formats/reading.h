@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "formats/format.h"
+#include "formats/text/spellings.h"
 
 #define SFIT_BIAS_NAME "(bias)"
 
@@ -26,6 +27,14 @@ typedef struct sfit_piece {
 enum { SFIT_FACT_WEIGHT, SFIT_FACT_CLUSTER, SFIT_FACT_FOLD, SFIT_FACTS };
 extern const char *const sfit_fact_keys[SFIT_FACTS];
 
+// The kinds of name that are watched for second spellings.
+typedef enum sfit_naming {
+  SFIT_NAMING_LABEL,
+  SFIT_NAMING_CATEGORY,
+  SFIT_NAMING_GROUP,
+  SFIT_NAMINGS
+} sfit_naming;
+
 struct sfit_reader {
   sfit_reading reading;
   const sfit_schema *schema;
@@ -34,7 +43,8 @@ struct sfit_reader {
   sfit_dataset *data; // the one being filled
 
   sfit_lines *lines;
-  sfit_span line; // its text is null at the file's end
+  sfit_span line;  // composed; its text is null at the file's end
+  sfit_span saved; // the same line as the file has it, for writing back
   size_t line_number;
   bool held; // the next line is this one again
   bool started;
@@ -45,6 +55,9 @@ struct sfit_reader {
   size_t *loads;       // [team size], the items that each member was given
   uint32_t bias;       // the attribute that every row gets, or SFIT_NO_ID
   uint32_t *label_ids; // [schema labels], a label set's variables
+
+  sfit_spellings spellings[SFIT_NAMINGS];
+  bool misspelt[SFIT_NAMINGS]; // a warning was given
 
   sfit_record record; // the open example
   int32_t *gold;
@@ -94,6 +107,10 @@ void sfit_reader_end_row(sfit_reader *reader, sfit_rows *rows);
 
 // Whether a gold cell says "not known": by data.unknown, or by being empty where gold is optional.
 bool sfit_reader_is_unknown(const sfit_reader *reader, sfit_span cell);
+// The spelling of a name to use: in a table, a known one of the same value. Any other near miss
+// gets a warning. `known` is the same dictionary for each naming.
+sfit_span sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const sfit_names *known,
+                              sfit_span name);
 // A label's or a candidate's number.
 uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name);
 // The gold value of a sequence's item.

@@ -191,7 +191,7 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
     SFIT_TRY(read_facts(reader, error));
   }
   sfit_expander_add(&self->expander, reader, self->cells);
-  sfit_reader_add_item(reader, sfit_span_trim(reader->line), gold);
+  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), gold);
   return SFIT_OK;
 }
 
@@ -207,7 +207,7 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
       sfit_expander_finish(&self->expander, reader);
       return sfit_reader_end_sequence(reader, error);
     } else if (count > 0) {
-      sfit_reader_keep(reader, reader->line, SFIT_PIECE_TEXT);
+      sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
       sfit_reader_keep(reader, sfit_span_of(""), SFIT_PIECE_TEXT);
     }
   }

@@ -88,7 +88,7 @@ static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *er
   }
   const sfit_span id = fields[ID];
   if (sfit_is_digit(line.text[0]) && (sfit_span_has(id, '-') || sfit_span_has(id, '.'))) {
-    sfit_reader_keep(reader, line, SFIT_PIECE_TEXT); // a range or an empty node
+    sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT); // a range or an empty node
     return SFIT_OK;
   }
   size_t number = 0;
@@ -106,7 +106,7 @@ static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *er
   int32_t gold = SFIT_UNKNOWN;
   SFIT_TRY(read_gold(reader, fields[reader->schema->label_column], &gold, error));
   sfit_expander_add(reader->state, reader, fields);
-  sfit_reader_add_item(reader, line, gold);
+  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), gold);
   return SFIT_OK;
 }
 
@@ -128,7 +128,7 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
     SFIT_TRY(sfit_reader_line(reader, error));
     const sfit_span line = sfit_span_trim(reader->line);
     if (line.length > 0 && line.text[0] == '#') {
-      sfit_reader_keep(reader, reader->line, SFIT_PIECE_TEXT);
+      sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
     } else if (line.length > 0) {
       SFIT_TRY(read_word(reader, line, error));
     } else if (reader->record.items > 0 || reader->ended) {

@@ -90,6 +90,21 @@ static sfit_status read_weight(sfit_reader *reader, sfit_span line, sfit_error *
                            error);
 }
 
+// A file to predict may leave out the label's field. An attribute that is not known either can pass
+// for a label, since it would be ignored anyway.
+static bool is_attribute(const sfit_reader *reader, sfit_span field, char *room) {
+  const sfit_vocabulary *vocabulary = reader->data->vocabulary;
+  const sfit_span label = unescape(field, &(char *){room}, NULL);
+  if (!reader->reading.gold_optional || sfit_reader_is_unknown(reader, label) ||
+      sfit_names_find(&vocabulary->labels, label.text, label.length) != SFIT_NO_ID) {
+    return false;
+  }
+  sfit_span value;
+  const sfit_span name = unescape(field, &room, &value);
+  return sfit_names_find(&vocabulary->attributes[SFIT_SOURCE_ITEM].names, name.text, name.length) !=
+         SFIT_NO_ID;
+}
+
 static sfit_status read_line(sfit_reader *reader, sfit_error *error) {
   crfsuite *self = reader->state;
   const sfit_span bare = sfit_span_trim(reader->line);
@@ -99,19 +114,22 @@ static sfit_status read_line(sfit_reader *reader, sfit_error *error) {
   }
   rest = reader->line;
   const sfit_span label = sfit_span_trim(sfit_span_field(&rest, '\t'));
-  if (rest.text == NULL && sfit_span_has(label, ' ')) {
-    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "this line has spaces but no tab; crfsuite splits its fields at tabs only");
-  }
   sfit_buffer_clear(&self->names);
   char *room = sfit_buffer_extend(&self->names, reader->line.length);
   if (room == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   int32_t gold = SFIT_UNKNOWN;
-  SFIT_TRY(sfit_reader_label(reader, unescape(label, &room, NULL), &gold, error));
+  if (is_attribute(reader, label, room)) {
+    rest = reader->line;
+  } else if (rest.text == NULL && sfit_span_has(label, ' ')) {
+    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                       "this line has spaces but no tab; crfsuite splits its fields at tabs only");
+  } else {
+    SFIT_TRY(sfit_reader_label(reader, unescape(label, &room, NULL), &gold, error));
+  }
   SFIT_TRY(read_attributes(reader, rest, room, error));
-  sfit_reader_add_item(reader, reader->line, gold);
+  sfit_reader_add_item(reader, reader->saved, gold);
   return SFIT_OK;
 }
 

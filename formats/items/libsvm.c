@@ -78,7 +78,7 @@ static sfit_status gather_labels(sfit_lines *lines, const char *unknown, sfit_na
     if (line.text == NULL) {
       break;
     }
-    split((sfit_span){line.text, line.length}, &found);
+    split(line.composed, &found);
     while (found.label.text != NULL) {
       sfit_number_text room;
       const sfit_span typed = sfit_span_trim(sfit_span_field(&found.label, ','));
@@ -224,7 +224,7 @@ static sfit_status read_item(sfit_reader *reader, const parts *found, sfit_error
     SFIT_TRY(sfit_reader_label(reader, spell_label(found->label, &room), &gold, error));
   }
   SFIT_TRY(read_pairs(reader, found->pairs, error));
-  sfit_reader_add_item(reader, reader->line, gold);
+  sfit_reader_add_item(reader, reader->saved, gold);
   return SFIT_OK;
 }
 
@@ -258,6 +258,13 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
     }
     if (!split(reader->line, &found)) {
       continue;
+    }
+    size_t number = 0;
+    if (found.qid.length > 0 && !sfit_span_index(found.qid, &number)) {
+      return SFIT_REFUSE(
+          error, sfit_reader_place(reader, found.qid.text),
+          "the qid '%.*s' is not a whole number; give all lines of a sequence one, such as qid:7",
+          SFIT_SHOWN(found.qid));
     }
     if (reader->record.items == 0) {
       open_sequence(reader, found.qid);

@@ -4,6 +4,7 @@
 typedef struct gathering {
   sfit_templates templates; // compiled only to be checked where the user wrote them
   sfit_value *kept;
+  bool any; // a line was neither blank nor a comment
 } gathering;
 
 static sfit_status gather_line(gathering *self, sfit_span line, sfit_place place,
@@ -12,6 +13,7 @@ static sfit_status gather_line(gathering *self, sfit_span line, sfit_place place
   if (bare.length == 0 || bare.text[0] == '#') {
     return SFIT_OK;
   }
+  self->any = true;
   place.column += place.column > 0 ? (size_t)(bare.text - line.text) : 0;
   const size_t before = self->templates.count;
   SFIT_TRY(sfit_templates_add(&self->templates, bare, place, error));
@@ -38,10 +40,13 @@ static sfit_status gather_lines(gathering *self, sfit_lines *lines, sfit_error *
     sfit_line line;
     SFIT_TRY(sfit_lines_next(lines, &line, error));
     if (line.text == NULL) {
-      return SFIT_OK;
+      return self->any ? SFIT_OK
+                       : SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(lines), 0, 0}),
+                                     "this file holds no templates; write some, such as "
+                                     "U0:%%x[0,0], or use features.preset");
     }
     const sfit_place place = {sfit_lines_name(lines), line.number, 1};
-    SFIT_TRY(gather_line(self, (sfit_span){line.text, line.length}, place, error));
+    SFIT_TRY(gather_line(self, line.composed, place, error));
   }
 }
 

@@ -80,7 +80,7 @@ static sfit_status next_line(sfit_sheet *sheet, token *first, sfit_error *error)
   sheet->line = line.number;
   sheet->row = (sfit_span){line.text, line.length};
   sfit_buffer_clear(&self->line);
-  sfit_span_append(&self->line, sheet->row);
+  sfit_span_append(&self->line, line.composed);
   SFIT_TRY(sfit_buffer_status(&self->line, error));
   self->at = 0;
   self->open_quote = false;

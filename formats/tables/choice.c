@@ -12,6 +12,8 @@ typedef struct survey {
   bool *varies; // [count], among the candidates of some set
   sfit_names candidates;
   sfit_names groups;
+  sfit_spellings candidate_spellings;
+  sfit_spellings group_spellings;
   uint64_t *firsts; // [groups][count], a hash of each cell of the group's first row
   size_t firsts_capacity;
 } survey;
@@ -26,19 +28,30 @@ static uint64_t hash_cell(const sfit_sheet *sheet, const sfit_column *column) {
   return XXH3_64bits(&number, sizeof number);
 }
 
+// Spells the name as the reader will.
+static uint32_t add_name(sfit_names *names, sfit_spellings *spellings, sfit_span name) {
+  const uint32_t known = sfit_names_find(names, name.text, name.length);
+  if (known != SFIT_NO_ID) {
+    return known;
+  }
+  const sfit_span other = sfit_spellings_find(spellings, names, name);
+  name = other.text != NULL && sfit_spellings_agree(name, other) ? other : name;
+  return spellings->failed ? SFIT_NO_ID : sfit_names_add(names, name.text, name.length);
+}
+
 static sfit_status survey_row(survey *self, sfit_error *error) {
   sfit_span candidate;
   sfit_span group;
   SFIT_TRY(sfit_roles_cell(self->roles, SFIT_ROLE_CANDIDATE, &candidate, error));
   SFIT_TRY(sfit_roles_cell(self->roles, SFIT_ROLE_GROUP, &group, error));
-  if (sfit_names_add(&self->candidates, candidate.text, candidate.length) == SFIT_NO_ID) {
+  if (add_name(&self->candidates, &self->candidate_spellings, candidate) == SFIT_NO_ID) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   if (self->count == 0) {
     return SFIT_OK;
   }
   const size_t known = self->groups.count;
-  const size_t g = sfit_names_add(&self->groups, group.text, group.length);
+  const size_t g = add_name(&self->groups, &self->group_spellings, group);
   if (g == SFIT_NO_ID ||
       !SFIT_RESERVE(self->firsts, self->firsts_capacity, (g + 1) * self->count)) {
     return SFIT_OUT_OF_MEMORY(error);
@@ -153,6 +166,8 @@ sfit_status sfit_choice_settle(const sfit_settling *settling, const sfit_roles *
       self.varies != NULL ? settle(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
   sfit_names_free(&self.candidates);
   sfit_names_free(&self.groups);
+  sfit_spellings_free(&self.candidate_spellings);
+  sfit_spellings_free(&self.group_spellings);
   free(self.firsts);
   free(self.varies);
   return status;

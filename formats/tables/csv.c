@@ -5,14 +5,16 @@
 #include <csv.h>
 #include <stdio.h>
 
-enum { MOST_TITLE_LINES = 100 };
+enum { MOST_TITLE_LINES = 100, MOST_WRAPPED_BYTES = 1 << 20 };
 
 typedef struct csv_state {
   struct csv_parser parser;
-  char forced;      // data.delimiter, or 0
-  sfit_buffer row;  // as the file has it
-  sfit_buffer text; // its cells, one after another
-  size_t *ends;     // [count], in `text`
+  char forced;       // data.delimiter, or 0
+  sfit_buffer row;   // as the file has it
+  sfit_buffer text;  // its cells, one after another
+  sfit_buffer tried; // a row that may be the header
+  sfit_buffer composed;
+  size_t *ends; // [count], in `text`
   size_t count;
   size_t ends_capacity;
   bool whole; // the row's last line was seen
@@ -61,9 +63,9 @@ static void start_row(csv_state *self, char delimiter) {
 }
 
 // SFIT_INVALID, with no message, for a misplaced quote.
-static sfit_status feed(csv_state *self, sfit_span line, sfit_error *error) {
+static sfit_status feed(csv_state *self, sfit_span saved, sfit_span line, sfit_error *error) {
   struct csv_parser *parser = &self->parser;
-  sfit_span_append(&self->row, line);
+  sfit_span_append(&self->row, saved);
   // libcsv grows its buffer by this step, so a constant one would take quadratic time.
   csv_set_blk_size(parser, self->row.length + 128);
   const bool parsed =
@@ -81,7 +83,8 @@ static sfit_status parse_row(sfit_sheet *sheet, sfit_line line, sfit_error *erro
   sheet->line = line.number;
   start_row(self, sheet->delimiter);
   while (line.text != NULL && self->row.length < SFIT_MAX_LINE_BYTES) {
-    const sfit_status status = feed(self, (sfit_span){line.text, line.length}, error);
+    const sfit_status status =
+        feed(self, (sfit_span){line.text, line.length}, line.composed, error);
     if (status == SFIT_INVALID) {
       return SFIT_REFUSE(error, sfit_sheet_place(sheet, self->count),
                          "a quote is out of place; put the whole cell in quotes, and double each "
@@ -111,9 +114,9 @@ static sfit_status try_header(sfit_sheet *sheet, sfit_span line, char delimiter,
   *result = (fit){.delimiter = delimiter};
   sfit_sheet_clear_headings(sheet);
   start_row(self, delimiter);
-  const sfit_status status = feed(self, line, error);
-  if (status == SFIT_NO_MEMORY) {
-    return status;
+  const sfit_status status = feed(self, line, sfit_span_compose(line, &self->composed), error);
+  if (status == SFIT_NO_MEMORY || self->composed.failed) {
+    return SFIT_OUT_OF_MEMORY(error);
   }
   result->width = status == SFIT_OK && self->whole ? filled_count(self) : 0;
   for (size_t c = 0; c < result->width; c++) {
@@ -180,7 +183,7 @@ static sfit_status take_header(sfit_sheet *sheet, fit best, sfit_error *error) {
   }
   if (best.width == 0) {
     return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), sheet->header_line, 0}),
-                       "the quotes of the first row do not pair up on its line; mend them");
+                       "the quotes of the first row do not pair up; mend them");
   }
   const sfit_span header = {sheet->header.bytes, sheet->header.length};
   sheet->delimiter = best.delimiter;
@@ -192,30 +195,66 @@ static sfit_status take_header(sfit_sheet *sheet, fit best, sfit_error *error) {
   return SFIT_OK;
 }
 
-// The header is the first line with all the wanted names. If there is none, the line with the most
-// stands in, so that the caller can say which name is missing.
-static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
-  SFIT_TRY(read_settings(sheet, error));
-  fit best = {0};
-  for (size_t titles = 0; titles <= MOST_TITLE_LINES;) {
+// Whether a quote is open after the line. One opens only at the start of a cell, so that a title
+// can hold an inch mark.
+static bool ends_in_quote(const csv_state *self, sfit_span line, bool open) {
+  char last = ',';
+  for (size_t i = 0; i < line.length; i++) {
+    const char byte = line.text[i];
+    if (byte == '"' && (open || last == self->forced || strchr(",;\t|\"", last) != NULL)) {
+      open = !open;
+    }
+    last = (char)(byte != ' ' ? byte : last);
+  }
+  return open;
+}
+
+// Takes the next line into `tried`, with those that a column's wrapped name spills onto. `number`
+// is the first one's, or 0 at the end of the file.
+static sfit_status gather_row(sfit_sheet *sheet, size_t *number, sfit_error *error) {
+  csv_state *self = sheet->state;
+  sfit_buffer_clear(&self->tried);
+  *number = 0;
+  bool open = false;
+  do {
     sfit_line line;
     SFIT_TRY(sfit_lines_next(sheet->lines, &line, error));
     if (line.text == NULL) {
       break;
     }
-    const sfit_span text = {line.text, line.length};
+    *number = open ? *number : line.number;
+    sfit_buffer_add(&self->tried, "\n", open);
+    sfit_buffer_add(&self->tried, line.text, line.length);
+    open = ends_in_quote(self, line.composed, open);
+  } while (open && self->tried.length < MOST_WRAPPED_BYTES);
+  return sfit_buffer_status(&self->tried, error);
+}
+
+// The header is the first line with all the wanted names. If there is none, the line with the most
+// stands in, so that the caller can say which name is missing.
+static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
+  const csv_state *self = sheet->state;
+  SFIT_TRY(read_settings(sheet, error));
+  fit best = {0};
+  for (size_t titles = 0; titles <= MOST_TITLE_LINES;) {
+    size_t line = 0;
+    SFIT_TRY(gather_row(sheet, &line, error));
+    if (line == 0) {
+      break;
+    }
+    const sfit_span text = {sfit_buffer_text(&self->tried), self->tried.length};
     fit tried = {0};
-    if (line.length != 5 || !sfit_span_is_keyword((sfit_span){line.text, 4}, "sep=")) { // Excel's
+    if (text.length != 5 || !sfit_span_is_keyword((sfit_span){text.text, 4}, "sep=")) { // Excel's
       SFIT_TRY(try_delimiters(sheet, text, &tried, error));
     }
     const bool filled = tried.width > 0 || sfit_span_has(text, '"');
     const bool done = sheet->numbered ? filled
                                       : tried.found == sheet->wanted->count &&
                                             tried.width >= sfit_max(sheet->least_width, 1);
-    if (done || tried.found > best.found ||
+    if (done || (filled && sheet->header_line == 0) || tried.found > best.found ||
         (tried.found == best.found && best.width < 2 && tried.width > best.width)) {
       best = tried;
-      sheet->header_line = line.number;
+      sheet->header_line = line;
       sfit_buffer_clear(&sheet->header);
       sfit_span_append(&sheet->header, text);
     }
@@ -226,6 +265,23 @@ static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
   }
   SFIT_TRY(sfit_buffer_status(&sheet->header, error));
   return take_header(sheet, best, error);
+}
+
+// As where files were joined end to end. Numbers for names could be a row's values too.
+static bool repeats_header(const sfit_sheet *sheet) {
+  const csv_state *self = sheet->state;
+  bool words = false;
+  if (sheet->numbered || sheet->width < 2 || self->count < sheet->width) {
+    return false;
+  }
+  for (size_t c = 0; c < sheet->width; c++) {
+    const char *name = sheet->headings[c].name;
+    if (!sfit_span_is(cell_at(self, c), name)) {
+      return false;
+    }
+    words |= name[strspn(name, "0123456789.")] != '\0';
+  }
+  return words;
 }
 
 static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
@@ -240,7 +296,7 @@ static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
       return SFIT_OK;
     }
     SFIT_TRY(parse_row(sheet, line, error));
-    filled = filled_count(self);
+    filled = repeats_header(sheet) ? 0 : filled_count(self);
   }
   if (filled > sheet->width || self->count < sheet->width) {
     const size_t count = filled > sheet->width ? filled : self->count;
@@ -263,6 +319,8 @@ static void stop(sfit_sheet *sheet) {
   csv_free(&self->parser);
   sfit_buffer_free(&self->row);
   sfit_buffer_free(&self->text);
+  sfit_buffer_free(&self->tried);
+  sfit_buffer_free(&self->composed);
   free(self->ends);
 }
 

@@ -83,7 +83,8 @@ static sfit_status hold_row(sfit_reader *reader, const sfit_table_row *row, size
 sfit_status sfit_groups_add(sfit_reader *reader, const sfit_table_row *row, sfit_error *error) {
   sfit_groups *self = &((sfit_table_state *)reader->state)->groups;
   const size_t known = self->names.count;
-  const size_t g = sfit_names_add(&self->names, row->group.text, row->group.length);
+  const sfit_span name = sfit_reader_respell(reader, SFIT_NAMING_GROUP, &self->names, row->group);
+  const size_t g = sfit_names_add(&self->names, name.text, name.length);
   if (g == SFIT_NO_ID) {
     return SFIT_OUT_OF_MEMORY(error);
   }

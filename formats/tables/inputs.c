@@ -4,8 +4,8 @@
 #include "formats/tables/table.h"
 
 // `value` and `candidate` may have null text.
-static uint32_t find_attribute(sfit_reader *reader, const char *column, sfit_span value,
-                               sfit_span candidate, sfit_attribute_kind kind) {
+static sfit_span spell(sfit_reader *reader, const char *column, sfit_span value,
+                       sfit_span candidate) {
   sfit_buffer *name = &((sfit_table_state *)reader->state)->inputs.name;
   sfit_buffer_clear(name);
   sfit_buffer_add_text(name, column);
@@ -18,7 +18,22 @@ static uint32_t find_attribute(sfit_reader *reader, const char *column, sfit_spa
     sfit_span_append(name, candidate);
   }
   reader->failed |= name->failed;
-  return sfit_reader_attribute(reader, (sfit_span){sfit_buffer_text(name), name->length}, kind);
+  return (sfit_span){sfit_buffer_text(name), name->length};
+}
+
+static uint32_t find_attribute(sfit_reader *reader, const char *column, sfit_span value,
+                               sfit_span candidate, sfit_attribute_kind kind) {
+  return sfit_reader_attribute(reader, spell(reader, column, value, candidate), kind);
+}
+
+static uint32_t find_category(sfit_reader *reader, sfit_span name) {
+  const sfit_names *known = &reader->data->vocabulary->attributes[reader->source].names;
+  const uint32_t id = sfit_names_find(known, name.text, name.length);
+  return id != SFIT_NO_ID
+             ? id
+             : sfit_reader_attribute(reader,
+                                     sfit_reader_respell(reader, SFIT_NAMING_CATEGORY, known, name),
+                                     SFIT_ATTRIBUTE_INDICATOR);
 }
 
 static size_t candidate_count(const sfit_schema *schema) {
@@ -129,7 +144,9 @@ static sfit_status read_number(const sfit_sheet *sheet, sfit_input *input, doubl
     *number = truth;
   } else {
     return sfit_sheet_refuse_number(
-        sheet, column, "list a column of text in features.categorical or features.ignore", error);
+        sheet, column,
+        "write a plain number, or list a column of text in features.categorical or features.ignore",
+        error);
   }
   if (input->has_numbers && input->has_truths) {
     return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
@@ -155,8 +172,7 @@ static sfit_status read_input(sfit_reader *reader, sfit_input *input, sfit_span 
     sfit_reader_put(reader, input->ids[column->crossed ? k : 0], number);
   } else if (sheet->missing == NULL || !sfit_span_is(cell, sheet->missing)) {
     const sfit_span crossing = column->crossed ? candidate : (sfit_span){0};
-    sfit_reader_put(
-        reader, find_attribute(reader, column->name, cell, crossing, SFIT_ATTRIBUTE_INDICATOR), 1);
+    sfit_reader_put(reader, find_category(reader, spell(reader, column->name, cell, crossing)), 1);
   }
   return SFIT_OK;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Settles a table's schema: every column is named, with no default, range or file left.
+#include "core/base/number.h"
 #include "formats/tables/table.h"
 
 typedef struct survey {
@@ -117,6 +118,35 @@ static sfit_status keep_columns(const sfit_settling *settling, const sfit_roles 
   return sfit_entry_default_index(kept.found, "width", roles->sheet->width, error);
 }
 
+// With `label: 4` and no header, any row with a 4 in it would pass for one. A real header of small
+// numbers, such as pandas writes, counts up.
+static sfit_status check_header(const sfit_sheet *sheet, sfit_error *error) {
+  size_t index = 0;
+  for (size_t w = 0; w < sheet->wanted->count; w++) {
+    if (!sfit_span_index(sfit_span_of(sfit_names_text(sheet->wanted, w)), &index) ||
+        index >= sheet->width) {
+      return SFIT_OK;
+    }
+  }
+  size_t numbers = 0;
+  bool counts = true;
+  double last = 0;
+  for (size_t c = 0; c < sheet->width; c++) {
+    const char *name = sheet->headings[c].name;
+    double number = 0;
+    if (sfit_number_parse(name, strcspn(name, ","), &number)) {
+      counts &= numbers++ == 0 || number == last + 1;
+      last = number;
+    }
+  }
+  if (counts || 2 * numbers <= sheet->width) {
+    return SFIT_OK;
+  }
+  return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), sheet->header_line, 0}),
+                     "this row holds numbers, not the names of columns; set data.header to false, "
+                     "or give the columns names");
+}
+
 static sfit_status settle(survey *self, const sfit_settling *settling, sfit_error *error) {
   sfit_sheet *sheet = &self->sheet;
   sfit_roles *roles = &self->roles;
@@ -135,6 +165,9 @@ static sfit_status settle(survey *self, const sfit_settling *settling, sfit_erro
   *roles = (sfit_roles){.sheet = sheet, .data = self->data, .features = settling->features};
   SFIT_TRY(sfit_roles_want(roles, &self->wanted, error));
   SFIT_TRY(sfit_sheet_start(sheet, error));
+  if (settling->format == &sfit_format_csv && !sheet->numbered) {
+    SFIT_TRY(check_header(sheet, error));
+  }
   if (sheet->missing != NULL) {
     SFIT_TRY(sfit_entry_default(settling->data, "unknown", sheet->missing, error));
   }

@@ -129,6 +129,8 @@ static sfit_status read_row(sfit_reader *reader, sfit_table_row *row, sfit_error
   sfit_span candidate;
   SFIT_TRY(sfit_roles_cell(roles, SFIT_ROLE_CANDIDATE, &candidate, error));
   if (candidate.text != NULL) {
+    candidate = sfit_reader_respell(reader, SFIT_NAMING_LABEL, &reader->data->vocabulary->labels,
+                                    candidate);
     row->candidate = sfit_reader_name_label(reader, candidate);
   }
   return sfit_inputs_read(reader, candidate, error);

@@ -32,6 +32,7 @@ struct sfit_lines {
   size_t searched;  // no LF stands between `start` and here
   size_t plain;     // from here on the text is ASCII with no NUL, and needs no check
   size_t number;
+  sfit_buffer composed; // of the last line
   bool ended;
   bool undecodable; // the text ends early, at bytes that iconv refused
 };
@@ -102,6 +103,7 @@ void sfit_lines_close(sfit_lines *lines) {
   }
   XXH3_freeState(lines->hash);
   sfit_buffer_free(&lines->text);
+  sfit_buffer_free(&lines->composed);
   free(lines->decoded);
   free(lines->encoding);
   free(lines->name);
@@ -222,16 +224,33 @@ static sfit_status refuse_bytes(const sfit_lines *lines, size_t line, size_t col
                      lines->encoding != NULL ? lines->encoding : "UTF-8");
 }
 
-static sfit_status check_line(const sfit_lines *lines, sfit_line *line, sfit_error *error) {
+// Marks, and the vowels and finals of Hangul.
+static bool can_join(int32_t character) {
+  if (character < 0x300) {
+    return false;
+  }
+  const utf8proc_category_t category = utf8proc_category(character);
+  return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ||
+         (character >= 0x1160 && character < 0x1200);
+}
+
+static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *error) {
   const uint8_t *bytes = (const uint8_t *)line->text;
+  bool marks = false;
   for (size_t i = 0, column = 1; i < line->length; column++) {
     int32_t character = bytes[i];
     const ptrdiff_t size =
         character < 0x80 ? 1
                          : utf8proc_iterate(bytes + i, (ptrdiff_t)(line->length - i), &character);
-    if (size <= 0 || character == 0) {
+    if (size <= 0) {
       return refuse_bytes(lines, line->number, column, error);
     }
+    if (character == 0) {
+      return SFIT_REFUSE(error, ((sfit_place){lines->name, line->number, column}),
+                         "this is a NUL byte; remove it or, if the whole file has them, set "
+                         "data.encoding to UTF-16");
+    }
+    marks = marks || can_join(character);
     i += (size_t)size;
   }
   // On any line, because files get joined end to end.
@@ -239,7 +258,11 @@ static sfit_status check_line(const sfit_lines *lines, sfit_line *line, sfit_err
     line->text += 3;
     line->length -= 3;
   }
-  return SFIT_OK;
+  line->composed = (sfit_span){line->text, line->length};
+  if (marks) {
+    line->composed = sfit_span_compose(line->composed, &lines->composed);
+  }
+  return sfit_buffer_status(&lines->composed, error);
 }
 
 sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *error) {
@@ -249,14 +272,15 @@ sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *erro
          (end = memchr(text->bytes + lines->searched, '\n', text->length - lines->searched)) ==
              NULL) {
     if (lines->ended) {
-      *line = (sfit_line){NULL, 0, lines->number};
+      *line = (sfit_line){.number = lines->number};
       return lines->undecodable ? refuse_bytes(lines, lines->number + 1, 0, error) : SFIT_OK;
     }
     SFIT_TRY(refill(lines, error));
   }
   const size_t start = lines->start;
   *end = '\0';
-  *line = (sfit_line){text->bytes + start, (size_t)(end - text->bytes) - start, ++lines->number};
+  const sfit_span found = {text->bytes + start, (size_t)(end - text->bytes) - start};
+  *line = (sfit_line){found.text, found.length, ++lines->number, found};
   lines->start = lines->searched = start + line->length + 1;
   return start < lines->plain ? check_line(lines, line, error) : SFIT_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef SFIT_FORMATS_TEXT_LINES_H
 #define SFIT_FORMATS_TEXT_LINES_H
 
-#include "core/base/error.h"
+#include "formats/text/span.h"
 
 #include <stdint.h>
 
@@ -21,6 +21,9 @@ typedef struct sfit_line {
   const char *text; // followed by a NUL, and valid until the next line; null at the file's end
   size_t length;
   size_t number; // from 1
+  // The same with each accent joined to its letter, so that names do not depend on how a system
+  // stores them. It too is followed by a NUL.
+  sfit_span composed;
 } sfit_line;
 
 // "-" is standard input. `encoding` is an iconv name, or null for UTF-8.

@@ -66,6 +66,20 @@ void sfit_span_fold(sfit_span span, sfit_buffer *folded) {
   free(mapped);
 }
 
+sfit_span sfit_span_compose(sfit_span span, sfit_buffer *room) {
+  sfit_buffer_clear(room);
+  int32_t *characters = (void *)sfit_buffer_extend(room, (span.length + 1) * sizeof *characters);
+  if (characters == NULL) {
+    return span;
+  }
+  ptrdiff_t length = utf8proc_decompose((const uint8_t *)span.text, (ptrdiff_t)span.length,
+                                        characters, (ptrdiff_t)span.length, 0);
+  if (length >= 0) {
+    length = utf8proc_reencode(characters, length, UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+  }
+  return length >= 0 ? (sfit_span){room->bytes, (size_t)length} : span;
+}
+
 size_t sfit_span_column(sfit_span line, const char *at) {
   size_t column = 1;
   for (const char *byte = line.text; byte < at; byte++) {

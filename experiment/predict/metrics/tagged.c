@@ -89,7 +89,7 @@ static sfit_status read_items(tagged *t, sfit_lines *lines) {
       break;
     }
     t->place.line = line.number;
-    SFIT_TRY(add_line(t, line.text));
+    SFIT_TRY(add_line(t, line.composed.text));
   }
   if (t->count == 0) {
     return SFIT_REFUSE(

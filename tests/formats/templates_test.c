@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/buffer.h"
+#include "core/base/random.h"
+#include "tests/support/listing.h"
+
+#define LINE(id, form, upos, head)                                                                 \
+  id "\t" form "\tLEMMA\t" upos "\tXPOS\tFEATS\t" head "\tREL\tDEPS\t_\n"
+
+Test(templates, offsets_past_the_ends_give_boundary_marks) {
+  ASSERT_LISTS("A B [U:_B-2/t/_B+1 5%] [U:_B-1/u/_B+2 5%]\n", "format: conll",
+               "templates: ['U:%x[-2,0]/%x[0,1]/%x[+2, 0] 5%']", "a t A\nb u B\n");
+}
+
+Test(templates, b_lines_start_at_the_second_item_and_a_bare_one_adds_nothing) {
+  test_write("lines", "# steps\r\n\r\nU\r\nB\r\nB:%x[-1,0]%x[0,0]");
+  ASSERT_LISTS("A B A [U] [U] [U] [B:ab] [B:bc]\nA [U]\n", "format: conll", "templates: lines",
+               "a A\nb B\nc A\n\nd A\n");
+}
+
+Test(templates, views_count_characters) {
+  ASSERT_LISTS("A [Uéric's-42 UXx'x-d UÉr U-42]\nB [U東京 Ux U東京 U東京]\n", "format: conll",
+               "templates: ['U%lower[0,0]', 'U%shape[0,0]', 'U%prefix[0,0,2]', 'U%suffix[0,0,3]']",
+               "Éric's-42 A\n\n東京 B\n");
+}
+
+// Enough words that the ids of the widest template no longer fit one key, and a sequence of several
+// blocks.
+Test(templates, expansion_equals_pasting_strings) {
+  enum { ITEMS = 700, REACH = 4 };
+  const char *words[REACH + ITEMS + REACH];
+  sfit_random random = sfit_random_start(1, 0);
+  sfit_buffer train = {0};
+  sfit_buffer wanted = {0};
+  for (size_t i = 0; i < REACH; i++) {
+    words[i] = test_format("_B-%zu", REACH - i);
+    words[REACH + ITEMS + i] = test_format("_B+%zu", i + 1);
+  }
+  for (size_t i = 0; i < ITEMS; i++) {
+    words[REACH + i] =
+        test_format("w%zu", (size_t)sfit_random_below(&random, i % 2 == 0 ? 3 : 900));
+    sfit_buffer_print(&train, "%s A\n", words[REACH + i]);
+    sfit_buffer_add_text(&wanted, i == 0 ? "A" : " A");
+  }
+  for (const char **w = words + REACH; w < words + REACH + ITEMS; w++) {
+    sfit_buffer_print(&wanted, " [U1%s U2%s/%s U9%s%s%s%s%s%s%s%s%s]", w[-1], w[0], w[2], w[-4],
+                      w[-3], w[-2], w[-1], w[0], w[1], w[2], w[3], w[4]);
+  }
+  sfit_buffer_add_text(&wanted, "\n");
+  const char *features =
+      "templates: ['U1%x[-1,0]', 'U2%x[0,0]/%x[2,0]', 'U9%x[-4,0]%x[-3,0]%x[-2,0]"
+      "%x[-1,0]%x[0,0]%x[1,0]%x[2,0]%x[3,0]%x[4,0]']";
+  ASSERT_LISTS(wanted.bytes, "format: conll", features, train.bytes);
+  ASSERT_LISTS(wanted.bytes, "format: conll", features, train.bytes, train.bytes);
+  sfit_buffer_free(&train);
+  sfit_buffer_free(&wanted);
+}
+
+// The rows are each dependent's heads in turn, from the root on.
+Test(templates, arcs_read_head_dependent_and_what_lies_between) {
+  ASSERT_LISTS("2 0 2 [A_ROOT>a/root] [] [Ab>a/+1] [Ac>a/+2 AV,right]"
+               " [A_ROOT>b/root] [Aa>b/-1] [] [Ac>b/+1]"
+               " [A_ROOT>c/root] [Aa>c/-2 AV,left] [Ab>c/-1] []\n",
+               "format: conllu, label: head",
+               "templates: ['A%head.x[0,1]>%x[0,1]/%distance[]', 'A%between[3],%direction[]']",
+               LINE("1", "a", "N", "2") LINE("2", "b", "V", "0") LINE("3", "c", "N", "2"));
+}
+
+Test(templates, faults_are_placed) {
+  static const char *const cases[][2] = {
+      {"U\nU:%x[0,2]", "lines:2:3: this template reads column 2, which is the label"},
+      {"U:%x[0,3]", "lines:1:3: this template reads column 3, which is not there"},
+      {"U:%x[0,-1]", "lines:1:3: this template reads column -1, which is not there"},
+      {" U:%x[0]", "lines:1:4: this macro is malformed; write it as %x[row,column]"},
+      {"U:%upper[0,0]", "lines:1:3: there is no macro %upper"},
+      {"U:%head.x[0,0]", "lines:1:3: %head.x is for the A templates"},
+      {"U:%x[101,0]", "lines:1:3: this template looks 101 items away"},
+      {"U:%prefix[0,0,0]", "lines:1:3: an affix cannot have 0 characters"},
+      {"*:%x[0,0]", "lines:1:1: a template starts with U"},
+      {"# none\n", "lines: this file holds no templates"},
+  };
+  for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+    test_write("lines", cases[c][0]);
+    ASSERT_REFUSES(cases[c][1], "format: conll", "templates: lines", "a t A\n");
+  }
+}
+
+Test(presets, words_is_the_default_and_adds_to_templates) {
+  const char *alone = test_listing(TEST_FILES("format: conll", "", "Owls NNS GOLD\n"));
+  ASSERT_HOLDS(alone, "[Ubias Uword:Owls Ulower:owls ");
+  ASSERT_HOLDS(alone, " Usuffix3:wls ");
+  ASSERT_HOLDS(alone, " Ushape:Xx ");
+  ASSERT_HOLDS(alone, " Utags1+1:NNS/_B+1]");
+  ASSERT_LISTS(test_format("GOLD [Umine %s", strchr(alone, '[') + 1), "format: conll",
+               "templates: [Umine], preset: words", "Owls NNS GOLD\n");
+  ASSERT_REFUSES("settings: the preset 'arcs' does not fit a sequence", "format: conll",
+                 "preset: arcs", "a A\n");
+}
+
+Test(presets, never_read_what_was_annotated_with_the_label) {
+  const char *text = LINE("1", "a", "TAG", "2") LINE("2", "b", "TAG", "0");
+  const char *tags = strchr(test_listing(TEST_FILES("format: conllu", "", text)), '[');
+  const char *arcs = strchr(test_listing(TEST_FILES("format: conllu, label: head", "", text)), '[');
+  static const char *const hidden[] = {"LEMMA", "XPOS", "FEATS", "REL", "DEPS"};
+  for (size_t h = 0; h < sizeof hidden / sizeof *hidden; h++) {
+    cr_assert(strstr(tags, hidden[h]) == NULL && strstr(arcs, hidden[h]) == NULL, "%s", hidden[h]);
+  }
+  cr_assert_null(strstr(tags, "TAG"));
+  ASSERT_HOLDS(arcs, "Atag>tag:TAG>TAG/right");
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Every format gives the same examples however its file was saved.
+#include "core/base/buffer.h"
+#include "core/base/memory.h"
+#include "tests/support/listing.h"
+
+typedef struct sample {
+  const char *data;
+  const char *features;
+  const char *text;
+  const char *listing;
+} sample;
+
+static const sample samples[] = {
+    {"format: conll", "templates: ['U%suffix[0,0,1]']", "café Né\nowl V\n\nné Né\n",
+     "Né V [Ué] [Ul]\nNé [Ué]\n"},
+    {"format: conllu", "templates: ['U%x[0,1]']",
+     "# é\n1\tcafé\t_\tN\t_\t_\t0\t_\t_\t_\n\n1\towl\t_\tV\t_\t_\t0\t_\t_\t_\n",
+     "N [Ucafé]\nV [Uowl]\n"},
+    {"format: crfsuite", "", "Né\tcafé:2\nV\towl\n\nV\tcafé\n", "Né V [café:2] [owl]\nV [café]\n"},
+    {"format: libsvm", "bias: false", "né 1:2\n3 2:1 # é\n", "né [1:2]\n3 [2]\n"},
+    {"format: csv, label: été", "categorical: c, bias: false", "c,é,été\ncafé,2,né\nb,1,v\n",
+     "né [c=café é:2]\nv [c=b é]\n"},
+    {"format: arff", "bias: false",
+     "@relation r\n@attribute é real\n@attribute y {né,v}\n@data\n2,né\n1,v\n",
+     "né [é:2]\nv [é]\n"},
+};
+
+// Each is a shell filter, and the settings that it calls for.
+static const char *const savings[][2] = {
+    {"cat", ""},
+    {"sed 's/$/\\r/'", ""},
+    {"sed 's/$/\\r\\r/'", ""},
+    {"tr '\\n' '\\r'", ""},
+    {"sed '1s/^/\xef\xbb\xbf/'", ""},
+    {"head -c -1", ""},
+    {"sed 's/$/ /; s/^ $/\\n \\n/; $s/$/\\n\\n/; 1s/^/\\n/'", ""},
+    {"sed 's/é/e\xcc\x81/g'", ""},
+    {"gzip", ""},
+    {"iconv -f UTF-8 -t latin1", ", encoding: latin1"},
+    {"iconv -f UTF-8 -t UTF-16 | gzip", ", encoding: UTF-16"},
+};
+
+Test(text, every_format_reads_the_same_however_it_is_saved) {
+  for (size_t f = 0; f < SFIT_COUNT_OF(samples); f++) {
+    test_write("clean", samples[f].text);
+    for (size_t s = 0; s < SFIT_COUNT_OF(savings); s++) {
+      cr_assert_eq(test_shell("cat clean | %s > train", savings[s][0]).status, 0);
+      ASSERT_LISTS(samples[f].listing, test_format("%s%s", samples[f].data, savings[s][1]),
+                   samples[f].features);
+    }
+  }
+}
+
+Test(text, a_file_with_no_examples_is_refused) {
+  for (size_t f = 0; f < SFIT_COUNT_OF(samples); f++) {
+    ASSERT_REFUSES("train: this file holds no examples", samples[f].data, samples[f].features, "");
+    ASSERT_REFUSES("train: this file holds no examples", samples[f].data, samples[f].features,
+                   "\n \r\n\n");
+  }
+}
+
+Test(text, accents_are_written_back_as_they_came) {
+  ASSERT_TEXT(test_written(TEST_FILES("format: conll", "", "cafe\u0301 N\n")),
+              "cafe\u0301 N N\n\n");
+  ASSERT_TEXT(
+      test_written(TEST_FILES("format: csv, label: y", "categorical: é", "e\u0301,y\ne\u0301,N\n")),
+      "e\u0301,y,predicted\ne\u0301,N,N\n");
+}
+
+Test(text, hangul_is_joined_and_a_greek_question_mark_is_no_separator) {
+  ASSERT_LISTS("\ud55c [c=\u03ac\u037e]\n", "format: csv, label: y", "categorical: c, bias: false",
+               "c;y\n\u03b1\u0301\u037e;\u1112\u1161\u11ab\n");
+}
+
+Test(text, bad_bytes_are_placed) {
+  ASSERT_REFUSES("train:2:4: this is not UTF-8 text; set data.encoding", "format: conll", "",
+                 "a A\ncaf\xe9 B\n");
+  ASSERT_REFUSES("train:2: this is not ASCII text", "format: conll, encoding: ASCII", "",
+                 "a A\ncafé B\n");
+  ASSERT_REFUSES("data.encoding is 'runes', which is not known", "format: conll, encoding: runes",
+                 "", "a A\n");
+  test_write_bytes("train", "a A\nb\0 B\n", 9);
+  ASSERT_REFUSES("train:2:2: this is a NUL byte", "format: conll");
+}
+
+// Files are read 65,536 bytes at a time.
+Test(text, a_character_or_a_line_end_may_straddle_two_blocks) {
+  for (int padding = 65524; padding < 65536; padding++) {
+    test_write("train", test_format("A%*s\t人\r\nB\tx\r\n", padding, ""));
+    ASSERT_LISTS("A B [人] [x]\n", "format: crfsuite");
+    cr_assert_eq(test_shell("iconv -f UTF-8 -t EUC-JP train > coded && mv coded train").status, 0);
+    ASSERT_LISTS("A B [人] [x]\n", "format: crfsuite, encoding: EUC-JP");
+  }
+}
+
+Test(text, a_gzip_file_may_be_several_but_not_cut_short) {
+  test_shell("printf 'A\\tx\\n' | gzip > train; printf 'B\\ty\\n' | gzip >> train");
+  ASSERT_LISTS("A B [x] [y]\n", "format: crfsuite");
+  test_shell("truncate -s -3 train");
+  ASSERT_REFUSES("train: this gzip file is damaged or cut short", "format: crfsuite");
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "tests/support/listing.h"
+
+#include "experiment/config/yaml.h"
+#include "formats/reader.h"
+
+#include <unistd.h>
+
+typedef struct session {
+  sfit_value *data;
+  sfit_value *features;
+  sfit_schema *schema;
+  sfit_vocabulary vocabulary;
+  sfit_reader *reader;
+  sfit_dataset examples;
+  sfit_buffer text;
+  sfit_warnings warnings;
+} session;
+
+void test_assert_text(const char *found, const char *wanted, const char *file, int line) {
+  cr_assert(strcmp(found, wanted) == 0, "%s:%d: found\n%.2000s\nwanted\n%.2000s", file, line, found,
+            wanted);
+}
+
+static void say(void *text, const char *message) {
+  sfit_buffer_print(text, "warning: %s\n", message);
+}
+
+static sfit_value *parse_map(const char *inside) {
+  const char *text = test_format("{%s}", inside != NULL ? inside : "");
+  sfit_value *map = NULL;
+  ASSERT_OK(sfit_yaml_parse(text, strlen(text), "settings", false, &map, &test_error));
+  return map;
+}
+
+static sfit_status read_file(session *s, sfit_reading reading) {
+  sfit_reader_close(s->reader);
+  sfit_dataset_free(&s->examples);
+  s->examples.vocabulary = &s->vocabulary;
+  reading.schema = s->schema;
+  reading.keep_text = true;
+  reading.warnings = &s->warnings;
+  SFIT_TRY(sfit_reader_open(&reading, &s->reader, &test_error));
+  return sfit_reader_read(s->reader, SIZE_MAX, &s->examples, &test_error);
+}
+
+static sfit_status read_files(session *s, test_files files) {
+  cr_assert_eq(chdir(test_path("")), 0);
+  if (files.train != NULL) {
+    test_write("train", files.train);
+  }
+  s->warnings = (sfit_warnings){say, &s->text};
+  s->data = parse_map(test_format("train: train, %s", files.data));
+  s->features = parse_map(files.features);
+  SFIT_TRY(sfit_schema_create(s->data, s->features, &s->schema, &test_error));
+  SFIT_TRY(read_file(s, (sfit_reading){.path = "train", .growing = &s->vocabulary}));
+  if (files.other == NULL) {
+    return SFIT_OK;
+  }
+  test_write("other", files.other);
+  return read_file(s, (sfit_reading){.path = "other", .gold_optional = true});
+}
+
+static void list_rows(session *s, size_t example, sfit_source source) {
+  const sfit_rows rows = sfit_dataset_rows(&s->examples, example, source);
+  for (size_t r = 0; r < rows.count; r++) {
+    sfit_buffer_add_text(&s->text, " [");
+    for (size_t i = rows.starts[r]; i < rows.starts[r + 1]; i++) {
+      sfit_buffer_print(&s->text, "%s%s", i > rows.starts[r] ? " " : "",
+                        sfit_names_text(&s->vocabulary.attributes[source].names, rows.ids[i]));
+      if (sfit_rows_value(&rows, i) != 1) {
+        sfit_buffer_print(&s->text, ":%g", sfit_rows_value(&rows, i));
+      }
+    }
+    sfit_buffer_add_text(&s->text, "]");
+  }
+}
+
+static void list_example(session *s, size_t example) {
+  const sfit_dataset *data = &s->examples;
+  for (size_t v = 0; v < sfit_dataset_variables(data, example); v++) {
+    const int32_t gold = sfit_dataset_gold(data, example)[v];
+    const bool named = s->vocabulary.task == SFIT_TASK_SEQUENCE && gold != SFIT_UNKNOWN;
+    const char *value = named ? sfit_dataset_label(data, (size_t)gold) : test_format("%d", gold);
+    sfit_buffer_print(&s->text, "%s%s", v > 0 ? " " : "", gold != SFIT_UNKNOWN ? value : "?");
+  }
+  if (data->records[example].weight != 1) {
+    sfit_buffer_print(&s->text, " *%g", data->records[example].weight);
+  }
+  for (sfit_source source = 0; source < (sfit_source)SFIT_SOURCES; source++) {
+    if (sfit_vocabulary_has(&s->vocabulary, source)) {
+      list_rows(s, example, source);
+    }
+  }
+  sfit_buffer_add_text(&s->text, "\n");
+}
+
+static const char *finish(session *s, sfit_status status) {
+  const char *text = status == SFIT_OK ? test_format("%s", sfit_buffer_text(&s->text))
+                                       : test_format("error: %s", test_error.message);
+  cr_assert(status == SFIT_OK || status == SFIT_INVALID, "%s", text);
+  sfit_reader_close(s->reader);
+  sfit_dataset_free(&s->examples);
+  sfit_vocabulary_free(&s->vocabulary);
+  sfit_schema_free(s->schema);
+  sfit_value_free(s->data);
+  sfit_value_free(s->features);
+  sfit_buffer_free(&s->text);
+  return text;
+}
+
+const char *test_listing(test_files files) {
+  session s = {0};
+  const sfit_status status = read_files(&s, files);
+  for (size_t e = 0; status == SFIT_OK && e < s.examples.count; e++) {
+    list_example(&s, e);
+  }
+  return finish(&s, status);
+}
+
+const char *test_written(test_files files) {
+  session s = {0};
+  const sfit_status status = read_files(&s, files);
+  if (status == SFIT_OK) {
+    sfit_reader_write(s.reader, &s.examples, NULL, s.examples.gold, NULL, &s.text);
+  }
+  return finish(&s, status);
+}
