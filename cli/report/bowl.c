@@ -18,8 +18,8 @@
 #include <time.h>
 
 enum { POINTS = 9, CENTRE = POINTS / 2, ALWAYS_TAKEN = 8 /* examples, unless they are long */ };
-static const double TIME_SHARE = 0.02;
-static const double LEAST_SECONDS = 0.03;
+static const double TIME_SHARE = 0.005;
+static const double LEAST_SECONDS = 0.02;
 
 typedef struct sums {
   double rises[POINTS];
@@ -52,18 +52,29 @@ static double value_in_row(const slice *self, const sfit_rows *rows, size_t row)
   return value;
 }
 
+// Most examples lack the attribute, which the first loop finds out in vectors.
+static bool holds(const slice *self, const sfit_rows *rows) {
+  const uint32_t attribute = (uint32_t)self->pair.attribute;
+  unsigned named = 0;
+#pragma omp simd reduction(| : named)
+  for (size_t i = rows->starts[0]; i < rows->starts[rows->count]; i++) {
+    named |= rows->ids[i] == attribute;
+  }
+  for (size_t r = 0; named && r < rows->count; r++) {
+    if (value_in_row(self, rows, r) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static size_t find_holders(slice *self) {
   const sfit_dataset *data = self->outcome->train;
-  const uint32_t attribute = (uint32_t)self->pair.attribute;
   size_t count = 0;
   for (size_t e = 0; e < data->count; e++) {
     const sfit_rows rows = sfit_dataset_rows(data, e, self->source);
-    unsigned holds = 0;
-    for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
-      holds |= rows.ids[i] == attribute && sfit_rows_value(&rows, i) != 0;
-    }
     self->holders[count] = e;
-    count += holds && data->records[e].weight > 0;
+    count += holds(self, &rows) && data->records[e].weight > 0;
   }
   return count;
 }

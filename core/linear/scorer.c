@@ -95,6 +95,10 @@ static bool add_narrow(const sfit_wide *wide, const double *weights, sfit_contex
     return false;
   }
   const sfit_block *block = wide->block;
+  for (size_t e = all.starts[0]; e < all.starts[all.count]; e++) {
+    __builtin_prefetch(wide->slots + all.ids[e]);
+    __builtin_prefetch(block->starts + all.ids[e]);
+  }
   size_t wide_count = 0;
   size_t narrow_count = 0;
   rows->starts[0] = 0;
