@@ -20,7 +20,7 @@ static const struct {
   const sfit_command *command;
   bool on_team;
 } commands[] = {
-    {&sfit_command_run, true},      {&sfit_command_new, false},     {&sfit_command_check, false},
+    {&sfit_command_run, true},      {&sfit_command_new, false},     {&sfit_command_check, true},
     {&sfit_command_predict, false}, {&sfit_command_eval, false},    {&sfit_command_compare, false},
     {&sfit_command_inspect, false}, {&sfit_command_explain, false}, {&sfit_command_list, false},
 };

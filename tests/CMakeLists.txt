@@ -28,6 +28,7 @@ endforeach()
 
 include(plugins.cmake)
 
+add_subdirectory(faults)
 add_subdirectory(race)
 if(SFIT_FUZZ)
   add_subdirectory(fuzz)
