@@ -131,6 +131,7 @@ static sfit_status checkpoint(const loop *self) {
   sfit_error *error = self->search.error;
   sfit_status status = sfit_team_agree(self->how->team, sfit_buffer_status(&state, error), error);
   if (status == SFIT_OK) {
+    self->how->finish(self->how->context, position(self));
     status = self->how->checkpoint(self->how->context, &state, error);
   }
   sfit_buffer_free(&state);

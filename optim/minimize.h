@@ -15,7 +15,7 @@ typedef struct sfit_minimizing {
   const sfit_team *team; // whose members all run the loop, on the same numbers
 
   void *context;
-  // Fills in the starting point; and takes the last one, however the loop stopped.
+  // Fills in the starting point; and takes the latest, before a checkpoint and at the end.
   void (*start)(void *context, double *x);
   void (*finish)(void *context, const double *x);
   sfit_wish (*observe)(void *context, const sfit_progress *progress);

@@ -155,8 +155,15 @@ static void add_metrics(const sfit_outcome *outcome, sfit_buffer *text) {
   }
   const char *metric = NULL;
   json_t *value = NULL;
+  const sfit_task task = outcome->model->vocabulary.task;
+  const bool one_variable =
+      task == SFIT_TASK_CHOICE ||
+      (task == SFIT_TASK_SEQUENCE && outcome->model->max_items == 1 &&
+       json_equal(json_object_get(shown, "accuracy"), json_object_get(shown, "exact_match")));
   json_object_foreach(shown, metric, value) {
-    add_metric_row(outcome->results, metric, &grid);
+    if (!one_variable || strcmp(metric, "exact_match") != 0) { // which is then the accuracy
+      add_metric_row(outcome->results, metric, &grid);
+    }
   }
   sfit_buffer_add_text(text, "\n");
   sfit_grid_print(&grid, SFIT_GRID_TERMINAL, text);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "experiment/config/yaml.h"
 
+#include <errno.h>
 #include <string.h>
 #include <yaml.h>
 
@@ -49,13 +50,14 @@ sfit_status sfit_yaml_print(const sfit_value *value, sfit_buffer *text, sfit_err
   yaml_emitter_set_unicode(&emitter, 1);
   yaml_emitter_set_width(&emitter, 100);
   yaml_event_t event;
+  errno = 0; // making an event fails alike for bad text and for lack of memory
   const bool whole = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
                      yaml_emitter_emit(&emitter, &event) &&
                      yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1) &&
                      yaml_emitter_emit(&emitter, &event) && emit(&emitter, value) &&
                      yaml_document_end_event_initialize(&event, 1) &&
                      yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
-  const bool starved = emitter.error == YAML_MEMORY_ERROR;
+  const bool starved = !whole && errno == ENOMEM;
   yaml_emitter_delete(&emitter);
   if (!whole && !starved) {
     return SFIT_REFUSE(error, (sfit_place){.file = value->place.file},

@@ -39,7 +39,7 @@ typedef struct sfit_fitting {
   void *context;
   // After each iteration, and at the starting point. May be null.
   sfit_wish (*observe)(void *context, const sfit_progress *progress);
-  // Receives the optimizer's state when `observe` wished for it.
+  // Receives the optimizer's state when `observe` wished for it. The model has its weights then.
   sfit_status (*checkpoint)(void *context, const sfit_buffer *state, sfit_error *error);
   // Such a state, to go on from, bit for bit; or null bytes to start at the model's weights.
   sfit_cursor resume;

@@ -2,6 +2,7 @@
 // One fit of a run: its progress, its checkpoints, and what an interrupt leaves behind.
 #include "experiment/run/stages/session.h"
 
+#include "core/base/number.h"
 #include "experiment/predict/json.h"
 
 #include <stdio.h>
@@ -11,12 +12,15 @@ enum { WORK_PER_SAVE = 10 };
 
 typedef struct watcher {
   sfit_session *session;
+  const sfit_model *model;
   double interval;
+  bool begun;
 } watcher;
 
 // The clock that counts is that of the member who writes.
 static sfit_wish observe(void *context, const sfit_progress *progress) {
-  const watcher *self = context;
+  watcher *self = context;
+  self->begun = true;
   const sfit_session *session = self->session;
   const sfit_running *running = &session->running;
   enum { INTERRUPT, CHECKPOINT, WISHES };
@@ -31,10 +35,18 @@ static sfit_wish observe(void *context, const sfit_progress *progress) {
 }
 
 static sfit_status save_state(void *context, const sfit_buffer *state, sfit_error *error) {
-  sfit_session *session = ((const watcher *)context)->session;
-  session->checkpoint.state = (sfit_cursor){.bytes = state->bytes, .left = state->length};
-  const sfit_status status = sfit_session_save(session, error);
-  session->checkpoint.state = (sfit_cursor){0};
+  const watcher *self = context;
+  sfit_session *session = self->session;
+  sfit_checkpoint *checkpoint = &session->checkpoint;
+  sfit_buffer weights = {0};
+  sfit_buffer_add_words(&weights, self->model->weights, self->model->layout.weight_count,
+                        sizeof(double));
+  checkpoint->state = (sfit_cursor){.bytes = state->bytes, .left = state->length};
+  checkpoint->weights = (sfit_cursor){.bytes = weights.bytes, .left = weights.length};
+  const sfit_status status =
+      weights.failed ? SFIT_OUT_OF_MEMORY(error) : sfit_session_save(session, error);
+  checkpoint->state = (sfit_cursor){0};
+  sfit_buffer_free(&weights);
   return sfit_session_agree(session, status, error);
 }
 
@@ -70,8 +82,8 @@ static sfit_status save_first(sfit_session *session, sfit_error *error) {
   return sfit_session_agree(session, sfit_session_save(session, error), error);
 }
 
-static sfit_status publish_interrupted(sfit_session *session, const sfit_candidate *candidate,
-                                       sfit_error *error) {
+static sfit_status publish_so_far(sfit_session *session, const sfit_candidate *candidate,
+                                  sfit_error *error) {
   json_t *results = sfit_results_create(session, candidate);
   const sfit_outcome outcome = {.model = candidate->model, .fit = &candidate->fit};
   sfit_folder_unstage(&session->folder);
@@ -81,13 +93,57 @@ static sfit_status publish_interrupted(sfit_session *session, const sfit_candida
   }
   json_decref(results);
   SFIT_TRY(status);
-  SFIT_TRY(sfit_folder_publish(&session->folder, error));
+  return sfit_folder_publish(&session->folder, error);
+}
+
+// Whoever stops a run before its first step has changed their mind, and keeps an older run's files.
+static sfit_status end_interrupted(sfit_session *session, const sfit_candidate *candidate,
+                                   const char *title, sfit_error *error) {
+  const size_t iteration = candidate->fit.last.iteration;
+  double keeps_older = session->next_fit == 0 && iteration == 0 &&
+                       sfit_folder_writes(&session->folder) &&
+                       sfit_folder_holds(&session->folder, SFIT_RESULTS_NAME);
+  sfit_team_sum(session->running.team, &keeps_older, 1);
+  SFIT_TRY(keeps_older > 0 ? SFIT_OK : publish_so_far(session, candidate, error));
+  char fit[256] = "";
+  if (session->fit_count > 1) {
+    sfit_format(fit, sizeof fit, " in fit %zu of %zu (%.150s)", session->next_fit + 1,
+                session->fit_count, title);
+  }
   const char *folder = session->folder.path.bytes;
   return SFIT_FAIL(
       error, SFIT_INTERRUPTED,
-      "interrupted at iteration %zu, with the model so far in %s; go on with `sfit run "
-      "--resume %s`",
-      candidate->fit.last.iteration, folder, folder);
+      "interrupted%s at iteration %zu, with %s in %s; go on with `sfit run --resume %s`", fit,
+      iteration, keeps_older > 0 ? "the older model still" : "the model so far", folder, folder);
+}
+
+static sfit_status fit_model(watcher *self, sfit_candidate *candidate, sfit_cursor state,
+                             sfit_error *error) {
+  sfit_fitting fitting = candidate->fitting;
+  fitting.context = self;
+  fitting.observe = observe;
+  fitting.checkpoint = save_state;
+  fitting.resume = state;
+  free(candidate->fit.trace.rows);
+  return sfit_model_fit(candidate->model, &candidate->train, &fitting, &candidate->fit, error);
+}
+
+// An optimizer refuses the state of another version before it takes a step.
+static sfit_status fit_from_checkpoint(watcher *self, sfit_candidate *candidate,
+                                       sfit_error *error) {
+  const sfit_cursor state = self->session->checkpoint.state;
+  sfit_cursor weights = self->session->checkpoint.weights;
+  const size_t count = candidate->model->layout.weight_count;
+  const sfit_status status = fit_model(self, candidate, state, error);
+  if (status != SFIT_INVALID || state.bytes == NULL || self->begun ||
+      weights.left != count * sizeof(double)) {
+    return status;
+  }
+  sfit_warn(self->session->running.warnings, (sfit_place){.file = self->session->folder.path.bytes},
+            "the optimizer's state is of another version, so the fit goes on from the saved "
+            "weights alone");
+  sfit_cursor_words(&weights, candidate->model->weights, count, sizeof(double));
+  return fit_model(self, candidate, (sfit_cursor){0}, error);
 }
 
 sfit_status sfit_session_fit(sfit_session *session, sfit_candidate *candidate, const char *title,
@@ -102,22 +158,16 @@ sfit_status sfit_session_fit(sfit_session *session, sfit_candidate *candidate, c
                                                    .train = &candidate->train});
   }
   candidate->fitting = sfit_session_fitting(session, candidate->trial);
-  watcher self = {session,
-                  sfit_value_number(candidate->fitting.optimizer, "checkpoint_seconds", 60)};
-  sfit_fitting fitting = candidate->fitting;
-  fitting.context = &self;
-  fitting.observe = observe;
-  fitting.checkpoint = save_state;
-  fitting.resume = session->checkpoint.state;
-  free(candidate->fit.trace.rows);
-  candidate->fit = (sfit_fit){0};
-  const sfit_status status =
-      sfit_model_fit(candidate->model, &candidate->train, &fitting, &candidate->fit, error);
+  watcher self = {.session = session,
+                  .model = candidate->model,
+                  .interval =
+                      sfit_value_number(candidate->fitting.optimizer, "checkpoint_seconds", 60)};
+  const sfit_status status = fit_from_checkpoint(&self, candidate, error);
   session->checkpoint.state = (sfit_cursor){0};
   sfit_buffer_free(&session->checkpoint.bytes);
   SFIT_TRY(sfit_session_agree(session, status, error));
   return candidate->fit.last.stop == SFIT_STOP_INTERRUPTED
-             ? publish_interrupted(session, candidate, error)
+             ? end_interrupted(session, candidate, title, error)
              : SFIT_OK;
 }
 

@@ -78,6 +78,10 @@ static sfit_status vouch_for_all(sfit_session *session, const sfit_trial *trial,
   SFIT_TRY(vouch(session, trial, "data.train", session->corpus.train.hash, error));
   SFIT_TRY(vouch(session, trial, "data.dev", session->corpus.dev.hash, error));
   SFIT_TRY(vouch_for_setting(session, trial, "features.templates", error));
+  // The run itself replaces a starting model that lies in its folder.
+  if (!sfit_folder_owns(&session->folder, sfit_value_text(trial->config, "init", ""))) {
+    SFIT_TRY(vouch_for_setting(session, trial, "init", error));
+  }
   return vouch_for_setting(session, trial, "data.label_set", error);
 }
 

@@ -11,13 +11,14 @@
 
 #include <string.h>
 
-enum { CONFIG, NOTES, KEPT, STATE, SECTIONS };
+enum { CONFIG, NOTES, KEPT, STATE, WEIGHTS, SECTIONS };
 enum { PROGRESS_BYTES = 6 * 8 };
 
 static const sfit_section layout[SECTIONS] = {{.tag = "config", .version = 1, .required = true},
                                               {.tag = "notes", .version = 1, .required = true},
                                               {.tag = "kept", .version = 1, .required = true},
-                                              {.tag = "state", .version = 1, .required = true}};
+                                              {.tag = "state", .version = 1, .required = true},
+                                              {.tag = "weights", .version = 1, .required = true}};
 
 static sfit_cursor cursor_of(const sfit_buffer *buffer) {
   return (sfit_cursor){.bytes = sfit_buffer_text(buffer), .left = buffer->length};
@@ -33,7 +34,9 @@ sfit_status sfit_checkpoint_fill(void *checkpoint, sfit_file *file, sfit_error *
   sections[CONFIG].body = cursor_of(&self->experiment);
   sections[NOTES].body = cursor_of(&notes);
   sections[KEPT].body = cursor_of(&self->kept);
-  sections[STATE].body = self->state.bytes != NULL ? self->state : (sfit_cursor){.bytes = ""};
+  const sfit_cursor nothing = {.bytes = ""};
+  sections[STATE].body = self->state.bytes != NULL ? self->state : nothing;
+  sections[WEIGHTS].body = self->state.bytes != NULL ? self->weights : nothing;
   sfit_sections_write(file, "checkpoint", sections, SECTIONS);
   const sfit_status status = sfit_buffer_status(&notes, error);
   sfit_buffer_free(&notes);
@@ -55,6 +58,7 @@ sfit_status sfit_checkpoint_parse(sfit_checkpoint *checkpoint, const char *path,
   SFIT_TRY(sfit_buffer_status(&checkpoint->experiment, error));
   SFIT_TRY(sfit_buffer_status(&checkpoint->kept, error));
   checkpoint->state = sections[STATE].body.left > 0 ? sections[STATE].body : (sfit_cursor){0};
+  checkpoint->weights = sections[WEIGHTS].body;
   checkpoint->notes = json_loadb(sections[NOTES].body.bytes, sections[NOTES].body.left, 0, NULL);
   const json_t *fits = json_object_get(checkpoint->notes, "fits");
   bool sound = json_is_array(fits) &&

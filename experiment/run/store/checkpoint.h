@@ -15,6 +15,8 @@ typedef struct sfit_checkpoint {
   json_t *notes;
   sfit_buffer kept;  // the weights and traces of those finished fits that are still needed
   sfit_cursor state; // the optimizer's, or null bytes; borrowed
+  // The weights at that state. The state's layout may change between versions, and these do not.
+  sfit_cursor weights;
   sfit_buffer bytes; // of the file that it was read from
 } sfit_checkpoint;
 

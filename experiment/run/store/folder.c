@@ -33,8 +33,17 @@ const char *sfit_folder_file(sfit_folder *folder, const char *name) {
   return sfit_buffer_text(&folder->scratch);
 }
 
-static bool holds(sfit_folder *folder, const char *name) {
+bool sfit_folder_holds(sfit_folder *folder, const char *name) {
   return access(sfit_folder_file(folder, name), F_OK) == 0;
+}
+
+bool sfit_folder_owns(sfit_folder *folder, const char *path) {
+  const char *slash = strrchr(path, '/');
+  struct stat given;
+  struct stat own;
+  return stat(path, &given) == 0 &&
+         stat(sfit_folder_file(folder, slash != NULL ? slash + 1 : path), &own) == 0 &&
+         given.st_dev == own.st_dev && given.st_ino == own.st_ino;
 }
 
 static sfit_status fail(const char *path, sfit_error *error) {
@@ -131,8 +140,9 @@ static sfit_status claim(sfit_folder *folder, const char *output, const char *na
   }
   SFIT_TRY(output != NULL ? make_folders(folder, error) : make_default(folder, name, error));
   SFIT_TRY(take_lock(folder, error));
-  if (holds(folder, SFIT_EXPERIMENT_NAME) && !holds(folder, SFIT_RESULTS_NAME) &&
-      !holds(folder, SFIT_CHECKPOINT_NAME)) {
+  if (sfit_folder_holds(folder, SFIT_EXPERIMENT_NAME) &&
+      !sfit_folder_holds(folder, SFIT_RESULTS_NAME) &&
+      !sfit_folder_holds(folder, SFIT_CHECKPOINT_NAME)) {
     return SFIT_REFUSE(error, (sfit_place){.file = folder->path.bytes},
                        "is no run's folder, and a run would replace its " SFIT_EXPERIMENT_NAME
                        "; choose another --output");
@@ -290,11 +300,12 @@ static sfit_status set_older_aside(sfit_folder *folder, sfit_error *error) {
   for (size_t s = folder->count; s-- > 0;) {
     struct sfit_staged *entry = &folder->staged[s];
     const bool leaves = entry->file == NULL || strcmp(entry->name, SFIT_RESULTS_NAME) == 0;
-    entry->had_older = holds(folder, entry->name);
+    entry->had_older = sfit_folder_holds(folder, entry->name);
     if (entry->had_older) {
       const char *path = sfit_folder_file(folder, entry->name);
       entry->kept_older = (leaves ? rename : link)(path, spare_for(folder, s).text) == 0;
-      if (leaves && !entry->kept_older) {
+      const bool no_links = !leaves && (errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS);
+      if (!entry->kept_older && !no_links) {
         return fail(path, error);
       }
     }

@@ -40,6 +40,9 @@ static inline bool sfit_folder_writes(const sfit_folder *folder) {
 
 // The path of a file in it, valid until the next call here; empty if no memory is left.
 const char *sfit_folder_file(sfit_folder *folder, const char *name);
+bool sfit_folder_holds(sfit_folder *folder, const char *name);
+// Whether that path leads to a file in it.
+bool sfit_folder_owns(sfit_folder *folder, const char *path);
 
 // Fills a file, on the member that writes.
 typedef sfit_status (*sfit_filler)(void *content, sfit_file *file, sfit_error *error);

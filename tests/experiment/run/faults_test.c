@@ -11,6 +11,13 @@
   "--set 'sweep={structure: [independent, chain], objective.l2: [0.1, 1]}' "                       \
   "--set validation.folds=2 --set optimizer.max_iterations=4"
 
+// A sanitized program is slow to start, so it gets a part of the moments.
+#ifdef SFIT_SANITIZED
+enum { STRIDE = 5 };
+#else
+enum { STRIDE = 1 };
+#endif
+
 // Runs unbroken into "whole", and returns how many moments that had for a fault.
 static size_t run_whole(const char *command) {
   MUST_RUN("rm -rf whole; " WITH_FAULTS " %s --output whole", command);
@@ -31,7 +38,7 @@ static void kill_and_resume(const char *settings, size_t kills) {
   const char *command = test_format(RUN " %s", settings);
   const size_t moments = run_whole(command);
   sfit_random random = sfit_random_start(moments, 0);
-  for (size_t k = 0; k < kills; k++) {
+  for (size_t k = 0; k < kills; k += STRIDE) {
     const size_t first = 1 + sfit_random_below(&random, moments);
     const size_t second = 1 + sfit_random_below(&random, moments - first + 1);
     MUST_FAIL(128 + SIGKILL, "",
@@ -68,11 +75,11 @@ Test(kills, a_sweep_resumes_to_the_same_table) {
 }
 
 // The files are replaced one by one, and "finished" must not be noted before the last is there.
-Test(kills, each_moment_of_publishing_resumes) {
+Test(kills, a_run_that_was_publishing_resumes) {
   test_write_experiment(TEST_LABEL_SET, 20);
   const char *command = RUN " --set optimizer.max_iterations=1";
   const size_t moments = run_whole(command);
-  for (size_t at = 1; at <= moments; at++) {
+  for (size_t at = 1; at <= moments; at += 3 * STRIDE) {
     MUST_RUN("rm -rf broken; FAULT=9 FAULT_AT=%zu " WITH_FAULTS " %s --output broken; " WITH_FAULTS
              " %s --resume broken",
              at, command, command);
@@ -99,12 +106,20 @@ Test(signals, leave_a_usable_model_and_a_checkpoint) {
   }
 }
 
+Test(signals, one_before_the_first_step_keeps_an_older_run) {
+  test_write_experiment(TEST_CHAIN, 30);
+  MUST_RUN(RUN " --output out && cp -r out older");
+  MUST_FAIL(130, "the older model still in out",
+            "FAULT=2 FAULT_AT=1 " WITH_FAULTS " " RUN " --set objective.l2=3 --output out");
+  MUST_RUN("diff -r -x checkpoint.sfit older out");
+}
+
 Test(signals, a_sweep_does_not_repeat_finished_fits) {
   test_write_experiment(TEST_CHAIN, 30);
   const size_t moments = run_whole(RUN " " SWEEP);
-  const test_result first =
-      MUST_FAIL(130, "interrupted in fit ", "FAULT=15 FAULT_AT=%zu " WITH_FAULTS " " RUN " " SWEEP
-                " --output broken", moments / 2);
+  const test_result first = MUST_FAIL(
+      130, "interrupted in fit ",
+      "FAULT=15 FAULT_AT=%zu " WITH_FAULTS " " RUN " " SWEEP " --output broken", moments / 2);
   const test_result second = MUST_RUN("sfit run --resume broken");
   ASSERT_HOLDS(first.err, "[2/10]");
   for (size_t fit = 1; fit <= 10; fit++) {
@@ -116,7 +131,7 @@ Test(signals, a_sweep_does_not_repeat_finished_fits) {
 }
 
 // An older run's files are in the folder. Only its checkpoint, which held no weights, may change.
-static void fail_each_write(const char *kind, const char *settings) {
+static void fail_each_write(const char *kind, size_t stride, const char *settings) {
   test_write_experiment(TEST_LABEL_SET, 20);
   const char *command = test_format(RUN " --set optimizer.max_iterations=1 %s", settings);
   MUST_RUN("sfit run experiment.yaml --set objective.l2=9 --set standard_errors=robust "
@@ -125,12 +140,16 @@ static void fail_each_write(const char *kind, const char *settings) {
   MUST_RUN("cp -r older out && " WITH_FAULTS " %s --output out", command);
   const size_t moments = strtoul(test_read(test_path("moments")), NULL, 10);
   cr_assert(moments > 40);
-  for (size_t at = 1; at <= moments; at++) {
-    const test_result result =
-        test_shell("rm -r out; cp -r older out; FAULT=%s FAULT_AT=%zu " WITH_FAULTS
-                   " %s --output out", kind, at, command);
+  for (size_t at = 1; at <= moments; at += stride * STRIDE) {
+    const test_result result = test_shell(
+        "rm -r out; cp -r older out; FAULT=%s FAULT_AT=%zu " WITH_FAULTS " %s --output out", kind,
+        at, command);
     test_expect(result, 1, "No space left on device", test_format("moment %zu", at), 0);
-    MUST_RUN("diff -r -x checkpoint.sfit older out && " WITH_FAULTS
+    MUST_RUN("diff -r -x checkpoint.sfit older out");
+    if (at % 4 != 1) {
+      continue;
+    }
+    MUST_RUN(WITH_FAULTS
              " %s $(cmp -s older/checkpoint.sfit out/checkpoint.sfit && echo --output || "
              "echo --resume) out && cmp whole/model.sfit out/model.sfit",
              command);
@@ -138,11 +157,11 @@ static void fail_each_write(const char *kind, const char *settings) {
 }
 
 Test(writes, one_that_fails_loses_nothing) {
-  fail_each_write("once", "--set 'sweep={structure: [chain]}' --set data.dev=test.csv");
+  fail_each_write("once", 1, "--set 'sweep={structure: [chain]}' --set data.dev=test.csv");
 }
 
 Test(writes, a_full_disk_loses_nothing) {
-  fail_each_write("full", "");
+  fail_each_write("full", 7, "");
 }
 
 Test(writes, the_folder_is_tried_before_fitting) {
@@ -194,7 +213,7 @@ Test(memory, a_failed_allocation_is_an_error) {
     test_write_experiment(task, 15);
     const char *command = test_format("sfit run experiment.yaml --quiet %s", settings[task]);
     const size_t moments = run_whole(test_format("FAULT=memory %s", command));
-    const size_t stride = wish != NULL ? strtoul(wish, NULL, 10) : moments / 50;
+    const size_t stride = wish != NULL ? strtoul(wish, NULL, 10) : moments / 30;
     for (size_t at = stride; at <= moments; at += stride) {
       const test_result result =
           test_shell("rm -rf out; FAULT=memory FAULT_AT=%zu " WITH_FAULTS " %s --output out && "

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // What --resume accepts and what it refuses.
+#include "experiment/run/store/checkpoint.h"
 #include "tests/support/runs.h"
+
+#include <stdlib.h>
 
 #define RUN "sfit run experiment.yaml --set optimizer.checkpoint_seconds=0"
 
@@ -60,16 +63,18 @@ Test(resume, refuses_a_damaged_or_missing_checkpoint) {
   test_write_experiment(TEST_CHAIN, 30);
   MUST_FAIL(2, "holds no checkpoint", "sfit run --resume out");
   interrupt("");
-  MUST_FAIL(2, "out/checkpoint.sfit: ", "truncate -s -9 out/checkpoint.sfit; sfit run --resume out");
-  MUST_FAIL(2, "out/checkpoint.sfit: ",
-            "cp out/model.sfit out/checkpoint.sfit; sfit run --resume out");
+  MUST_FAIL(2,
+            "out/checkpoint.sfit: ", "truncate -s -9 out/checkpoint.sfit; sfit run --resume out");
+  MUST_FAIL(
+      2, "out/checkpoint.sfit: ", "cp out/model.sfit out/checkpoint.sfit; sfit run --resume out");
 }
 
 Test(resume, a_forgotten_flag_does_not_cost_the_run) {
   test_write_experiment(TEST_CHAIN, 30);
   interrupt("");
   MUST_FAIL(130, "an unfinished run was here",
-            "cp out/checkpoint.sfit first; FAULT=2 FAULT_AT=9 " WITH_FAULTS " " RUN " --output out");
+            "cp out/checkpoint.sfit first; FAULT=2 FAULT_AT=9 " WITH_FAULTS " " RUN
+            " --output out");
   MUST_RUN("cmp first out/checkpoint.older.sfit");
 }
 
@@ -82,21 +87,46 @@ Test(resume, a_bad_line_late_in_the_test_file_does_not_cost_the_fit) {
   cr_assert(test_number("out", "data.test.examples") == 1500);
 }
 
-// Later versions may take other steps, so each is held to the optimum of a fresh run. A fit that
-// began again would not have the stored rows in its trace.
-Test(resume, the_stored_checkpoints_of_version_1_go_on) {
-  static const char *const names[] = {"lbfgs", "sweep"};
-  for (size_t n = 0; n < 2; n++) {
-    MUST_RUN("rm -rf stored; cp -r " SFIT_SOURCE_DIR "/tests/stored stored; cd stored/checkpoints; "
-             "sfit run %s.yaml --output ../../fresh",
-             names[n]);
-    const test_result resumed = MUST_RUN(
-        "cd stored/checkpoints; sfit run --resume %s && head -n 3 %s/trace.tsv | cut -f 3,5 | "
-        "diff - %s/begun.tsv", names[n], names[n], names[n]);
-    cr_assert(strstr(resumed.err, "[1/") == NULL, "%s", resumed.err);
-    const char *folder = test_format("stored/checkpoints/%s", names[n]);
-    cr_assert(json_is_true(test_result_at(folder, "fit.converged")));
-    ASSERT_CLOSE(test_number(folder, "fit.objective"), test_number("fresh", "fit.objective"), 1e-9);
-    test_assert_alike(test_format("%s/weights.tsv", folder), "fresh/weights.tsv", 1e-4);
+// The run in `folder` must go on at the objective in the file `reached`, and end at the optimum.
+static test_result assert_goes_on(const char *folder, const char *reached, const char *experiment) {
+  MUST_RUN("sfit run %s --output fresh", experiment);
+  const test_result resumed = MUST_RUN("sfit run --resume %s", folder);
+  const double objective = strtod(test_read(test_path(reached)), NULL);
+  bool passed = false;
+  for (const char *word = test_read(test_path(test_format("%s/trace.tsv", folder))); word != NULL;
+       word = strchr(word + 1, '\t')) {
+    passed |= fabs(strtod(word, NULL) - objective) < 1e-12 * objective;
   }
+  cr_assert(passed, "the trace does not hold %.17g", objective);
+  cr_assert(json_is_true(test_result_at(folder, "fit.converged")));
+  ASSERT_CLOSE(test_number(folder, "fit.objective"), test_number("fresh", "fit.objective"), 1e-9);
+  test_assert_alike(test_format("%s/weights.tsv", folder), "fresh/weights.tsv", 1e-4);
+  return resumed;
+}
+
+Test(resume, an_optimizer_state_of_another_version_leaves_the_weights) {
+  test_write_experiment(TEST_CHAIN, 30);
+  interrupt("");
+  test_write("reached", test_format("%.17g", test_number("out", "fit.objective")));
+  const char *path = test_path("out/checkpoint.sfit");
+  sfit_checkpoint checkpoint = {0};
+  ASSERT_OK(sfit_file_load(path, SIZE_MAX, &checkpoint.bytes, &test_error));
+  ASSERT_OK(sfit_checkpoint_parse(&checkpoint, path, &test_error));
+  checkpoint.state = (sfit_cursor){.bytes = "something else", .left = 14};
+  sfit_file *file = NULL;
+  ASSERT_OK(sfit_file_begin(path, &file, &test_error));
+  ASSERT_OK(sfit_checkpoint_fill(&checkpoint, file, &test_error));
+  ASSERT_OK(sfit_file_publish(file, &test_error));
+  sfit_file_free(file);
+  sfit_checkpoint_free(&checkpoint);
+  ASSERT_HOLDS(assert_goes_on("out", "reached", "experiment.yaml").err, "from the saved weights");
+}
+
+// Later versions may take other steps, so they are held to the optimum and not to the bits.
+Test(resume, the_stored_checkpoints_go_on) {
+  MUST_RUN("cp -r " SFIT_SOURCE_DIR "/tests/stored/checkpoints/* .");
+  assert_goes_on("single", "single/reached", "single.yaml");
+  const test_result resumed = assert_goes_on("sweep", "sweep/reached", "sweep.yaml");
+  cr_assert(strstr(resumed.err, "fold") == NULL, "a finished fit was repeated: %s", resumed.err);
+  test_assert_alike("sweep/sweep.tsv", "fresh/sweep.tsv", 1e-4);
 }
