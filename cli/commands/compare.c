@@ -95,6 +95,9 @@ static void print_result(session *s) {
     json_t *all = json_pack("{sI sI sI sO}", "examples", (json_int_t)s->runs[0].count, "clusters",
                             (json_int_t)s->clusters, "resamples", (json_int_t)s->how.resamples,
                             "metrics", s->metrics);
+    if (s->runs[0].approximate || s->runs[1].approximate) {
+      sfit_json_put(&all, "approximate", json_true());
+    }
     sfit_json_print(all, JSON_INDENT(2), &s->text);
     json_decref(all);
     return;
@@ -102,7 +105,8 @@ static void print_result(session *s) {
   for (size_t r = 0; r < 2; r++) {
     sfit_buffer_print(&s->text, "%c: ", "AB"[r]);
     sfit_visible_add(&s->text, s->call->operands[r]);
-    sfit_buffer_add_text(&s->text, "\n");
+    sfit_buffer_add_text(&s->text,
+                         s->runs[r].approximate ? " (its predictions are approximate)\n" : "\n");
   }
   sfit_buffer_print(&s->text, "%zu paired resamples of %zu test examples", s->how.resamples,
                     s->runs[0].count);

@@ -67,11 +67,13 @@ static void print_features(const json_t *explanation, sfit_buffer *text) {
                                      "observed", "expected", "gradient"};
   json_t *all = json_object_get(explanation, "features");
   const bool many = json_array_size(all) > SHOWN_FEATURES;
-  json_t *shown = many ? sfit_json_largest(all, "gradient", SHOWN_FEATURES) : json_incref(all);
+  const bool exact = !json_is_null(json_object_get(explanation, "log_z"));
+  json_t *shown = many ? sfit_json_largest(all, exact ? "gradient" : "weight", SHOWN_FEATURES)
+                       : json_incref(all);
   sfit_buffer_add_text(text, "\ngradient = expected - observed");
   if (many) {
-    sfit_buffer_print(text, ", for the steepest %d of %zu features (--json has them all)",
-                      SHOWN_FEATURES, json_array_size(all));
+    sfit_buffer_print(text, ", for the %s %d of %zu features (--json has them all)",
+                      exact ? "steepest" : "heaviest", SHOWN_FEATURES, json_array_size(all));
   }
   sfit_buffer_add_text(text, ":");
   sfit_json_table_print(shown, "llrrrr", keys, SFIT_SIX_DIGITS, text);

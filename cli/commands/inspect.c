@@ -68,6 +68,9 @@ static void print_summary(const sfit_model *model, sfit_buffer *text) {
   }
   sfit_buffer_print(text, "\nweights    %zu, of which %zu are not 0\n", model->layout.weight_count,
                     nonzero);
+  if (model->oracle->approximate != 0) {
+    sfit_buffer_add_text(text, "inference  approximate\n");
+  }
   if (model->history != NULL) {
     sfit_buffer_add_text(text, "\nHow it was trained:\n");
     print_map(model->history, 2, text);
@@ -88,7 +91,8 @@ static int by_strength(const void *left, const void *right) {
   return (a->weight > b->weight) - (a->weight < b->weight);
 }
 
-// A weight's standardised size. But standardising shifts a bias, which counts as it is shown.
+// A weight's standardised size. A bias depends on where the columns' zeros lie, so it is strong
+// only if it is large both there and at their means.
 static double strength_of(const sfit_model *model, const double *original, size_t weight) {
   if (original[weight] == model->weights[weight]) {
     return fabs(original[weight]);
@@ -96,7 +100,8 @@ static double strength_of(const sfit_model *model, const double *original, size_
   const sfit_pair pair = sfit_layout_pair(&model->layout, weight);
   const uint8_t *kinds =
       model->vocabulary.attributes[model->layout.blocks[pair.table].source].kinds;
-  return fabs((kinds[pair.attribute] == SFIT_ATTRIBUTE_BIAS ? original : model->weights)[weight]);
+  const double size = fabs(model->weights[weight]);
+  return kinds[pair.attribute] == SFIT_ATTRIBUTE_BIAS ? fmin(size, fabs(original[weight])) : size;
 }
 
 // `best` is room for 2 * top. Whenever it fills, its weaker half goes. Returns how many it holds.

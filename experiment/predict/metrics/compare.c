@@ -52,7 +52,7 @@ sfit_status sfit_scores_check_metric(const sfit_scores runs[2], const sfit_metri
   }
   return fault == NULL ? SFIT_OK
                        : SFIT_FAIL(error, SFIT_INVALID,
-                                   "the runs cannot be compared by %s: %s; choose another metric",
+                                   "the runs cannot be compared by %s: %s; use the other metrics",
                                    metric->name, fault);
 }
 

@@ -11,7 +11,15 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { EXAMPLE = SFIT_TALLIES, CLUSTER, GOLD, LABELS, KNOWN_COLUMNS, MAX_COLUMNS = 64 };
+enum {
+  EXAMPLE = SFIT_TALLIES,
+  CLUSTER,
+  GOLD,
+  LABELS,
+  APPROXIMATE,
+  KNOWN_COLUMNS,
+  MAX_COLUMNS = 64
+};
 
 // By name and in any order, since two models may number the same labels differently.
 static uint64_t hash_gold(const sfit_dataset *data, size_t e) {
@@ -31,6 +39,10 @@ static uint64_t hash_gold(const sfit_dataset *data, size_t e) {
     }
   }
   return hash;
+}
+
+static bool is_approximate(const sfit_evaluation *evaluation) {
+  return json_is_true(json_object_get(evaluation->metrics, "approximate"));
 }
 
 static void add_row(const sfit_evaluation *evaluation, const sfit_dataset *data, size_t e,
@@ -57,7 +69,7 @@ static void add_row(const sfit_evaluation *evaluation, const sfit_dataset *data,
       sfit_buffer_add(text, &".pgb"[code], 1);
     }
   }
-  sfit_buffer_add_text(text, "\n");
+  sfit_buffer_add_text(text, is_approximate(evaluation) ? "\t1\n" : "\n");
 }
 
 static int by_example(const void *left, const void *right) {
@@ -96,7 +108,8 @@ sfit_status sfit_evaluation_print_scores(const sfit_evaluation *evaluation,
       sfit_buffer_print(text, "\t%s", sfit_tally_names[t]);
     }
   }
-  sfit_buffer_add_text(text, data->vocabulary->task == SFIT_TASK_LABEL_SET ? "\tlabels\n" : "\n");
+  sfit_buffer_add_text(text, data->vocabulary->task == SFIT_TASK_LABEL_SET ? "\tlabels" : "");
+  sfit_buffer_add_text(text, is_approximate(evaluation) ? "\tapproximate\n" : "\n");
   sfit_buffer rows = {0};
   for (size_t e = 0; e < data->count; e++) {
     add_row(evaluation, data, e, &rows);
@@ -118,7 +131,7 @@ typedef struct header {
 } header;
 
 static bool parse_header(char *line, header *columns, sfit_scores *scores) {
-  static const char *const others[] = {"example", "cluster", "gold", "labels"};
+  static const char *const others[] = {"example", "cluster", "gold", "labels", "approximate"};
   char *fields[MAX_COLUMNS];
   columns->count = sfit_tsv_split(line, fields, MAX_COLUMNS);
   for (size_t c = 0; c < KNOWN_COLUMNS; c++) {
@@ -131,6 +144,7 @@ static bool parse_header(char *line, header *columns, sfit_scores *scores) {
       }
     }
   }
+  scores->approximate = columns->places[APPROXIMATE] < MAX_COLUMNS;
   return columns->places[GOLD] < MAX_COLUMNS && columns->places[SFIT_TALLY_EXAMPLES] < MAX_COLUMNS;
 }
 

@@ -19,6 +19,7 @@ typedef struct sfit_score_row {
 typedef struct sfit_scores {
   sfit_buffer text; // which the rows point into
   unsigned kept;    // bit 1 << t is set if tally t has a column
+  bool approximate; // the predictions were
   size_t count;
   size_t capacity;
   sfit_score_row *rows;

@@ -140,11 +140,21 @@ Test(predict, a_moved_model_decodes_as_its_run_did) {
 
 Test(predict, marks_what_is_approximate) {
   test_write("d.csv", "x,a,b\n0,1,0\n1,0,1\n");
-  test_write("e.yaml",
-             "data: {train: d.csv, label_set: [a, b]}\nobjective: {loss: pseudolikelihood}\n"
-             "structure: {type: pairwise, inference: gibbs}\n");
-  output_of("sfit run e.yaml --quiet --output r");
+  test_write(
+      "e.yaml",
+      "data: {train: d.csv, test: d.csv, label_set: [a, b]}\nobjective: {loss: pseudolikelihood}\n"
+      "structure: {type: pairwise, inference: gibbs}\n");
+  const char *summary = output_of("sfit run e.yaml --output r");
+  ASSERT_HOLDS(summary, "approximate");
+  ASSERT_HOLDS(summary, "pseudolikelihood");
   ASSERT_HOLDS(test_shell("sfit predict r/model.sfit d.csv").err, "approximate");
+  const char *const tables[] = {"sfit eval r/model.sfit d.csv", "sfit inspect r/model.sfit",
+                                "sfit explain e.yaml", "sfit compare r r"};
+  for (size_t i = 0; i < SFIT_COUNT_OF(tables); i++) {
+    ASSERT_HOLDS(output_of(tables[i]), "approximate");
+  }
+  run_json("sfit compare r r --json");
+  json_is("approximate", "true");
   const char *const commands[][2] = {
       {"sfit predict r/model.sfit d.csv --json | head -n 1", "probability"},
       {"sfit eval r/model.sfit d.csv --json", "log_loss"},
