@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Loads the input as a model with its checksum mended, so that the checks behind the checksum are
 // reached. A model that loads must then be usable: it names its weights, and reads and labels data.
+#include "core/base/memory.h"
 #include "core/data/select.h"
 #include "experiment/model/model_file.h"
 #include "experiment/model/weights.h"
@@ -8,6 +9,13 @@
 #include "formats/reader.h"
 
 #include <xxhash.h>
+
+#define STORED SFIT_SOURCE_DIR "/tests/stored/"
+
+// The seeds are the models of these folders.
+static const char *const files[] = {STORED "chain/train.txt",     STORED "choice/train.csv",
+                                    STORED "label_set/train.csv", STORED "powerset/train.csv",
+                                    STORED "segments/train.txt",  STORED "tree/train.conllu"};
 
 static void evaluate_file(const sfit_model *model, const char *path) {
   const sfit_reading reading = {
@@ -40,9 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   sfit_error error;
   if (sfit_model_parse(&bytes, "model", NULL, &model, &error) == SFIT_OK) {
     sfit_weights_print(model, NULL, &bytes, &error);
-    if (model->schema != NULL) {
-      evaluate_file(model, SFIT_SOURCE_DIR "/tests/stored/chain/train.txt");
-      evaluate_file(model, SFIT_SOURCE_DIR "/tests/stored/label_set/train.csv");
+    for (size_t i = 0; model->schema != NULL && i < SFIT_COUNT_OF(files); i++) {
+      evaluate_file(model, files[i]);
     }
   }
   sfit_model_free(model);

@@ -92,6 +92,20 @@ Test(predict, a_stored_label_set_keeps_its_tree_and_scaling) {
   cr_assert_null(strstr(output_of("sfit inspect " LABEL_SET " --top 2"), "(bias)"));
 }
 
+Test(predict, stored_models_of_the_other_structures_give_their_known_z) {
+  static const struct {
+    const char *folder;
+    double z;
+    double best;
+  } cases[] = {{"choice", 11, 6}, {"powerset", 8, 5}, {"segments", 20, 3}, {"tree", 7, 6}};
+  for (size_t i = 0; i < SFIT_COUNT_OF(cases); i++) {
+    run_json(test_format("cd " STORED "%s && sfit predict model.sfit train.* --json | head -n 1",
+                         cases[i].folder));
+    number_is("log_z", log(cases[i].z));
+    number_is("probability", cases[i].best / cases[i].z);
+  }
+}
+
 Test(predict, keeps_known_labels_and_names_a_contradiction) {
   test_write("some", "x ?\ny B-人名\n");
   run_json("sfit predict " CHAIN " some --keep-known --unknown '?' --json");
