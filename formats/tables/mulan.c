@@ -45,8 +45,10 @@ static sfit_status parse(listing *self, FILE *file) {
                          strerror(errno));
     }
     if (XML_Parse(self->parser, block, (int)length, length == 0) != XML_STATUS_OK) {
-      return SFIT_REFUSE(self->error, present_place(self), "%s; mend the XML",
-                         XML_ErrorString(XML_GetErrorCode(self->parser)));
+      return XML_GetErrorCode(self->parser) == XML_ERROR_NO_MEMORY
+                 ? SFIT_OUT_OF_MEMORY(self->error)
+                 : SFIT_REFUSE(self->error, present_place(self), "%s; mend the XML",
+                               XML_ErrorString(XML_GetErrorCode(self->parser)));
     }
   }
   if (self->status == SFIT_OK && self->list->count == 0) {
@@ -59,8 +61,10 @@ static sfit_status parse(listing *self, FILE *file) {
 sfit_status sfit_mulan_read(const char *path, sfit_value *list, sfit_error *error) {
   FILE *file = fopen(path, "rbe");
   if (file == NULL) {
-    return SFIT_REFUSE(error, ((sfit_place){path, 0, 0}),
-                       "cannot open it: %s; check data.label_set", strerror(errno));
+    return errno == ENOMEM
+               ? SFIT_OUT_OF_MEMORY(error)
+               : SFIT_REFUSE(error, ((sfit_place){path, 0, 0}),
+                             "cannot open it: %s; check data.label_set", strerror(errno));
   }
   listing self = {XML_ParserCreate(NULL), path, list, SFIT_OK, error};
   const sfit_status status = self.parser != NULL ? parse(&self, file) : SFIT_OUT_OF_MEMORY(error);

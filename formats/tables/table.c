@@ -63,7 +63,8 @@ sfit_status sfit_table_start(sfit_reader *reader, sfit_error *error) {
     const bool possible = reader->reading.gold_optional &&
                           schema->width <= sheet->width + sfit_max(schema->labels.count, 1);
     bool *gold = possible ? sfit_allocate(schema->width, sizeof *gold) : NULL;
-    const sfit_status status = renumber(reader, sheet, gold, error);
+    const sfit_status status =
+        possible && gold == NULL ? SFIT_OUT_OF_MEMORY(error) : renumber(reader, sheet, gold, error);
     free(gold);
     SFIT_TRY(status);
   }

@@ -22,6 +22,7 @@ struct sfit_lines {
   iconv_t decoder; // open if `decoded` is set
   XXH3_state_t *hash;
   size_t bytes_read;
+  bool may_scout; // `name` opens the file again, and that has not been done
   char raw[BLOCK];
   size_t raw_left; // the start of a character that the last block cut
   char *decoded;
@@ -43,9 +44,11 @@ static sfit_status open_decoder(sfit_lines *lines, const char *encoding, sfit_er
   }
   lines->decoder = iconv_open("UTF-8", encoding);
   if ((intptr_t)lines->decoder == -1) {
-    return SFIT_FAIL(error, SFIT_INVALID,
-                     "data.encoding is '%s', which is not known; `iconv -l` lists the names",
-                     encoding);
+    return errno == ENOMEM
+               ? SFIT_OUT_OF_MEMORY(error)
+               : SFIT_FAIL(error, SFIT_INVALID,
+                           "data.encoding is '%s', which is not known; `iconv -l` lists the names",
+                           encoding);
   }
   lines->decoded = malloc((size_t)BLOCK * MOST_BYTES_PER_BYTE);
   if (lines->decoded == NULL) {
@@ -64,6 +67,7 @@ static sfit_status open_file(sfit_lines *lines, const char *path, sfit_error *er
     return SFIT_OUT_OF_MEMORY(error);
   }
   XXH3_64bits_reset(lines->hash);
+  lines->may_scout = !piped;
   errno = 0;
   lines->file = piped ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
   if (lines->file == NULL) {
@@ -110,6 +114,40 @@ void sfit_lines_close(sfit_lines *lines) {
   free(lines);
 }
 
+static bool grows_too_fast(gzFile file, size_t bytes_read) {
+  const z_off_t stored = gzoffset(file); // a pipe has none
+  return stored > 0 && bytes_read / SFIT_MAX_GUNZIP_FACTOR > (size_t)stored;
+}
+
+// Gunzips the file into nothing, to refuse it before its text has been made into examples.
+static bool will_pass_limit(const char *path) {
+  char block[1 << 14];
+  gzFile file = gzopen(path, "rbe");
+  bool past = false;
+  size_t bytes_read = 0;
+  for (int count = 0; file != NULL && !past && (count = gzread(file, block, sizeof block)) > 0;) {
+    bytes_read += (size_t)count;
+    past = bytes_read > SFIT_FREE_GUNZIP_BYTES && grows_too_fast(file, bytes_read);
+  }
+  gzclose(file);
+  return past;
+}
+
+static sfit_status check_growth(sfit_lines *lines, sfit_error *error) {
+  if (gzdirect(lines->file) || !grows_too_fast(lines->file, lines->bytes_read)) {
+    return SFIT_OK;
+  }
+  if (lines->bytes_read > SFIT_FREE_GUNZIP_BYTES ||
+      (lines->may_scout && will_pass_limit(lines->name))) {
+    return SFIT_REFUSE(error, ((sfit_place){lines->name, 0, 0}),
+                       "this gzip file grows over %d times, which is the limit; if it is sound, "
+                       "gunzip it first",
+                       SFIT_MAX_GUNZIP_FACTOR);
+  }
+  lines->may_scout = false;
+  return SFIT_OK;
+}
+
 // Reads the next block behind the bytes left in `raw`.
 static sfit_status read_block(sfit_lines *lines, size_t *length, sfit_error *error) {
   const sfit_place place = {lines->name, 0, 0};
@@ -129,16 +167,7 @@ static sfit_status read_block(sfit_lines *lines, size_t *length, sfit_error *err
   *length = (size_t)count;
   lines->bytes_read += *length;
   XXH3_64bits_update(lines->hash, room, *length);
-  if (lines->bytes_read > SFIT_FREE_GUNZIP_BYTES) {
-    const z_off_t stored = gzoffset(lines->file); // a pipe has none
-    if (stored > 0 && lines->bytes_read / SFIT_MAX_GUNZIP_FACTOR > (size_t)stored) {
-      return SFIT_REFUSE(error, place,
-                         "this gzip file grows over %d times, which is the limit; if it is sound, "
-                         "gunzip it first",
-                         SFIT_MAX_GUNZIP_FACTOR);
-    }
-  }
-  return SFIT_OK;
+  return check_growth(lines, error);
 }
 
 // Returns the length of what `decoded` then holds.

@@ -17,6 +17,8 @@ typedef struct session {
   sfit_warnings warnings;
 } session;
 
+bool test_is_reading;
+
 void test_assert_text(const char *found, const char *wanted, const char *file, int line) {
   cr_assert(strcmp(found, wanted) == 0, "%s:%d: found\n%.2000s\nwanted\n%.2000s", file, line, found,
             wanted);
@@ -44,20 +46,29 @@ static sfit_status read_file(session *s, sfit_reading reading) {
   return sfit_reader_read(s->reader, SIZE_MAX, &s->examples, &test_error);
 }
 
+// Some file systems wait for the disk when a file is overwritten.
+static void replace(const char *name, const char *text) {
+  unlink(name);
+  test_write(name, text);
+}
+
 static sfit_status read_files(session *s, test_files files) {
   cr_assert_eq(chdir(test_path("")), 0);
   if (files.train != NULL) {
-    test_write("train", files.train);
+    replace("train", files.train);
   }
   s->warnings = (sfit_warnings){say, &s->text};
   s->data = parse_map(test_format("train: train, %s", files.data));
   s->features = parse_map(files.features);
+  if (files.other != NULL) {
+    replace("other", files.other);
+  }
+  test_is_reading = true;
   SFIT_TRY(sfit_schema_create(s->data, s->features, &s->schema, &test_error));
   SFIT_TRY(read_file(s, (sfit_reading){.path = "train", .growing = &s->vocabulary}));
   if (files.other == NULL) {
     return SFIT_OK;
   }
-  test_write("other", files.other);
   return read_file(s, (sfit_reading){.path = "other", .gold_optional = true});
 }
 
@@ -98,7 +109,7 @@ static void list_example(session *s, size_t example) {
 static const char *finish(session *s, sfit_status status) {
   const char *text = status == SFIT_OK ? test_format("%s", sfit_buffer_text(&s->text))
                                        : test_format("error: %s", test_error.message);
-  cr_assert(status == SFIT_OK || status == SFIT_INVALID, "%s", text);
+  cr_assert(status == SFIT_OK || status == SFIT_INVALID || status == SFIT_NO_MEMORY, "%s", text);
   sfit_reader_close(s->reader);
   sfit_dataset_free(&s->examples);
   sfit_vocabulary_free(&s->vocabulary);
@@ -112,6 +123,7 @@ static const char *finish(session *s, sfit_status status) {
 const char *test_listing(test_files files) {
   session s = {0};
   const sfit_status status = read_files(&s, files);
+  test_is_reading = false;
   for (size_t e = 0; status == SFIT_OK && e < s.examples.count; e++) {
     list_example(&s, e);
   }
@@ -121,6 +133,7 @@ const char *test_listing(test_files files) {
 const char *test_written(test_files files) {
   session s = {0};
   const sfit_status status = read_files(&s, files);
+  test_is_reading = false;
   if (status == SFIT_OK) {
     sfit_reader_write(s.reader, &s.examples, NULL, s.examples.gold, NULL, &s.text);
   }

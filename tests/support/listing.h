@@ -20,6 +20,9 @@ const char *test_listing(test_files files);
 // The file as `predict` writes it, with the gold values standing in for predictions.
 const char *test_written(test_files files);
 
+// True while those two are inside the readers.
+extern bool test_is_reading;
+
 // The members in order, of which the last may be left out.
 #define TEST_FILES(...) ((test_files){.data = __VA_ARGS__})
 #define ASSERT_TEXT(found, wanted) test_assert_text(found, wanted, __FILE__, __LINE__)

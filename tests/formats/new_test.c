@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// What `sfit new` prints must run.
+#include "tests/support/listing.h"
+
+// Writes the file as the lines that an awk program prints for i from 1 to 12.
+static void generate(const char *name, const char *header, const char *program) {
+  test_write(name, header);
+  cr_assert_eq(
+      test_shell("awk 'BEGIN {for (i = 1; i <= 12; i++) {%s}}' >> '%s'", program, name).status, 0);
+}
+
+// Returns the experiment without its comments.
+static const char *new_and_run(const char *arguments) {
+  const test_result result =
+      test_shell("sfit new %s > e.yaml && sfit run e.yaml --quiet --threads 1 && "
+                 "sed 's/ *#.*//' e.yaml",
+                 arguments);
+  cr_assert_eq(result.status, 0, "%s: %s", arguments, result.err);
+  return result.out;
+}
+
+Test(new, runs_on_each_format_with_an_item_a_line) {
+  generate("train.txt", "", "print \"w\" i, \"A\\nb B\\n\"");
+  test_write("test.txt", "b B\n");
+  const char *conll = new_and_run("train.txt --format conll");
+  ASSERT_HOLDS(conll, "/test.txt\n");
+  ASSERT_HOLDS(conll, "structure: chain\n");
+  generate("a.conllu", "",
+           "print \"1\\tw\\t_\\tT\" i % 2 "
+           "\"\\t_\\t_\\t2\\t_\\t_\\t_\\n2\\tv\\t_\\tV\\t_\\t_\\t0\\t_\\t_\\t_\\n\"");
+  ASSERT_HOLDS(new_and_run("a.conllu"), "preset: words\n");
+  ASSERT_HOLDS(new_and_run("a.conllu --label head"), "structure: spanning_tree\n");
+  generate("a.crfsuite", "", "print \"A\\tx:\" i \"\\nB\\ty\\n\"");
+  ASSERT_HOLDS(new_and_run("a.crfsuite"), "structure: chain\n");
+  generate("classes.svm", "", "print i % 2, \"1:\" i % 5");
+  ASSERT_HOLDS(new_and_run("classes.svm"), "structure: independent\n");
+  generate("words.svm", "", "print i % 2, \"qid:\" int(i / 2), \"1:\" i % 5");
+  ASSERT_HOLDS(new_and_run("words.svm"), "structure: chain\n");
+  generate("sets.svm", "", "print i % 2 \",2 1:\" i % 5");
+  ASSERT_HOLDS(new_and_run("sets.svm"), "multilabel: true\n");
+}
+
+Test(new, sorts_the_columns_of_a_table) {
+  generate("a.csv", "Survey\nid;kind: #1;hue;size\n",
+           "print i \";k\" i % 2 \";h\" i % 3 \";\" i % 5 \",5\"");
+  const char *text = new_and_run("a.csv --label 'KIND: #1'");
+  ASSERT_HOLDS(text, "decimal: \",\"\n");
+  ASSERT_HOLDS(text, "categorical: [hue]\n");
+  ASSERT_HOLDS(text, "ignore: [id]\n");
+  generate("bare.csv", "", "print i % 5 \".5,\" i % 3 \",\" i % 2");
+  ASSERT_HOLDS(new_and_run("bare.csv"), "header: false\n  label: 2\n");
+  generate("sets.csv", "a,b,x\n", "print i % 2 \",\" (i % 3 == 0) \",\" i % 5");
+  ASSERT_HOLDS(new_and_run("sets.csv --label a --label b"), "label_set: [a, b]\n");
+}
+
+Test(new, finds_the_labels_of_an_arff_file) {
+  generate("birds-train.arff", "@attribute x real\n@attribute a {0,1}\n@attribute b {0,1}\n@data\n",
+           "print i % 5 \",\" i % 2 \",\" (i % 3 == 0)");
+  ASSERT_HOLDS(new_and_run("birds-train.arff"), "label: b\n");
+  test_write("birds.xml", "<labels><label name='a'/><label name='b'/></labels>");
+  ASSERT_HOLDS(new_and_run("birds-train.arff"), "/birds.xml\n");
+}
+
+Test(new, leaves_a_choice_to_fill_in) {
+  generate("a.csv", "trip,mode,taken,fare\n",
+           "print i \",bus,\" i % 2 \",\" i % 5 \"\\n\" i \",car,\" 1 - i % 2 \",\" i % 3");
+  const char *text = test_shell("sfit new a.csv | tee e.yaml").out;
+  ASSERT_HOLDS(text, "group: FILL_IN");
+  ASSERT_HOLDS(text, "probably trip\n");
+  const test_result unfilled = test_shell("sfit run e.yaml");
+  cr_assert_eq(unfilled.status, 2);
+  ASSERT_HOLDS(unfilled.err, "FILL_IN");
+  const test_result filled =
+      test_shell("sed -i 's/FILL_IN.*probably //' e.yaml && sfit run e.yaml");
+  cr_assert_eq(filled.status, 0, "%s", filled.err);
+  ASSERT_HOLDS(filled.out, "(bias):car");
+}
+
+Test(new, names_its_own_flags_in_a_cure) {
+  test_write("a.txt", "caf\xe9 A\n");
+  ASSERT_HOLDS(test_shell("sfit new a.txt").err, "give --format one of");
+  ASSERT_HOLDS(test_shell("sfit new a.txt --format conll").err, "give --encoding with");
+}
