@@ -18,7 +18,13 @@ typedef uint64_t bits __attribute__((vector_size(LANES * sizeof(double))));
 
 // For loops whose bounds become constants once inlined, so that their sums stay in registers.
 #define INLINE static inline __attribute__((always_inline))
+#if defined(SFIT_SANITIZED) // each copy of a loop's body would get its own checks
+#define UNROLL
+#elif defined(__clang__) // which, given a count, unrolls before the bounds are known
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 // A run of up to this many vectors is summed in registers.
 enum { RUN = 8 };
