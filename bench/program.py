@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Runs the sfit program as a user would, and measures the whole process."""
+
+import csv
+import json
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Run:
+    cost: Cost
+    folder: Path
+    results: dict[str, Any]
+    trace: list[dict[str, float]]
+
+    @property
+    def objective(self) -> float:
+        return float(self.results["fit"]["objective"])
+
+    @property
+    def evaluation_seconds(self) -> float:
+        """The optimizer's own work included; the start, with its page faults, left out."""
+        first, last = self.trace[1], self.trace[-1]
+        return (last["seconds"] - first["seconds"]) / (last["evaluations"] - first["evaluations"])
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    scratch: Path
+
+    def measure(self, arguments: list[str], kernel: str = "", repeats: int = REPEATS) -> Cost:
+        """The median time, and the largest peak of memory."""
+        environment = os.environ | ({"SFIT_KERNEL": kernel} if kernel else {})
+        peak = self.scratch / "peak"
+        # A child of this large process would inherit its peak, so GNU time stands between.
+        command = ["time", "--format=%M", f"--output={peak}", str(self.path), *arguments]
+        times, peaks = [], []
+        for _ in range(repeats):
+            start = time.perf_counter()
+            done = subprocess.run(
+                command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+            )
+            times.append(time.perf_counter() - start)
+            if done.returncode != 0:
+                raise RuntimeError(done.stderr.decode())
+            peaks.append(int(peak.read_text()) * 1024 / 1e6)
+        return Cost(sorted(times)[repeats // 2], max(peaks))
+
+    def run(
+        self, config: dict[str, Any], threads: int, kernel: str = "", repeats: int = REPEATS
+    ) -> Run:
+        file, folder = self.scratch / "experiment.yaml", self.scratch / "run"
+        file.write_text(json.dumps(config, default=str))  # JSON is YAML
+        arguments = ["run", str(file), "--quiet", f"--threads={threads}", f"--output={folder}"]
+        cost = self.measure(arguments, kernel, repeats)
+        with (folder / "trace.tsv").open() as rows:
+            trace = [
+                {key: float(value) for key, value in row.items()}
+                for row in csv.DictReader(rows, delimiter="\t")
+            ]
+        return Run(cost, folder, json.loads((folder / "results.json").read_text()), trace)
+
+    def has_kernel(self, kernel: str) -> bool:
+        environment = os.environ | {"SFIT_KERNEL": kernel}
+        done = subprocess.run([self.path, "--version"], env=environment, capture_output=True)
+        return done.returncode == 0

@@ -1,0 +1,187 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Times sfit and a peer in turn on the same problems, and prints their ratio beside the target."""
+
+import argparse
+import math
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import generate
+import peers
+from program import Program, Run
+
+ALL_PAIRS = {"feature.possible_states": 1.0, "feature.possible_transitions": 1.0}
+LINE = "{:<44}{:>11}{:>11}{:>9}{:>9}  {}"
+
+
+class Bench:
+    def __init__(self, sfit: Path, data: Path, scratch: Path) -> None:
+        self.sfit = Program(sfit, scratch)
+        self.data = data
+        self.scratch = scratch
+        self.template = data / "conll2000/template"
+        self.train = data / "conll2000/train.txt"
+        self.test = data / "conll2000/test.txt"
+        self.peer_model = scratch / "chunking.crfsuite"
+        self.faults = 0
+
+    def show(self, work: str, own: str, other: str, figure: str, target: str, met: bool) -> None:
+        self.faults += not met
+        verdict = "SHORT" if not met else "met" if target else ""
+        print(LINE.format(work, own, other, figure, target, verdict), flush=True)
+
+    def speed(self, work: str, own: float, peer: float, target: float = 0) -> None:
+        ratio, goal = peer / own, f"{target:g}x" if target else ""
+        self.show(work, f"{own:.4g} s", f"{peer:.4g} s", f"{ratio:.1f}x", goal, ratio >= target)
+
+    def at_most(self, work: str, own: float, other: float, unit: str, most: float) -> None:
+        figures = f"{own:.4g} {unit}", f"{other:.4g} {unit}", f"{own / other:.2f}x"
+        self.show(work, *figures, f"<={most:g}x", own <= most * other)
+
+    def memory(self, run: Run, most: float = math.inf) -> None:
+        peak, goal = run.cost.megabytes, f"<{most:g} MB" if most < math.inf else ""
+        self.show("  peak memory", f"{peak:.0f} MB", "", "", goal, peak < most)
+
+    def race(self, work: str, run: Run, peer: peers.Fit, target: float = 0) -> None:
+        if run.results["model"]["parameters"] != peer.weights:
+            raise RuntimeError(f"{work}: the two models differ in size")
+        self.speed(work, run.cost.seconds, peer.seconds, target)
+        figures = f"{run.objective:.2f}", f"{peer.objective:.2f}"
+        self.show("  objective", *figures, "", "as low", run.objective <= peer.objective)
+
+    def chunking_config(self, combinations: str = "seen", **changes: object) -> dict[str, Any]:
+        return {
+            "data": {"format": "conll", "train": self.train, "test": self.test},
+            "features": {"templates": self.template, "combinations": combinations},
+            "structure": "chain",
+            "objective": {"l2": 1},
+        } | changes
+
+    def chunking_peer(self, settings: dict[str, float], model: Path | None = None) -> peers.Fit:
+        sequences = peers.read_conll(self.train, self.template)
+        return peers.train(sequences, settings, model or self.scratch / "peer.crfsuite")
+
+    def chunking(self) -> None:
+        peer = self.chunking_peer({"c2": 1}, self.peer_model)
+        for threads, words, target in (2, "two threads", 15), (1, "one thread", 9):
+            run = self.sfit.run(self.chunking_config(), threads)
+            self.race(f"chunking, {words}", run, peer, target)
+            self.memory(run, 170)
+
+    def all_combinations(self) -> None:
+        peer = self.chunking_peer({"c2": 1} | ALL_PAIRS)
+        run = self.sfit.run(self.chunking_config("all"), 2)
+        self.race("chunking, all combinations, two threads", run, peer, 12)
+        self.memory(run, 950)
+
+    def elastic_net(self) -> None:
+        peer = self.chunking_peer({"c1": 0.1, "c2": 0.1, "max_iterations": 300})
+        config = self.chunking_config(objective={"l1": 0.1, "l2": 0.1})
+        trace = self.sfit.run(config, 2, repeats=1).trace
+        enough = next((row for row in trace if row["objective"] <= peer.objective), trace[-1])
+        config["optimizer"] = {"max_iterations": int(enough["iteration"])}
+        run = self.sfit.run(config, 2)
+        self.race("chunking, l1 0.1 and l2 0.1, two threads", run, peer, 12)
+        self.memory(run, 170)
+
+    def ocr(self) -> None:
+        train, test = self.data / "ocr/train_struct.txt", self.data / "ocr/test_struct.txt"
+        peer = peers.train(peers.read_libsvm(train), {"c2": 1} | ALL_PAIRS, self.scratch / "ocr")
+        config = {"data": {"format": "libsvm", "train": train, "test": test}, "structure": "chain"}
+        self.race("ocr, two threads", self.sfit.run(config, 2), peer, 20)
+
+    def predict(self) -> None:
+        if not self.peer_model.exists():
+            self.chunking_peer({"c2": 1}, self.peer_model)
+        model = self.sfit.run(self.chunking_config(), 2, repeats=1).folder / "model.sfit"
+        text = self.test.read_text().strip() + "\n\n"
+        repeats = math.ceil(1e6 / sum(1 for line in text.splitlines() if line))
+        raw = self.scratch / "million.txt"
+        raw.write_text(
+            "".join(line.rpartition(" ")[0] + "\n" for line in text.splitlines()) * repeats
+        )
+        peer = peers.tag(self.peer_model, peers.read_conll(self.test, self.template), repeats)
+        own = self.sfit.measure(["predict", str(model), str(raw), "--threads=1"])
+        self.speed("predict a million tokens, one thread", own.seconds, peer, 5)
+
+    def yeast(self) -> None:
+        train = self.data / "yeast/yeast-train.arff"
+        data = {"train": train, "label_set": self.data / "yeast/yeast.xml"}
+        run = self.sfit.run({"data": data, "structure": "pairwise"}, 2)
+        seconds, loss = peers.pairwise_evaluation(train, label_count=14)
+        if not math.isclose(loss, run.trace[0]["objective"], rel_tol=1e-12):
+            raise RuntimeError("yeast: the two losses differ at zero weights")
+        self.speed(
+            "yeast, one evaluation, two threads (NumPy)", run.evaluation_seconds, seconds, 15
+        )
+
+    def tenfold(self) -> None:
+        larger = self.scratch / "tenfold.txt"
+        larger.write_text((self.train.read_text().strip() + "\n\n") * 10)
+        config = self.chunking_config(optimizer={"max_iterations": 30})
+        once = self.sfit.run(config, 2)
+        config["data"]["train"] = larger
+        run = self.sfit.run(config, 2, repeats=1)
+        times = run.evaluation_seconds, once.evaluation_seconds
+        self.at_most("ten times the data against once, evaluation", *times, "s", 11)
+        self.at_most("  peak memory", run.cost.megabytes, once.cost.megabytes, "MB", 11)
+
+    def kernels(self) -> None:
+        if not self.sfit.has_kernel("avx512"):
+            print("AVX2 against AVX-512: this processor lacks AVX-512")
+            return
+        runs = (self.sfit.run(self.chunking_config(), 2, kernel) for kernel in ("avx2", "avx512"))
+        narrow, wide = (run.cost.seconds for run in runs)
+        self.at_most("chunking, AVX2 against AVX-512", narrow, wide, "s", 1.5)
+
+    def generated(self, labels: int, sequences: int, length: int) -> None:
+        train, template = self.scratch / "generated.txt", self.scratch / "generated.template"
+        generate.write_tagged(train, labels, sequences, length)
+        template.write_text(generate.TEMPLATES)
+        peer = peers.train(peers.read_conll(train, template), {"c2": 1}, self.scratch / "generated")
+        config = self.chunking_config(
+            data={"format": "conll", "train": train}, features={"templates": template}
+        )
+        work = f"generated, {labels} labels, {sequences} x {length} items"
+        self.race(work, self.sfit.run(config, 2), peer)
+
+
+ROWS: dict[str, Callable[[Bench], None]] = {
+    "chunking": Bench.chunking,
+    "all": Bench.all_combinations,
+    "elastic-net": Bench.elastic_net,
+    "ocr": Bench.ocr,
+    "predict": Bench.predict,
+    "yeast": Bench.yeast,
+    "tenfold": Bench.tenfold,
+    "kernels": Bench.kernels,
+    "labels-3": partial(Bench.generated, labels=3, sequences=10000, length=20),
+    "labels-9": partial(Bench.generated, labels=9, sequences=10000, length=20),
+    "labels-50": partial(Bench.generated, labels=50, sequences=2000, length=20),
+    "labels-200": partial(Bench.generated, labels=200, sequences=500, length=20),
+    "long": partial(Bench.generated, labels=9, sequences=4, length=50000),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("sfit", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("data", type=Path, help="holds conll2000/, ocr/ and yeast/")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"some of: {' '.join(ROWS)}")
+    arguments = parser.parse_args()
+    for name in set(arguments.rows) - set(ROWS):
+        parser.error(f"there is no row '{name}'; choose from {', '.join(ROWS)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.sfit, arguments.data.resolve(), Path(scratch))
+        print(LINE.format("work", "sfit", "peer", "ratio", "target", ""))
+        for name in arguments.rows or ROWS:
+            ROWS[name](bench)
+    return 1 if bench.faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
