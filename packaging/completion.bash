@@ -8,6 +8,9 @@ _sfit() {
     choices="--help --version $("$program" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')"
   elif [[ $word == -* ]]; then
     choices=$("$program" "${COMP_WORDS[1]}" --help | sed -nE 's/^ +(-., )?(--[a-z-]+).*/\2/p')
+  elif [[ ${COMP_WORDS[1]} == list ]]; then
+    # The first word of each row, less the headings.
+    choices=$("$program" list | sed -nE '/ what it is$/d; s/^([a-z0-9_]+)  .*/\1/p' | sort -u)
   fi 2>/dev/null
   # With no reply, bash completes a file name.
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

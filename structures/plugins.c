@@ -72,13 +72,9 @@ static sfit_status add_library(sfit_catalog *catalog, void *library, sfit_error 
     return SFIT_FAIL(error, SFIT_INVALID,
                      "the plug-in lists no structure; set its `size` and `structures`");
   }
-  if (!SFIT_RESERVE(catalog->libraries, catalog->library_capacity, catalog->library_count + 1)) {
-    return SFIT_OUT_OF_MEMORY(error);
-  }
   for (size_t i = 0; plugin->structures[i] != NULL; i++) {
     SFIT_TRY(sfit_catalog_add(catalog, plugin->structures[i], error));
   }
-  catalog->libraries[catalog->library_count++] = library;
   return SFIT_OK;
 }
 
@@ -111,10 +107,6 @@ void sfit_catalog_free(sfit_catalog *catalog) {
   if (catalog == NULL) {
     return;
   }
-  for (size_t i = 0; i < catalog->library_count; i++) {
-    dlclose(catalog->libraries[i]);
-  }
-  free(catalog->libraries);
   free(catalog->structures);
   *catalog = (sfit_catalog){0};
 }

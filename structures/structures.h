@@ -10,12 +10,9 @@ typedef struct sfit_catalog {
   const sfit_structure **structures;
   size_t count;
   size_t capacity;
-  void **libraries;
-  size_t library_count;
-  size_t library_capacity;
 } sfit_catalog;
 
-// Loading the same library twice is harmless. Free a catalog after the oracles made from it.
+// Loading the same library twice is harmless. It stays loaded, since oracles may outlive a catalog.
 sfit_status sfit_catalog_load(sfit_catalog *catalog, const char *path, sfit_error *error);
 sfit_status sfit_catalog_add(sfit_catalog *catalog, const sfit_structure *structure,
                              sfit_error *error);

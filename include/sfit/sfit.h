@@ -30,7 +30,7 @@ SFIT_API const char *sfit_version(void);
 // Starts with the settings of an experiment file or, if `path` is null, with the defaults.
 SFIT_API sfit_status sfit_experiment_create(const char *path, sfit_experiment **experiment,
                                             sfit_error *error);
-// This unloads its plug-ins, so first free the models and spaces that use them.
+// Models and spaces may outlive their experiment.
 SFIT_API void sfit_experiment_free(sfit_experiment *experiment);
 
 // As `sfit run --set key=value`: ("objective.l2", "0.1"). The value is YAML, or null to unset the
@@ -38,8 +38,8 @@ SFIT_API void sfit_experiment_free(sfit_experiment *experiment);
 SFIT_API sfit_status sfit_experiment_set(sfit_experiment *experiment, const char *key,
                                          const char *value, sfit_error *error);
 
-// Each makes more names known to the key `structure`. A descriptor is borrowed, and must outlive
-// all that is made from it.
+// Each makes more names known to the key `structure`. A plug-in stays loaded until the process
+// ends. A descriptor is borrowed, and must outlive all that is made from it.
 SFIT_API sfit_status sfit_experiment_load_plugin(sfit_experiment *experiment, const char *path,
                                                  sfit_error *error);
 SFIT_API sfit_status sfit_experiment_add_structure(sfit_experiment *experiment,
@@ -83,7 +83,7 @@ SFIT_API sfit_status sfit_data_end_example(sfit_data *data, size_t items, const 
                                            double weight, sfit_error *error);
 
 // Examples for this model to predict, from a file or from text, in the format it was trained on.
-// Labels may be absent. They take no more rows, and the model must outlive them.
+// Labels may be absent. They take no more rows, and serve that model alone.
 SFIT_API sfit_status sfit_data_read(const sfit_model *model, const char *path, sfit_data **data,
                                     sfit_error *error);
 SFIT_API sfit_status sfit_data_parse(const sfit_model *model, const char *text, size_t length,
@@ -123,7 +123,7 @@ typedef struct sfit_answer {
 // Predicts every example, on the calling thread.
 SFIT_API sfit_status sfit_model_predict(const sfit_model *model, const sfit_data *data,
                                         unsigned flags, sfit_answers **answers, sfit_error *error);
-// The answers in the examples' order, then null.
+// The answers in the examples' order, then null. They last until `answers` is freed.
 SFIT_API const sfit_answer *sfit_answers_at(const sfit_answers *answers, size_t example);
 SFIT_API void sfit_answers_free(sfit_answers *answers);
 

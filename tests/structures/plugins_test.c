@@ -2,6 +2,7 @@
 #include "tests/support/oracle_fixture.h"
 
 #include <jansson.h>
+#include <sfit/sfit.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -77,6 +78,23 @@ Test(plugins, loading_again_by_a_bare_name_is_harmless) {
   cr_assert_eq(chdir(PLUGINS), 0);
   ASSERT_OK(sfit_catalog_load(&catalog, "libexactly_k.so", &test_error));
   cr_assert_eq(catalog.count, 2);
+}
+
+// A suite of its own, so that nothing else holds the library open.
+Test(plugin_lifetime, a_space_outlives_the_experiment_that_loaded_it) {
+  sfit_experiment *experiment = NULL;
+  sfit_space *space = NULL;
+  ASSERT_OK(sfit_experiment_create(NULL, &experiment, &test_error));
+  ASSERT_OK(sfit_experiment_load_plugin(experiment, PLUGINS "/libexactly_k.so", &test_error));
+  ASSERT_OK(sfit_experiment_set(experiment, "structure", "{type: exactly_k, k: 2}", &test_error));
+  ASSERT_OK(sfit_space_create(experiment, SFIT_TASK_LABEL_SET, (const char *[]){"a", "b", "c", "d"},
+                              4, 0, &space, &test_error));
+  sfit_experiment_free(experiment);
+  double log_z = 0;
+  ASSERT_OK(sfit_space_log_partition(space, 1, (const double *[]){NULL}, NULL, &log_z, NULL,
+                                     &test_error));
+  ASSERT_CLOSE(log_z, log(6), 1e-14);
+  sfit_space_free(space);
 }
 
 static void assert_refused(const char *path, const char *words) {
