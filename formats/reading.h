@@ -43,7 +43,7 @@ struct sfit_reader {
   sfit_dataset *data; // the one being filled
 
   sfit_lines *lines;
-  sfit_span line;  // composed; its text is null at the file's end
+  sfit_span line;  // composed; empty at the file's end
   sfit_span saved; // the same line as the file has it, for writing back
   size_t line_number;
   bool held; // the next line is this one again

@@ -301,7 +301,7 @@ sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *erro
          (end = memchr(text->bytes + lines->searched, '\n', text->length - lines->searched)) ==
              NULL) {
     if (lines->ended) {
-      *line = (sfit_line){.number = lines->number};
+      *line = (sfit_line){.number = lines->number, .composed = {"", 0}};
       return lines->undecodable ? refuse_bytes(lines, lines->number + 1, 0, error) : SFIT_OK;
     }
     SFIT_TRY(refill(lines, error));

@@ -55,8 +55,8 @@ static void count(const sfit_dataset *data, tally *sums) {
   const sfit_vocabulary *vocabulary = data->vocabulary;
   for (size_t e = 0; e < data->count; e++) {
     const sfit_record *record = &data->records[e];
-    const size_t values =
-        sfit_task_values(vocabulary->task, vocabulary->labels.count, record->items);
+    const size_t values = sfit_task_values(
+        vocabulary->task, vocabulary->labels.count + data->new_labels.count, record->items);
     require(isfinite(record->weight) && record->weight >= 0, "weights are finite, from 0 up");
     for (size_t v = 0; v < sfit_dataset_variables(data, e); v++) {
       const int32_t gold = sfit_dataset_gold(data, e)[v];
@@ -96,7 +96,7 @@ static bool read_file(const sfit_reading *reading, const sfit_vocabulary *vocabu
   return sound;
 }
 
-static void read_twice(const sfit_schema *schema, const char *path) {
+static void read_and_compare(const sfit_schema *schema, const char *path) {
   sfit_vocabulary vocabulary = {0};
   const sfit_reading training = {.schema = schema, .path = path, .growing = &vocabulary};
   tally first = {0};
@@ -104,11 +104,12 @@ static void read_twice(const sfit_schema *schema, const char *path) {
     sfit_schema *stored = NULL;
     require(sfit_schema_restore(sfit_schema_settings(schema), &stored, &error) == SFIT_OK,
             "a schema loads from its own settings");
-    const sfit_reading predicting = {
-        .schema = stored, .path = path, .gold_optional = true, .keep_text = true};
+    sfit_reading again = {.schema = stored, .path = path, .keep_text = true};
     tally second = {0};
-    require(read_file(&predicting, &vocabulary, 2, &second), "a training file can be predicted");
+    require(read_file(&again, &vocabulary, 2, &second), "a training file can be evaluated");
     require(memcmp(&first, &second, sizeof first) == 0, "both readings give the same examples");
+    again.gold_optional = true; // with fewer names to look for, a title may pass for a header
+    read_file(&again, &vocabulary, 2, &second);
     sfit_schema_free(stored);
   }
   sfit_vocabulary_free(&vocabulary);
@@ -118,7 +119,7 @@ static void read_twice(const sfit_schema *schema, const char *path) {
 static void settle_and_read(const char *path, sfit_value *data, sfit_value *features) {
   sfit_schema *schema = NULL;
   if (sfit_schema_create(data, features, &schema, &error) == SFIT_OK) {
-    read_twice(schema, path);
+    read_and_compare(schema, path);
   }
   sfit_schema_free(schema);
   sfit_value_free(data);

@@ -9,7 +9,7 @@
 // The path of a file in memory that holds the bytes until the next call.
 const char *fuzz_file(const uint8_t *bytes, size_t size);
 
-// Reads the file as training data. If that works, it is read again as `predict` would, and must
+// Reads the file as training data. If that works, it is read again as `eval` would, and must
 // give the same examples. `data` and `features` are the insides of those maps, in YAML.
 void fuzz_read(const char *path, const char *data, const char *features);
 
