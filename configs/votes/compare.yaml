@@ -3,9 +3,9 @@ data:
   train: votes.csv
   unknown: "?"  # neither yea nor nay: summed out in training
   label_set: [
-    adoption-of-the-budget-resolution, physician-fee-freeze, el-salvador-aid,
-    religious-groups-in-schools, anti-satellite-test-ban, aid-to-nicaraguan-contras, mx-missile,
-    education-spending, superfund-right-to-sue, crime]
+    handicapped-infants, water-project-cost-sharing, adoption-of-the-budget-resolution,
+    physician-fee-freeze, el-salvador-aid, religious-groups-in-schools,
+    anti-satellite-test-ban, aid-to-nicaraguan-contras, mx-missile, immigration]
 features:
   columns: []  # the other six votes are no input
   categorical: [party]

@@ -127,19 +127,23 @@ static sfit_status group(grouping *groups, sfit_schema *schema, sfit_trial *tria
                                                                    : SFIT_OUT_OF_MEMORY(error);
 }
 
-static int by_table_order(const void *a, const void *b) {
-  for (const sfit_option *option = sfit_experiment_options; option->name != NULL; option++) {
-    const bool is_a = strcmp((*(sfit_value *const *)a)->key, option->name) == 0;
-    const bool is_b = strcmp((*(sfit_value *const *)b)->key, option->name) == 0;
-    if (is_a || is_b) {
-      return is_b - is_a;
+static void sort_by_table(sfit_value *map, const sfit_option *table) {
+  size_t placed = 0;
+  for (; map != NULL && map->kind == SFIT_VALUE_MAP && table->name != NULL; table++) {
+    for (size_t i = placed; i < map->count; i++) {
+      sfit_value *entry = map->items[i];
+      if (strcmp(entry->key, table->name) == 0) {
+        map->items[i] = map->items[placed];
+        map->items[placed++] = entry;
+      }
     }
   }
-  return 0;
 }
 
+// The model records the objective, and its bytes must not depend on which keys were typed.
 static void sort_sections(sfit_value *config) {
-  qsort(config->items, config->count, sizeof *config->items, by_table_order);
+  sort_by_table(config, sfit_experiment_options);
+  sort_by_table(sfit_value_get(config, "objective"), sfit_objective_options);
 }
 
 static sfit_status make_trials(const sfit_value *lists, size_t count, const sfit_catalog *catalog,

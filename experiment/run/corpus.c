@@ -7,6 +7,18 @@
 
 #include <math.h>
 
+sfit_status sfit_copies_agree(const sfit_team *team, uint64_t hash, const char *name,
+                              sfit_error *error) {
+  const double mine = (double)(hash >> 11); // as much as a double holds
+  double first = sfit_team_rank(team) == 0 ? mine : 0;
+  sfit_team_sum(team, &first, 1);
+  const sfit_status status =
+      mine == first ? SFIT_OK
+                    : SFIT_FAIL(error, SFIT_INVALID,
+                                "%s differs between the ranks; give each machine the same", name);
+  return sfit_team_agree(team, status, error);
+}
+
 sfit_status sfit_data_file_read(const sfit_reading *reading, const sfit_vocabulary *vocabulary,
                                 sfit_data_file *file, sfit_error *error) {
   file->data.vocabulary = vocabulary;
@@ -22,16 +34,7 @@ sfit_status sfit_data_file_read(const sfit_reading *reading, const sfit_vocabula
     file->reader = NULL;
   }
   SFIT_TRY(sfit_team_agree(reading->team, status, error));
-
-  // Each machine may have its own copy. A part of the hash is small enough to sum exactly.
-  const double mine = (double)(file->hash >> 36);
-  double first = sfit_team_rank(reading->team) == 0 ? mine : 0;
-  sfit_team_sum(reading->team, &first, 1);
-  if (mine != first) {
-    status = SFIT_REFUSE(error, (sfit_place){.file = reading->path},
-                         "differs between the machines; give each the same file");
-  }
-  return sfit_team_agree(reading->team, status, error);
+  return sfit_copies_agree(reading->team, file->hash, reading->path, error);
 }
 
 void sfit_data_file_free(sfit_data_file *file) {

@@ -6,6 +6,10 @@
 #include "experiment/config/config.h"
 #include "formats/reader.h"
 
+// Each machine may have its own copy of what is named. Refuses copies with different hashes.
+sfit_status sfit_copies_agree(const sfit_team *team, uint64_t hash, const char *name,
+                              sfit_error *error);
+
 // One whole file, or on a team this member's share of it. Zero-initialise to start.
 typedef struct sfit_data_file {
   sfit_dataset data;

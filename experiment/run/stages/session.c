@@ -4,6 +4,7 @@
 
 #include "core/base/number.h"
 #include "experiment/config/paths.h"
+#include "experiment/config/yaml.h"
 #include "experiment/predict/json.h"
 
 #include <inttypes.h>
@@ -85,6 +86,28 @@ static sfit_status vouch_for_all(sfit_session *session, const sfit_trial *trial,
   return vouch_for_setting(session, trial, "data.label_set", error);
 }
 
+// Members with different settings would make different sums, and wait for ever.
+static sfit_status agree_on_settings(sfit_session *session, sfit_error *error) {
+  if (sfit_team_size(session->running.team) == 1) {
+    return SFIT_OK;
+  }
+  sfit_buffer text = {0};
+  sfit_json_print(json_object_get(session->checkpoint.notes, "hashes"), JSON_COMPACT, &text);
+  sfit_value *config = sfit_value_copy(session->sweep.config);
+  sfit_status status =
+      config != NULL ? sfit_paths_hide("", config, error) : SFIT_OUT_OF_MEMORY(error);
+  if (status == SFIT_OK) {
+    sfit_value_remove(config, "threads");
+    sfit_value_remove(config, "name");
+    status = sfit_yaml_print(config, &text, error);
+  }
+  const uint64_t hash = XXH3_64bits(text.bytes, text.length);
+  sfit_value_free(config);
+  sfit_buffer_free(&text);
+  SFIT_TRY(sfit_session_agree(session, status, error));
+  return sfit_copies_agree(session->running.team, hash, "the experiment", error);
+}
+
 sfit_reading sfit_session_reading(const sfit_session *session, const sfit_trial *trial) {
   return (sfit_reading){.schema = session->sweep.schemas[trial->reading],
                         .team = session->running.team,
@@ -119,10 +142,12 @@ sfit_status sfit_session_read(sfit_session *session, const sfit_trial *trial, sf
     return SFIT_OK;
   }
   sfit_session_drop_corpus(session);
+  SFIT_TRY(agree_on_settings(session, error));
   SFIT_TRY(sfit_corpus_read(trial->config, sfit_session_reading(session, trial), &session->corpus,
                             error));
   session->reading = trial->reading;
   SFIT_TRY(sfit_session_agree(session, vouch_for_all(session, trial, error), error));
+  SFIT_TRY(agree_on_settings(session, error)); // now with the files that they name
   return sfit_session_agree(session, try_test_file(session, trial, error), error);
 }
 
