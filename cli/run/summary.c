@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
+#include "experiment/config/config.h"
 #include "experiment/run/ranking.h"
 
 #include <string.h>
@@ -179,8 +180,9 @@ static void add_ranking(const json_t *results, sfit_buffer *text) {
   const json_t *folds = entry_of(results, "validation", "folds");
   sfit_summary_label(settings > 1 ? "sweep" : "folds", text);
   if (settings > 1) {
+    const char *where = sfit_metric_is_criterion(metric) ? "" : " on data.dev";
     sfit_buffer_print(text, "%zu settings, ranked by %s%s", settings, metric,
-                      json_is_number(folds) ? "; " : "");
+                      json_is_number(folds) ? "; " : where);
   }
   if (json_is_number(folds)) {
     sfit_buffer_print(text, "mean ± standard deviation over %.0f folds", json_number_value(folds));

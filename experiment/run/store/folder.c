@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -28,9 +27,8 @@ struct sfit_staged {
 };
 
 const char *sfit_folder_file(sfit_folder *folder, const char *name) {
-  sfit_buffer_clear(&folder->scratch);
-  sfit_buffer_print(&folder->scratch, "%s/%s", sfit_buffer_text(&folder->path), name);
-  return sfit_buffer_text(&folder->scratch);
+  snprintf(folder->scratch, sizeof folder->scratch, "%s/%s", sfit_buffer_text(&folder->path), name);
+  return folder->scratch;
 }
 
 bool sfit_folder_holds(sfit_folder *folder, const char *name) {
@@ -55,6 +53,10 @@ static sfit_status fail(const char *path, sfit_error *error) {
 static sfit_status make_folders(sfit_folder *folder, sfit_error *error) {
   SFIT_TRY(sfit_buffer_status(&folder->path, error));
   char *path = folder->path.bytes;
+  if (folder->path.length + LONGEST_NAME >= sizeof folder->scratch) {
+    errno = ENAMETOOLONG;
+    return fail(path, error);
+  }
   for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
     *slash = '\0';
     const bool failed = access(path, F_OK) != 0 && mkdir(path, 0777) != 0 && errno != EEXIST;
@@ -90,7 +92,6 @@ static sfit_status make_default(sfit_folder *folder, const char *name, sfit_erro
 static sfit_status take_lock(sfit_folder *folder, sfit_error *error) {
   while (!folder->locked) {
     const char *path = sfit_folder_file(folder, LOCK_NAME);
-    SFIT_TRY(sfit_buffer_status(&folder->scratch, error));
     folder->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (folder->lock < 0) {
       return fail(folder->path.bytes, error);
@@ -186,7 +187,6 @@ void sfit_folder_close(sfit_folder *folder) {
   }
   free(folder->staged);
   sfit_buffer_free(&folder->path);
-  sfit_buffer_free(&folder->scratch);
   *folder = (sfit_folder){0};
 }
 

@@ -9,6 +9,7 @@
 #include "core/store/file.h"
 
 #include <jansson.h>
+#include <limits.h>
 
 #define SFIT_RESULTS_NAME "results.json"
 #define SFIT_EXPERIMENT_NAME "experiment.yaml"
@@ -19,7 +20,7 @@
 typedef struct sfit_folder {
   const sfit_team *team;
   sfit_buffer path;
-  sfit_buffer scratch;
+  char scratch[PATH_MAX];
   bool locked;
   int lock;  // its descriptor
   bool made; // by this run
@@ -38,7 +39,7 @@ static inline bool sfit_folder_writes(const sfit_folder *folder) {
   return sfit_team_rank(folder->team) == 0;
 }
 
-// The path of a file in it, valid until the next call here; empty if no memory is left.
+// The path of a file in it, valid until the next call here.
 const char *sfit_folder_file(sfit_folder *folder, const char *name);
 bool sfit_folder_holds(sfit_folder *folder, const char *name);
 // Whether that path leads to a file in it.

@@ -76,11 +76,10 @@ Test(config, expands_aliases_and_merges) {
 }
 
 Test(config, reads_the_same_however_it_was_saved) {
-  static const char *const texts[] = {"name: é\r\nstructure: chain\r\n",
-                                      "\xEF\xBB\xBFname: é\nstructure: chain",
-                                      "---\nname: é  \n\nstructure:   chain # why\n---\n",
-                                      "name: é\rstructure: chain\r",
-                                      "{\"name\": \"\\u00e9\", \"structure\": \"chain\"}"};
+  static const char *const texts[] = {
+      "name: é\r\nstructure: chain\r\n", "\xEF\xBB\xBFname: é\nstructure: chain",
+      "---\nname: é  \n\nstructure:   chain # why\n---\n", "name: é\rstructure: chain\r",
+      "{\"name\": \"\\u00e9\", \"structure\": \"chain\"}"};
   for (size_t t = 0; t < sizeof texts / sizeof *texts; t++) {
     ASSERT_OK(parse(texts[t]));
     cr_assert_str_eq(shown("name"), "é");
@@ -127,7 +126,8 @@ Test(config, prints_what_reads_back_the_same) {
 
 static void assert_one_line(const char *command, const char *words) {
   const test_result result = MUST_FAIL(2, words, "%s", command);
-  cr_assert(test_count(result.err, "\n") == 1 && strstr(result.err, "; ") != NULL, "%s", result.err);
+  cr_assert(test_count(result.err, "\n") == 1 && strstr(result.err, "; ") != NULL, "%s",
+            result.err);
   cr_assert_str_eq(result.out, "");
   MUST_RUN("test ! -e runs/bad");
 }
@@ -233,3 +233,25 @@ Test(limits, leave_room_for_a_wide_table) {
   MUST_RUN(CAPPED "sfit run wide.yaml --output out");
   ASSERT_CLOSE(test_number("out", "fit.objective"), 2 * log(2), 1e-12);
 }
+
+// Either would overflow the small stack if it took 8 bytes of it for each item.
+Test(limits, leave_room_for_a_long_sequence_and_a_large_choice) {
+  MUST_RUN("awk 'BEGIN { print \"g,x,y\"; for (i = 0; i < 100000; i++) "
+           "print 1 \",\" i %% 7 \",\" (i == 5) }' > long.csv");
+  test_write("long.yaml", "data: {train: long.csv, group: g}\nthreads: 1\nobjective: {l2: 1}\n"
+                          "optimizer: {max_iterations: 0}\n");
+  MUST_RUN(CAPPED "sfit run long.yaml --set data.label=y --set structure=chain --output out");
+  ASSERT_CLOSE(test_number("out", "fit.loss"), 100000 * log(2), 1e-10);
+  MUST_RUN(CAPPED "sfit run long.yaml --set data.chosen=y --set structure=enumerate --output out");
+  ASSERT_CLOSE(test_number("out", "fit.loss"), log(100000), 1e-10);
+}
+
+#ifndef SFIT_SANITIZED
+Test(limits, refuse_more_weights_than_memory_holds) {
+  MUST_RUN(
+      "awk 'BEGIN { for (i = 0; i < 20000; i++) print \"w\" i, \"l\" i %% 1000, \"\\n\" }' > t");
+  test_write("big.yaml", "data: {format: conll, train: t}\nstructure: independent\nthreads: 1\n"
+                         "features: {templates: ['U:%x[0,0]'], combinations: all}\n");
+  MUST_FAIL(1, "2e+07 weights need", CAPPED "sfit run big.yaml");
+}
+#endif

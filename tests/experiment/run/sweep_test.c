@@ -30,7 +30,8 @@ Test(folds, none_sees_its_held_out_examples) {
                    1e-5);
     }
     const double mean = (losses[0] + losses[1] + losses[2]) / 3;
-    const double squares = pow(losses[0] - mean, 2) + pow(losses[1] - mean, 2) + pow(losses[2] - mean, 2);
+    const double squares =
+        pow(losses[0] - mean, 2) + pow(losses[1] - mean, 2) + pow(losses[2] - mean, 2);
     ASSERT_CLOSE(test_number("folds", "metrics.validation.log_loss"), mean, 1e-5);
     ASSERT_CLOSE(test_number("folds", "sweep.0.spread.log_loss"), sqrt(squares / 2), 1e-5);
     cr_assert(test_number("folds", "sweep.0.parameters") == round(weights / 3));
@@ -51,18 +52,20 @@ Test(folds, keep_a_cluster_whole) {
   cr_assert(test_number("whole", "data.test.examples") == 12);
   MUST_RUN(RUN " --output parted");
   cr_assert(test_number("parted", "metrics.validation.log_loss") < log(2) - 0.05);
-  MUST_FAIL(2, "is in more than one fold",
-            "sed -i '$s/,a$/,b/' train.csv; awk -F, '{ print $0 \",\" (NR > 1 ? NR > 40 : \"f\") }' "
-            "train.csv > given.csv; " RUN " --set data.train=given.csv --set validation= "
-            "--set data.fold=f --set data.cluster=person");
+  MUST_FAIL(
+      2, "is in more than one fold",
+      "sed -i '$s/,a$/,b/' train.csv; awk -F, '{ print $0 \",\" (NR > 1 ? NR > 40 : \"f\") }' "
+      "train.csv > given.csv; " RUN " --set data.train=given.csv --set validation= "
+      "--set data.fold=f --set data.cluster=person");
 }
 
 Test(splits, test_fraction_is_seeded_and_never_fitted) {
   test_write_experiment(TEST_CHAIN, 40);
   const char *command = RUN " --set data.test= --set data.test_fraction=0.25";
-  MUST_RUN("%s --output a && %s --output b && %s --set seed=1 --output c && "
-           "cmp a/predictions.csv b/predictions.csv && ! cmp -s a/predictions.csv c/predictions.csv",
-           command, command, command);
+  MUST_RUN(
+      "%s --output a && %s --output b && %s --set seed=1 --output c && "
+      "cmp a/predictions.csv b/predictions.csv && ! cmp -s a/predictions.csv c/predictions.csv",
+      command, command, command);
   cr_assert(test_number("a", "data.test.examples") == 10);
   MUST_RUN("awk -F, 'NR == FNR { out[$1]; next } FNR == 1 || !($1 in out)' a/predictions.csv "
            "train.csv > in.csv; sed 's/,[^,]*$//' a/predictions.csv > out.csv; " RUN
@@ -79,7 +82,7 @@ Test(sweeps, rank_on_dev_what_plain_runs_score_there) {
   const test_result result =
       MUST_RUN(RUN " --set data.dev=dev.csv --output out "
                    "--set 'sweep={structure: [independent, pairwise], objective.l2: [1, 1000]}'");
-  ASSERT_HOLDS(result.out, "4 settings, ranked by log_loss");
+  ASSERT_HOLDS(result.out, "4 settings, ranked by log_loss on data.dev");
   double before = 0;
   for (size_t r = 0; r < 4; r++) {
     const char *structure = test_text("out", test_format("sweep.%zu.settings.structure", r));
@@ -127,7 +130,8 @@ Test(sweeps, rank_by_bic_without_held_out_data) {
 Test(sweeps, do_not_rank_by_a_log_loss_of_different_examples) {
   test_write_experiment(TEST_LABEL_SET, 9);
   MUST_FAIL(0, "the sweep is ranked by exact_match",
-            RUN " --set validation.folds=3 --set 'sweep={structure: [powerset, chain]}' --output o");
+            RUN
+            " --set validation.folds=3 --set 'sweep={structure: [powerset, chain]}' --output o");
   cr_assert_str_eq(test_text("o", "validation.metric"), "exact_match");
 }
 
