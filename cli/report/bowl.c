@@ -18,6 +18,7 @@
 #include <time.h>
 
 enum { POINTS = 9, CENTRE = POINTS / 2, ALWAYS_TAKEN = 8 /* examples, unless they are long */ };
+enum { MOST_PREPARED_BYTES = 64 << 20 };
 static const double TIME_SHARE = 0.005;
 static const double LEAST_SECONDS = 0.02;
 
@@ -99,11 +100,13 @@ static double *detach_scores(slice *self, sfit_example *example, size_t rows) {
   return scores;
 }
 
-static sfit_status prepare_points(slice *self, size_t index) {
+// Gives up, with `fits` false, if the points' prepared tables would take too much memory together.
+static sfit_status prepare_points(slice *self, size_t index, bool *fits) {
   sfit_example example;
   SFIT_TRY(
       sfit_scorer_example(self->scorer, self->outcome->train, index, false, &self->work, &example));
-  for (size_t point = 0; point < POINTS; point++) {
+  const size_t before = sfit_arena_bytes(&self->work.scratch);
+  for (size_t point = 0; *fits && point < POINTS; point++) {
     sfit_example moved = example;
     double *scores = detach_scores(self, &moved, 1);
     if (scores == NULL) {
@@ -112,6 +115,7 @@ static sfit_status prepare_points(slice *self, size_t index) {
     scores[self->pair.column] += offset_at(self, point);
     SFIT_TRY(sfit_oracle_prepare(self->outcome->model->oracle, &self->work, moved.scores));
     self->prepared[point] = self->work.context.prepared;
+    *fits = sfit_arena_bytes(&self->work.scratch) - before <= MOST_PREPARED_BYTES;
   }
   return SFIT_OK;
 }
@@ -173,8 +177,13 @@ static sfit_status sum_examples(slice *self, double seconds) {
   const size_t count = find_holders(self);
   self->sums.holders = (double)count;
   sfit_arena_rewind(&self->work.scratch, (sfit_arena_mark){0});
+  bool fits = true;
   if (count > 0 && self->source == SFIT_SOURCE_CONSTANT) {
-    SFIT_TRY(prepare_points(self, self->holders[0]));
+    SFIT_TRY(prepare_points(self, self->holders[0], &fits));
+  }
+  if (!fits) {
+    self->sums.rises[0] = NAN; // the page leaves out a curve with a gap
+    return SFIT_OK;
   }
   const sfit_arena_mark mark = sfit_arena_here(&self->work.scratch);
   sfit_random random = sfit_random_start(0, self->weight);

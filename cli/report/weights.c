@@ -130,7 +130,8 @@ static sfit_status gather_table(sfit_gathering *self, size_t t, sfit_ranked *ove
   if (block->source != SFIT_SOURCE_CONSTANT) {
     seen.kinds = model->vocabulary.attributes[block->source].kinds;
     numbers = memchr(seen.kinds, SFIT_ATTRIBUTE_NUMBER, block->attributes) != NULL;
-    if (model->oracle->tables[t].second_names == NULL) {
+    // Steps that read the input are drawn like plain transitions, for their strongest attribute.
+    if (block->source != SFIT_SOURCE_STEP || model->oracle->tables[t].second_names == NULL) {
       seen.listed = sfit_min(block->columns, MOST_LABELS);
     }
   }

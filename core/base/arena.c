@@ -63,6 +63,15 @@ void sfit_arena_rewind(sfit_arena *arena, sfit_arena_mark mark) {
   arena->used = mark.used;
 }
 
+size_t sfit_arena_bytes(const sfit_arena *arena) {
+  size_t bytes = 0;
+  for (const block *at = arena->first; arena->current != NULL && at != arena->current->next;
+       at = at->next) {
+    bytes += at->capacity;
+  }
+  return bytes;
+}
+
 void sfit_arena_free(sfit_arena *arena) {
   free_from(arena->first);
   *arena = (sfit_arena){0};

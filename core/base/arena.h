@@ -24,6 +24,9 @@ void *sfit_arena_take(sfit_arena *arena, size_t count, size_t item_bytes);
 sfit_arena_mark sfit_arena_here(const sfit_arena *arena);
 void sfit_arena_rewind(sfit_arena *arena, sfit_arena_mark mark);
 
+// The size of the blocks in use.
+size_t sfit_arena_bytes(const sfit_arena *arena);
+
 void sfit_arena_free(sfit_arena *arena);
 
 #endif

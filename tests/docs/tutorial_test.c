@@ -3,6 +3,9 @@
 #include "tests/support/support.h"
 
 Test(tutorial, runs_as_typed) {
+#ifdef SFIT_SANITIZED
+  cr_skip_test("13 fits are slow under a sanitizer, and smaller tests run the same code");
+#endif
   const test_result result = test_shell("ln -s '" SFIT_SOURCE_DIR "/configs' . && "
                                         "sed -n '/^```sh$/,/^```$/{/^```/!p}' '" SFIT_SOURCE_DIR
                                         "/docs/tutorial.md' > all && "

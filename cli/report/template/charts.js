@@ -138,7 +138,8 @@ function heatMap({ rows, columns, cells, width, describe, format }) {
 function ring(nodes, edges) {
   const crowded = nodes.length > 20;
   const radius = crowded ? 210 : Math.min(180, 50 + 18 * nodes.length);
-  const room = 20 + LETTER * Math.min(22, largest(nodes.map((name) => name.length)));
+  const letters = crowded ? 22 : 25;
+  const room = 20 + LETTER * Math.min(letters, largest(nodes.map((name) => name.length)));
   const [cx, cy] = [radius + room, radius + (crowded ? room : 32)];
   const angle = (node) => (2 * Math.PI * (node + 0.5)) / nodes.length - Math.PI / 2;
   const at = (node, reach) => [cx + reach * Math.cos(angle(node)), cy + reach * Math.sin(angle(node))];
@@ -160,7 +161,7 @@ function ring(nodes, edges) {
       svg("text", {
         class: "name", dy: 4, "text-anchor": right ? "start" : "end",
         transform: `translate(${at(index, radius + (crowded ? 9 : 15))})rotate(${turn})`,
-      }, shorten(name, 22), svg("title", {}, name))];
+      }, shorten(name, letters), svg("title", {}, name))];
   };
   return picture(2 * cx, 2 * cy, [...edges].reverse().map(edge), nodes.map(node));
 }

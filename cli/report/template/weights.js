@@ -91,7 +91,8 @@ function matrixPanel(matrix) {
   panel({
     title: draw ? `${matrix.table.replace(/^./, (letter) => letter.toUpperCase())} weights` : `Weights of [${matrix.table}]`,
     about: [
-      { grid: "From each row to each column. ", graph: "Thicker lines are stronger. " }[matrix.shape],
+      matrix.shape === "grid" && matrix.separator.includes("->") && "From each row to each column. ",
+      matrix.shape === "graph" && "Thicker lines are stronger. ",
       "Blue raises an output's score and orange lowers it.",
       matrix.features > 1 && ` Shown for ${matrix.feature}, the strongest of ${counted(matrix.features, "feature")}.`,
       matrix.cut && " Only the strongest weights are drawn."],

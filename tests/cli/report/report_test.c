@@ -77,6 +77,19 @@ Test(report, the_bowl_is_the_objective_along_a_weight) {
   json_decref(page);
 }
 
+// A full graph of 20 labels prepares 2^20 numbers twice, for each point of a pair's curve.
+Test(report, the_bowl_leaves_out_a_curve_that_needs_much_memory) {
+  test_shell("(seq -s, 0 19; yes 1 | head -n 20 | paste -sd,) > d.csv");
+  test_write("w.tsv", "feature\tpart\tweight\n[pair]\t0 & 1\t2\n");
+  json_t *page = run_and_read(
+      test_format("data: {train: d.csv, header: true, label_set: [%s]}\nstructure: pairwise\n"
+                  "init: w.tsv\noptimizer: {max_iterations: 0}\n",
+                  test_shell("seq -s, 0 19 | tr -d '\\n'").out));
+  const json_t *slice = json_array_get(json_object_get(page, "bowl"), 0);
+  cr_assert(json_is_null(json_array_get(json_array_get(json_object_get(slice, "points"), 0), 1)));
+  json_decref(page);
+}
+
 // Requests that the page made carry its file's origin, or none, as their initiator.
 static void assert_no_request(const char *net_log) {
   json_t *log = json_load_file(net_log, 0, NULL);
