@@ -79,12 +79,13 @@ Test(report, the_bowl_is_the_objective_along_a_weight) {
 
 // A full graph of 20 labels prepares 2^20 numbers twice, for each point of a pair's curve.
 Test(report, the_bowl_leaves_out_a_curve_that_needs_much_memory) {
-  test_shell("(seq -s, 0 19; yes 1 | head -n 20 | paste -sd,) > d.csv");
-  test_write("w.tsv", "feature\tpart\tweight\n[pair]\t0 & 1\t2\n");
-  json_t *page = run_and_read(
-      test_format("data: {train: d.csv, header: true, label_set: [%s]}\nstructure: pairwise\n"
-                  "init: w.tsv\noptimizer: {max_iterations: 0}\n",
-                  test_shell("seq -s, 0 19 | tr -d '\\n'").out));
+  const char *labels = "a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t";
+  test_write("d.csv", test_format("%s\n1,1,1,1,1,1,1,1,1,1,0,0,0,0,0,0,0,0,0,0\n", labels));
+  test_write("w.tsv", "feature\tpart\tweight\n[pair]\ta & b\t2\n");
+  json_t *page =
+      run_and_read(test_format("data: {train: d.csv, label_set: [%s]}\nstructure: pairwise\n"
+                               "init: w.tsv\noptimizer: {max_iterations: 0}\n",
+                               labels));
   const json_t *slice = json_array_get(json_object_get(page, "bowl"), 0);
   cr_assert(json_is_null(json_array_get(json_array_get(json_object_get(slice, "points"), 0), 1)));
   json_decref(page);
