@@ -35,12 +35,16 @@ static size_t tree_bytes(const sfit_value *value) { // NOLINT(misc-no-recursion)
 }
 
 static sfit_status count_trials(const sfit_value *lists, size_t *count, sfit_error *error) {
-  if (lists != NULL && lists->kind != SFIT_VALUE_MAP) {
+  if (lists == NULL) {
+    *count = 1;
+    return SFIT_OK;
+  }
+  if (lists->kind != SFIT_VALUE_MAP) {
     return SFIT_REFUSE(error, lists->place,
                        "sweep holds keys with lists; write one such as 'objective.l2: [0.1, 1]'");
   }
   double combinations = 1;
-  for (size_t k = 0; lists != NULL && k < lists->count; k++) {
+  for (size_t k = 0; k < lists->count; k++) {
     SFIT_TRY(check_swept(lists->items[k], error));
     combinations *= (double)lists->items[k]->count;
   }

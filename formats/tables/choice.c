@@ -76,8 +76,7 @@ static sfit_status survey_rows(survey *self, sfit_error *error) {
     }
     SFIT_TRY(sfit_sheet_next(sheet, error));
   }
-  return self->candidates.count > 0 ? SFIT_OK
-                                    : sfit_refuse_empty(sfit_lines_name(sheet->lines), error);
+  return SFIT_OK;
 }
 
 static sfit_status check_candidate(const survey *self, const sfit_value *name, sfit_error *error) {
@@ -137,6 +136,9 @@ static sfit_status keep_crossed(const survey *self, size_t i, const char *refere
 static sfit_status settle(survey *self, const sfit_settling *settling, sfit_error *error) {
   const sfit_sections kept = settling->kept;
   SFIT_TRY(survey_rows(self, error));
+  if (self->candidates.count == 0) {
+    return sfit_refuse_empty(sfit_lines_name(self->roles->sheet->lines), error);
+  }
   SFIT_TRY(sfit_entry_default(settling->features, "reference",
                               sfit_names_text(&self->candidates, 0), error));
   const sfit_value *reference = sfit_value_get(settling->features, "reference");

@@ -16,8 +16,8 @@ Test(csv, a_spreadsheet_may_dress_a_table_in_many_ways) {
       "sep=;\nx;hue;y\n-1.5;dark red;a\n2;blue;b\n",
       "\"x\",\"hue\",\"y\"\n\"-1.5\",\"dark red\",\"a\"\n\"2\", \"blue\" ,\"b\"\n",
       "x , hue , Y\n -15e-1 , dark red\u00a0, a\n+2.0, blue, b\n",
-      "Survey of 12\" pipes,,\n\"Made by\nus\",today\n,,\nx,hue,y\n\u22121.5,dark "
-      "red,a\n,,\n\n2,blue,b\n,,\n",
+      ("Survey of 12\" pipes,,\n\"Made by\nus\",today\n,,\nx,hue,y\n\u22121.5,dark "
+       "red,a\n,,\n\n2,blue,b\n,,\n"),
       "x,hue,y,\n-1.5,dark red,a,\n2,blue,b,,\n",
       ",x,hue,y\n0,-1.5,dark red,a\n1,2,blue,b\n",
       "y,x,hue\na,-1.5,dark red\ny,x,hue\nb,2,blue\n",
