@@ -38,7 +38,10 @@ static void take_row_end(int character, void *context) {
 
 static sfit_span cell_at(const csv_state *self, size_t index) {
   const size_t start = index > 0 ? self->ends[index - 1] : 0;
-  return sfit_span_trim_cell((sfit_span){self->text.bytes + start, self->ends[index] - start});
+  const sfit_span cell = {self->text.bytes + start, self->ends[index] - start};
+  const bool bare =
+      cell.length > 0 && sfit_is_digit(cell.text[0]) && sfit_is_digit(cell.text[cell.length - 1]);
+  return bare ? cell : sfit_span_trim_cell(cell);
 }
 
 // The cells up to the last that is not empty.

@@ -123,10 +123,29 @@ static sfit_status find_choice(const sfit_reader *reader, const sfit_groups *sel
   return SFIT_OK;
 }
 
-static sfit_status add_group(sfit_reader *reader, const group *own, sfit_error *error) {
+// Whether the rows are already in the order of their groups.
+static bool is_in_order(const sfit_groups *self) {
+  size_t first = 0;
+  for (const group *own = self->own; own < self->own + self->own_count; own++) {
+    if (own->first != first || own->last + 1 != first + own->record.items) {
+      return false;
+    }
+    first += own->record.items;
+  }
+  return true;
+}
+
+static bool copy_row(const sfit_rows *from, size_t r, sfit_rows *to) {
+  const size_t start = from->starts[r];
+  const size_t count = from->starts[r + 1] - start;
+  const double *values = from->values != NULL ? from->values + start : NULL;
+  return (count == 0 || sfit_rows_add(to, from->ids + start, values, count)) && sfit_rows_end(to);
+}
+
+// If the rows were `moved`, the data set has them beyond its count.
+static sfit_status add_group(sfit_reader *reader, const group *own, bool moved, sfit_error *error) {
   const sfit_table_state *table = reader->state;
   const sfit_groups *self = &table->groups;
-  const sfit_rows *held = &self->rows;
   sfit_rows *rows = &reader->data->rows[reader->source];
   // No row is open, so its ids are free to hold the candidates.
   if (!SFIT_RESERVE(reader->gold, reader->gold_capacity, own->record.items + 1) ||
@@ -134,11 +153,8 @@ static sfit_status add_group(sfit_reader *reader, const group *own, sfit_error *
     return SFIT_OUT_OF_MEMORY(error);
   }
   for (size_t i = 0, r = own->first; i < own->record.items; i++, r = self->members[r].next) {
-    const size_t start = held->starts[r];
-    const size_t count = held->starts[r + 1] - start;
-    const double *values = held->values != NULL ? held->values + start : NULL;
-    if ((count > 0 && !sfit_rows_add(rows, held->ids + start, values, count)) ||
-        !sfit_rows_end(rows)) {
+    rows->count += moved;
+    if (!moved && !copy_row(&self->rows, r, rows)) {
       return SFIT_OUT_OF_MEMORY(error);
     }
     reader->gold[i] = self->members[r].gold;
@@ -154,8 +170,16 @@ static sfit_status add_group(sfit_reader *reader, const group *own, sfit_error *
 
 sfit_status sfit_groups_finish(sfit_reader *reader, sfit_error *error) {
   sfit_groups *self = &((sfit_table_state *)reader->state)->groups;
+  const bool moved = self->own_count > 0 && is_in_order(self);
+  if (moved) {
+    sfit_rows *rows = &reader->data->rows[reader->source];
+    sfit_rows_free(rows);
+    *rows = self->rows;
+    rows->count = 0;
+    self->rows = (sfit_rows){0};
+  }
   for (size_t g = 0; g < self->own_count; g++) {
-    SFIT_TRY(add_group(reader, &self->own[g], error));
+    SFIT_TRY(add_group(reader, &self->own[g], moved, error));
   }
   sfit_groups_free(self);
   return SFIT_OK;
@@ -166,8 +190,6 @@ void sfit_groups_free(sfit_groups *groups) {
   free(groups->places);
   free(groups->own);
   free(groups->members);
-  free(groups->rows.starts);
-  free(groups->rows.ids);
-  free(groups->rows.values);
+  sfit_rows_free(&groups->rows);
   *groups = (sfit_groups){0};
 }
