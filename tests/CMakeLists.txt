@@ -30,9 +30,7 @@ include(plugins.cmake)
 
 add_subdirectory(faults)
 add_subdirectory(race)
-if(SFIT_FUZZ)
-  add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)
 
 # The AVX-512 kernels' source, compiled for the baseline processor, so that any machine tests it.
 sfit_kernel(eight_lanes 8 32 -Wno-psabi)
