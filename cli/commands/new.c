@@ -21,7 +21,7 @@ static const note data_notes[] = {
     {"train", NULL},
     {"test", NULL},
     {"header", "so the columns are numbered from 0"},
-    {"decimal", NULL},
+    {"decimal", "so 1,200 is 1.2; check that no comma marks thousands"},
     {"multilabel", "a line starts with a list of labels"},
     {"label", "the column to predict"},
     {"label_set", "the 0/1 columns to predict together"},
@@ -222,7 +222,8 @@ static sfit_status write_experiment(const sfit_call *call, sfit_guess *guess, sf
 static sfit_status run(const sfit_call *call, sfit_error *error) {
   sfit_guess guess = {.data = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
                       .features = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
-                      .hints = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0})};
+                      .hints = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
+                      .warnings = call->warnings};
   sfit_buffer text = {0};
   const sfit_status status = guess.data != NULL && guess.features != NULL && guess.hints != NULL
                                  ? write_experiment(call, &guess, &text, error)

@@ -188,6 +188,14 @@ static sfit_status sort_column(const guesser *self, size_t c, sfit_error *error)
     SFIT_TRY(list_column(self, guess->features, "ignore", c, error));
     return numeric ? list_column(self, guess->hints, "per_candidate", c, error) : SFIT_OK;
   }
+  if (!numeric && !category && heading->values.count == 0) {
+    sfit_warn(guess->warnings,
+              (sfit_place){sfit_lines_name(self->profile.lines), column->odd_line, c + 1},
+              "column '%s' is put in features.ignore, since '%.80s' is no plain number and the "
+              "column does not look like categories; to use it, mend such cells or move it to "
+              "features.categorical",
+              heading->name, sfit_names_text(&column->values, column->odd_id));
+  }
   if (counter || !(numeric || category)) {
     // An attribute with declared values may be a label that only the schema knows of.
     return heading->values.count > 0 ? SFIT_OK

@@ -26,6 +26,7 @@ static bool add_cell(sfit_profile *profile, size_t c) {
   bool flag = false;
   column->truths += sfit_sheet_truth(sheet, c, &flag);
   column->bits += sfit_sheet_bit(sheet, c, &flag);
+  column->ids[profile->rows] = sfit_names_add(&column->values, cell.text, cell.length);
   if (sfit_sheet_number(sheet, c, &number)) {
     column->numbers++;
     column->counted += profile->rows > 0 && number == column->last + 1;
@@ -35,8 +36,11 @@ static bool add_cell(sfit_profile *profile, size_t c) {
     sheet->decimal_comma = !sheet->decimal_comma;
     profile->commas += sfit_sheet_number(sheet, c, &number);
     sheet->decimal_comma = !sheet->decimal_comma;
+    if (column->odd_line == 0) {
+      column->odd_line = sheet->line;
+      column->odd_id = column->ids[profile->rows];
+    }
   }
-  column->ids[profile->rows] = sfit_names_add(&column->values, cell.text, cell.length);
   return column->ids[profile->rows] != SFIT_NO_ID;
 }
 

@@ -15,6 +15,8 @@ typedef struct sfit_column_profile {
   size_t bits;
   size_t counted; // one more than in the row before
   double last;
+  size_t odd_line; // of the first cell that is no number, or 0
+  uint32_t odd_id;
 } sfit_column_profile;
 
 typedef struct sfit_profile {

@@ -137,6 +137,23 @@ static sfit_status read_row(sfit_reader *reader, sfit_table_row *row, sfit_error
   return sfit_inputs_read(reader, candidate, error);
 }
 
+// A spreadsheet's row of sums is a valid example if its word falls in a column of text.
+static void watch_for_total(sfit_reader *reader) {
+  sfit_table_state *self = reader->state;
+  if (!reader->ended) {
+    const sfit_span first = self->sheet.cells[0];
+    const bool total =
+        sfit_span_is_keyword(first, "total") || sfit_span_is_keyword(first, "totals") ||
+        sfit_span_is_keyword(first, "grand total") || sfit_span_is_keyword(first, "sum");
+    self->totals += total;
+    self->total_line = total ? self->sheet.line : 0;
+  } else if (self->totals == 1 && self->total_line != 0) {
+    sfit_warn(reader->reading.warnings,
+              (sfit_place){sfit_lines_name(reader->lines), self->total_line, 0},
+              "this row is read as data, but looks like a total; if it is one, remove it");
+  }
+}
+
 sfit_status sfit_table_next(sfit_reader *reader, sfit_error *error) {
   sfit_table_state *self = reader->state;
   if (reader->failed) {
@@ -145,6 +162,7 @@ sfit_status sfit_table_next(sfit_reader *reader, sfit_error *error) {
   SFIT_TRY(sfit_sheet_next(&self->sheet, error));
   reader->line_number = self->sheet.line;
   reader->ended = self->sheet.row.text == NULL;
+  watch_for_total(reader);
   if (reader->ended) {
     return sfit_groups_finish(reader, error);
   }

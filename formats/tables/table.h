@@ -47,6 +47,8 @@ typedef struct sfit_table_state {
   sfit_roles roles;
   sfit_inputs inputs;
   sfit_groups groups;
+  size_t totals;     // rows that start with a word such as "Total"
+  size_t total_line; // of the last row, if it is one
 } sfit_table_state;
 
 sfit_status sfit_table_settle(const sfit_settling *settling, sfit_error *error);

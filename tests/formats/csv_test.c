@@ -126,6 +126,12 @@ Test(csv, a_name_that_looks_like_a_slip_gets_a_warning) {
   }
 }
 
+Test(csv, a_last_row_of_totals_gets_a_warning) {
+  ASSERT_HOLDS(test_listing(TEST_FILES(CLASSES, PLAIN, "y,x\na,2\nb,3\nTotal,5\n,\n")),
+               "warning: train:4: this row is read as data, but looks like a total");
+  ASSERT_LISTS("sum [x:2]\nsum [x:3]\n", CLASSES, PLAIN, "y,x\nsum,2\nsum,3\n");
+}
+
 Test(choices, columns_are_crossed_with_candidates) {
   const char *text =
       "trip,mode,taken,open,fare,income\n1,bus,0,1,2,9\n2,car,1,1,5,8\n1,car,1,1,3,9\n"

@@ -53,6 +53,13 @@ Test(new, sorts_the_columns_of_a_table) {
   ASSERT_HOLDS(new_and_run("sets.csv --label a --label b"), "label_set: [a, b]\n");
 }
 
+Test(new, says_why_a_column_of_numbers_is_left_out) {
+  test_write("a.csv", "x,cost,y\n1,2.5,a\n5,(3.5),b\n2,4,a\n");
+  const test_result result = test_shell("sfit new a.csv");
+  ASSERT_HOLDS(result.out, "ignore: [cost]");
+  ASSERT_HOLDS(result.err, "a.csv:3:2: column 'cost' is put in features.ignore, since '(3.5)' is");
+}
+
 Test(new, finds_the_labels_of_an_arff_file) {
   generate("birds-train.arff", "@attribute x real\n@attribute a {0,1}\n@attribute b {0,1}\n@data\n",
            "print i % 5 \",\" i % 2 \",\" (i % 3 == 0)");
