@@ -17,6 +17,10 @@ typedef struct sfit_reading {
   bool keep_text;     // for sfit_reader_write and sfit_reader_item_text
   // Every member reads the whole file and keeps only its share, balanced by work. No sum is made.
   const sfit_team *team;
+  // If not null, says by its number whether an example is needed. A table with groups, which comes
+  // in one piece, then holds no others.
+  bool (*needs)(const void *context, size_t index);
+  const void *context;
   const sfit_warnings *warnings;
 } sfit_reading;
 

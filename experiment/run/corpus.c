@@ -153,6 +153,34 @@ static sfit_status check_given_folds(const sfit_dataset *data, const sfit_team *
   return sfit_team_agree(team, status, error);
 }
 
+// A fold that holds nothing out has no score, and then neither has the mean over the folds.
+static sfit_status check_fold_weights(const sfit_value *config, const sfit_split *split,
+                                      const sfit_team *team, sfit_error *error) {
+  const sfit_dataset *data = split->data;
+  double *weights = sfit_allocate(split->folds, sizeof *weights);
+  sfit_status status = sfit_team_allocated(team, weights != NULL, error);
+  for (size_t e = 0; status == SFIT_OK && split->folds > 0 && e < data->count; e++) {
+    if (split->parts[e] != SFIT_NO_FOLD) {
+      weights[split->parts[e]] += data->records[e].weight;
+    }
+  }
+  sfit_team_sum(team, weights, status == SFIT_OK ? split->folds : 0);
+  const sfit_value *given = sfit_config_get(config, "data.fold");
+  for (size_t f = 0; status == SFIT_OK && f < split->folds; f++) {
+    if (weights[f] == 0 && given != NULL) {
+      status = SFIT_REFUSE(error, given->place,
+                           "fold '%s' has no example with a weight above 0 outside the test set; "
+                           "join it to another",
+                           sfit_names_text(&data->folds, f));
+    } else if (weights[f] == 0) {
+      status = SFIT_REFUSE(error, sfit_config_get(config, "validation.folds")->place,
+                           "fold %zu has no example with a weight above 0; use fewer folds", f + 1);
+    }
+  }
+  free(weights);
+  return status;
+}
+
 sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data,
                               const sfit_team *team, sfit_split *split, sfit_error *error) {
   units all = {.clusters = data->clusters.count > 0};
@@ -168,8 +196,9 @@ sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data
   split->parts = sfit_allocate(data->count, sizeof *split->parts);
   split->member = sfit_allocate(data->count, sizeof *split->member);
   const bool made = split->parts != NULL && split->member != NULL;
-  return sfit_team_agree(team, made ? deal(config, all, split, error) : SFIT_OUT_OF_MEMORY(error),
-                         error);
+  SFIT_TRY(sfit_team_agree(team, made ? deal(config, all, split, error) : SFIT_OUT_OF_MEMORY(error),
+                           error));
+  return check_fold_weights(config, split, team, error);
 }
 
 sfit_subset sfit_split_training(sfit_split *split, size_t fold) {

@@ -26,7 +26,9 @@ static sfit_status open_group(sfit_reader *reader, sfit_groups *self, size_t g, 
   }
   reader->total++;
   self->places[g] = SFIT_NONE - owner;
-  if (owner == sfit_team_rank(reader->reading.team)) {
+  const sfit_reading *reading = &reader->reading;
+  if (owner == sfit_team_rank(reading->team) &&
+      (reading->needs == NULL || reading->needs(reading->context, g))) {
     self->places[g] = self->own_count++;
     self->own[self->places[g]] =
         (group){.record = {.index = g, .line = reader->line_number}, .chosen = SFIT_NONE};

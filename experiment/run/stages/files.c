@@ -175,6 +175,11 @@ static sfit_status write_piece(restreaming *self, sfit_file *file, sfit_error *e
                                  "has changed during the run; put it back, and use --resume");
 }
 
+static bool is_tested(const void *context, size_t index) {
+  const restreaming *self = context;
+  return index < self->owner->test->data.total && self->outputs[index] != NULL;
+}
+
 static sfit_status fill_restreamed(void *content, sfit_file *file, sfit_error *error) {
   restreaming *self = content;
   const sfit_model *model = self->owner->candidate->model;
@@ -183,7 +188,9 @@ static sfit_status fill_restreamed(void *content, sfit_file *file, sfit_error *e
   const sfit_reading reading = {
       .schema = model->schema,
       .path = sfit_value_text(data, "test", sfit_value_text(data, "train", NULL)),
-      .keep_text = true};
+      .keep_text = true,
+      .needs = is_tested,
+      .context = self};
   SFIT_TRY(find_outputs(self, tested->total, error));
   SFIT_TRY(sfit_reader_open(&reading, &self->piece.reader, error));
   self->piece.data.vocabulary = &model->vocabulary;

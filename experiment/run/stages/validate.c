@@ -185,7 +185,16 @@ static sfit_status rank(sfit_session *session, sfit_error *error) {
   session->ranking = sfit_allocate(sweep->count, sizeof *session->ranking);
   const bool ranked = session->validation != NULL && session->ranking != NULL &&
                       sfit_ranking_sort(&session->table, metric, session->ranking);
-  return sfit_session_made(session, ranked ? session : NULL, error);
+  SFIT_TRY(sfit_session_made(session, ranked ? session : NULL, error));
+  const json_t *best = json_object_get(json_array_get(session->table, 0), "metrics");
+  if (sweep->count > 1 &&
+      !json_is_number(json_object_get(json_object_get(best, "validation"), metric))) {
+    return SFIT_REFUSE(error, sfit_config_get(sweep->trials->config, "validation.metric")->place,
+                       "no setting has a %s to be ranked by; check that every fold, or data.dev, "
+                       "has known labels",
+                       metric);
+  }
+  return SFIT_OK;
 }
 
 sfit_status sfit_session_validate(sfit_session *session, sfit_error *error) {

@@ -217,7 +217,8 @@ Test(memory, a_failed_allocation_is_an_error) {
     for (size_t at = stride; at <= moments; at += stride) {
       const test_result result =
           test_shell("rm -rf out; FAULT=memory FAULT_AT=%zu " WITH_FAULTS " %s --output out && "
-                     "cmp whole/model.sfit out/model.sfit && test -s out/results.json",
+                     "diff -r -x results.json -x trace.tsv -x report.html whole out && test -s "
+                     "out/results.json",
                      at, command);
       cr_expect(result.status == 0 || (result.status == 1 && strstr(result.err, "memory") != NULL),
                 "task %d, allocation %zu of %zu: status %d, %s%s", task, at, moments, result.status,

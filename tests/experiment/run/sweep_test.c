@@ -59,6 +59,16 @@ Test(folds, keep_a_cluster_whole) {
       "--set data.fold=f --set data.cluster=person");
 }
 
+Test(folds, one_with_nothing_to_score_is_refused) {
+  test_write("train.csv", "x,y,f,w\n1,a,p,1\n2,b,p,1\n1,b,q,1\n3,a,q,1\n2,?,r,0\n");
+  test_write("experiment.yaml", "data: {train: train.csv, label: y, fold: f, unknown: '?'}\n"
+                                "structure: independent\nsweep: {objective.l2: [100, 1]}\n");
+  MUST_FAIL(2, "fold 'r' has no example with a weight above 0", RUN " --set data.weight=w");
+  MUST_FAIL(2, "use fewer folds",
+            RUN " --set data.weight=w --set data.fold= --set validation.folds=5");
+  MUST_FAIL(2, "no setting has a", RUN);
+}
+
 Test(splits, test_fraction_is_seeded_and_never_fitted) {
   test_write_experiment(TEST_CHAIN, 40);
   const char *command = RUN " --set data.test= --set data.test_fraction=0.25";
