@@ -27,7 +27,8 @@ static bool advance(sfit_arena *arena, size_t bytes) {
   block **link = arena->current != NULL ? &arena->current->next : &arena->first;
   if (*link == NULL || (*link)->capacity < bytes) {
     free_from(*link);
-    const size_t capacity = sfit_max(bytes + bytes / 8, SMALLEST_BLOCK);
+    const size_t capacity =
+        sfit_max(bytes + bytes / 8, sfit_max(arena->least_block, SMALLEST_BLOCK));
     *link = sfit_allocate_aligned(1, sizeof(block) + capacity);
     if (*link == NULL) {
       return false;

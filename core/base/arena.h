@@ -8,7 +8,8 @@
 typedef struct sfit_arena {
   struct sfit_arena_block *first;
   struct sfit_arena_block *current;
-  size_t used; // of the current block
+  size_t used;        // of the current block
+  size_t least_block; // in bytes; may be raised to have memory in fewer pieces
 } sfit_arena;
 
 typedef struct sfit_arena_mark {

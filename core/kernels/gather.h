@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The sparse linear map and its transpose: sums of chosen rows. Part of vector.c.
+// The sparse linear map in prediction: sums of chosen rows. Part of vector.c.
 //
 // Rows are done in runs of vectors. Where the columns do not fill the last vector, it steps back to
 // overlap the one before, so that no cell outside the row is touched.
@@ -84,45 +84,6 @@ static void gather(const sfit_row_sums *sums, size_t rows, const size_t *starts,
         gather_run(*sums, rows, starts, ids, NULL, at, v);
       } else if (v == vectors) {
         gather_run(*sums, rows, starts, ids, values, at, v);
-      }
-    }
-    first += vectors * LANES;
-  }
-}
-
-INLINE void scatter_run(sfit_row_sums s, const sfit_link *links, size_t count, run at,
-                        size_t vectors) {
-  for (size_t i = 0; i < count; i++) {
-    const sfit_link next = links[i + AHEAD < count ? i + AHEAD : i];
-    prefetch_run(s.to + next.to * s.to_stride + at.first, vectors);
-    prefetch_run(s.from + next.from * s.from_stride + at.first, vectors);
-    double *to = s.to + links[i].to * s.to_stride + at.first;
-    const double *from = s.from + links[i].from * s.from_stride + at.first;
-    vector sums[RUN];
-    UNROLL for (size_t v = 0; v < vectors; v++) {
-      sums[v] = load(to + run_offset(at, v, vectors)) + load(from + run_offset(at, v, vectors));
-    }
-    UNROLL for (size_t v = 0; v < vectors; v++) {
-      store(to + run_offset(at, v, vectors), sums[v]);
-    }
-  }
-}
-
-static void scatter(const sfit_row_sums *sums, const sfit_link *links, size_t count) {
-  const sfit_row_sums s = *sums;
-  if (s.columns < LANES) {
-    for (size_t j = 0; j < s.columns; j++) {
-      for (size_t i = 0; i < count; i++) {
-        s.to[links[i].to * s.to_stride + j] += s.from[links[i].from * s.from_stride + j];
-      }
-    }
-    return;
-  }
-  for (size_t first = 0; first < s.columns;) {
-    const size_t vectors = next_run((s.columns - first + LANES - 1) / LANES, RUN);
-    UNROLL for (size_t v = 1; v <= RUN; v++) {
-      if (v == vectors) {
-        scatter_run(s, links, count, run_at(first, v, s.columns), v);
       }
     }
     first += vectors * LANES;

@@ -35,10 +35,15 @@ typedef struct sfit_row_sums {
   size_t from_stride;
 } sfit_row_sums;
 
-typedef struct sfit_link {
-  uint32_t to;
-  uint32_t from;
-} sfit_link;
+// `count` lists, each of a target and then its `length` sources.
+typedef struct sfit_lists {
+  uint32_t count;
+  uint32_t length;
+  const uint32_t *ids;  // [count][1 + length], and SFIT_LISTS_SLACK more that may be read
+  const double *values; // [count][length], or null for all 1
+} sfit_lists;
+
+enum { SFIT_LISTS_SLACK = 64 };
 
 typedef struct sfit_kernels {
   const char *name;
@@ -57,8 +62,9 @@ typedef struct sfit_kernels {
   // `values` are all 1.
   void (*gather)(const sfit_row_sums *sums, size_t rows, const size_t *starts, const uint32_t *ids,
                  const double *values);
-  // to[link.to] += from[link.from], link by link.
-  void (*scatter)(const sfit_row_sums *sums, const sfit_link *links, size_t count);
+  // to[target] = the sum of value * from[source], on rows of `width`; and the same with +=.
+  void (*sum_lists)(const sfit_lists *lists, size_t width, const double *from, double *to);
+  void (*add_lists)(const sfit_lists *lists, size_t width, const double *from, double *to);
 
   // For each of `rows` rows: values *= factors, then totals[r] = their sum, then values /= that.
   void (*normalize_rows)(double *values, const double *factors, size_t rows, size_t width,

@@ -2,6 +2,7 @@
 // The table of one instruction set's kernels. The build compiles this file once for each.
 #include "core/kernels/exp.h"
 #include "core/kernels/gather.h"
+#include "core/kernels/lists.h"
 #include "core/kernels/product.h"
 #include "core/kernels/rows.h"
 
@@ -17,7 +18,8 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .exp = exp_array,
     .exp_rows = exp_rows,
     .gather = gather,
-    .scatter = scatter,
+    .sum_lists = sum_lists,
+    .add_lists = add_lists,
     .normalize_rows = normalize_rows,
     .multiply_rows = multiply_rows,
     .add_products = add_products,

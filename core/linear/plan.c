@@ -15,7 +15,7 @@ enum {
   // attributes.
   WINDOW = 512,
   // Small data is cut finer, so that threads have batches to share.
-  WANTED_BATCHES = 12,
+  BATCHES_PER_THREAD = 8,
   SMALLEST_BATCH = 32,
 };
 
@@ -45,7 +45,8 @@ static void sort_window(const sfit_dataset *data, size_t *examples, size_t count
   }
 }
 
-static bool cut_batches(const sfit_oracle *oracle, const sfit_dataset *data, sfit_plan *plan) {
+static bool cut_batches(const sfit_oracle *oracle, const sfit_dataset *data, size_t threads,
+                        sfit_plan *plan) {
   plan->order = sfit_allocate(data->count, sizeof *plan->order);
   if (plan->order == NULL) {
     return false;
@@ -56,8 +57,12 @@ static bool cut_batches(const sfit_oracle *oracle, const sfit_dataset *data, sfi
     count += data->records[i].weight != 0;
   }
   // Each batch has its own row of every constant table, which should be the lesser part of it.
-  const size_t budget = sfit_max(BATCH_CELLS, 4 * cells_of(oracle, 1, true));
-  const size_t most = sfit_min(BATCH_EXAMPLES, sfit_max(SMALLEST_BATCH, count / WANTED_BATCHES));
+  const size_t budget = sfit_max(getenv("BC") ? (size_t)atoi(getenv("BC")) : BATCH_CELLS,
+                                 4 * cells_of(oracle, 1, true));
+  const size_t most =
+      sfit_min(BATCH_EXAMPLES, sfit_max(SMALLEST_BATCH, count / (threads * BATCHES_PER_THREAD)));
+  // Long examples too are left for other threads.
+  const size_t few = sfit_min(FEW_EXAMPLES, sfit_max(count / threads, 1));
   size_t capacity = 0;
   size_t cells = 0;
   sfit_batch *batch = NULL;
@@ -68,7 +73,8 @@ static bool cut_batches(const sfit_oracle *oracle, const sfit_dataset *data, sfi
     const size_t own = cells_of(oracle, data->records[plan->order[i]].items, false);
     if (batch == NULL || i % WINDOW == 0 || batch->count == most ||
         cells + own > sfit_max(budget, LARGE_BATCH_CELLS) ||
-        (cells + own > budget && batch->count >= FEW_EXAMPLES && batch->count % 4 == 0)) {
+        (cells + own > budget && batch->count >= few &&
+         (few < FEW_EXAMPLES || batch->count % 4 == 0))) {
       if (!SFIT_RESERVE(plan->batches, capacity, plan->batch_count + 1)) {
         return false;
       }
@@ -82,139 +88,58 @@ static bool cut_batches(const sfit_oracle *oracle, const sfit_dataset *data, sfi
   return true;
 }
 
-static bool choose_wide(const sfit_block *block, size_t stride, const sfit_rows *rows,
-                        const uint32_t *rename, sfit_wide *wide) {
-  if (block->starts == NULL || block->source == SFIT_SOURCE_CONSTANT) {
-    return sfit_wide_choose(block, stride, NULL, wide);
+// Part scores and attribute entries, as a measure of the work.
+static double cost_of(const sfit_oracle *oracle, const sfit_dataset *data,
+                      const sfit_batch *batch) {
+  size_t cost = cells_of(oracle, 1, true);
+  for (size_t i = 0; i < batch->count; i++) {
+    cost += cells_of(oracle, data->records[batch->examples[i]].items, false);
+    for (size_t t = 0; t < oracle->table_count; t++) {
+      cost += sfit_dataset_rows(data, batch->examples[i], oracle->tables[t].source).entries;
+    }
   }
-  size_t *uses = sfit_allocate(block->attributes + 1, sizeof *uses); // the last counts the dropped
-  for (size_t e = 0; uses != NULL && e < rows->entries; e++) {
-    uses[sfit_min(rename != NULL ? rename[rows->ids[e]] : rows->ids[e], block->attributes)]++;
-  }
-  const bool chosen = uses != NULL && sfit_wide_choose(block, stride, uses, wide);
-  free(uses);
-  return chosen;
+  return (double)cost;
 }
 
-static sfit_status build_batch(const sfit_plan *plan, const sfit_dataset *data,
-                               const sfit_renaming *renaming, sfit_arena *scratch,
-                               sfit_batch *batch, sfit_error *error) {
-  batch->tiles = sfit_allocate(plan->table_count, sizeof *batch->tiles);
-  batch->offsets = sfit_allocate(plan->table_count, sizeof *batch->offsets);
-  for (size_t t = 0; t < plan->table_count; t++) {
-    const sfit_wide *wide = &plan->wide[t];
-    const sfit_source source = wide->block->source;
-    const size_t count = source == SFIT_SOURCE_CONSTANT ? 1 : batch->count;
-    sfit_arena_rewind(scratch, (sfit_arena_mark){0});
-    sfit_rows *rows = sfit_arena_take(scratch, count, sizeof *rows);
-    if (batch->tiles == NULL || batch->offsets == NULL || rows == NULL) {
-      return SFIT_OUT_OF_MEMORY(error);
-    }
-    for (size_t i = 0; i < count; i++) {
-      rows[i] = sfit_dataset_rows(data, batch->examples[i], source);
-    }
-    sfit_tile *tile = &batch->tiles[t];
-    SFIT_TRY(sfit_tile_build(wide, rows, count, renaming->ids[source], scratch, tile, error));
-    batch->offsets[t] = batch->cells;
-    batch->cells += ((tile->rows + tile->sums) * wide->stride + 7) / 8 * 8; // whole cache lines
+// A batch goes to the shard in whose share of the work its middle lies.
+static void cut_shards(const sfit_oracle *oracle, const sfit_dataset *data, sfit_plan *plan) {
+  double total = 0;
+  for (size_t b = 0; b < plan->batch_count; b++) {
+    total += cost_of(oracle, data, &plan->batches[b]);
   }
-  return SFIT_OK;
+  double before = 0;
+  for (size_t b = 0; b < plan->batch_count; b++) {
+    sfit_batch *batch = &plan->batches[b];
+    const double cost = cost_of(oracle, data, batch);
+    const double share = (before + cost / 2) / (total + 1);
+    sfit_shard *shard = &plan->shards[(size_t)(share * (double)plan->shard_count)];
+    shard->batches = shard->count++ == 0 ? batch : shard->batches;
+    before += cost;
+  }
 }
 
-sfit_status sfit_plan_create(const sfit_oracle *oracle, const sfit_layout *layout,
-                             const sfit_dataset *data, const sfit_renaming *renaming, int threads,
-                             sfit_plan *plan, sfit_error *error) {
-  const sfit_renaming none = {{NULL}};
-  renaming = renaming != NULL ? renaming : &none;
-  *plan = (sfit_plan){.wide = sfit_allocate(oracle->table_count, sizeof *plan->wide)};
-  bool whole = plan->wide != NULL && cut_batches(oracle, data, plan);
-  for (size_t t = 0; whole && t < oracle->table_count; t++) {
-    const sfit_block *block = &layout->blocks[t];
-    whole = choose_wide(block, oracle->strides[t], &data->rows[block->source],
-                        renaming->ids[block->source], &plan->wide[plan->table_count++]);
+bool sfit_plan_create(const sfit_oracle *oracle, const sfit_dataset *data, size_t threads,
+                      sfit_plan *plan) {
+  *plan = (sfit_plan){0};
+  if (!cut_batches(oracle, data, threads, plan)) {
+    return false;
   }
-  if (!whole) {
-    return SFIT_OUT_OF_MEMORY(error);
+  const size_t count = sfit_max(sfit_min(threads, plan->batch_count), 1);
+  plan->shards = sfit_allocate(count, sizeof *plan->shards);
+  if (plan->shards == NULL) {
+    return false;
   }
-  sfit_status status = SFIT_OK;
-#pragma omp parallel num_threads(threads) if (plan->batch_count > 1)
-  {
-    sfit_arena scratch = {0};
-    sfit_error own_error;
-#pragma omp for schedule(dynamic)
-    for (size_t b = 0; b < plan->batch_count; b++) {
-      const sfit_status own =
-          build_batch(plan, data, renaming, &scratch, &plan->batches[b], &own_error);
-      if (own != SFIT_OK) {
-#pragma omp critical(sfit_plan_failure)
-        status = SFIT_FAIL(error, own, "%s", own_error.message);
-      }
-    }
-    sfit_arena_free(&scratch);
-  }
-  return status;
+  plan->shard_count = count;
+  cut_shards(oracle, data, plan);
+  return true;
 }
 
 void sfit_plan_free(sfit_plan *plan) {
-  for (size_t b = 0; b < plan->batch_count; b++) {
-    for (size_t t = 0; plan->batches[b].tiles != NULL && t < plan->table_count; t++) {
-      sfit_tile_free(&plan->batches[b].tiles[t]);
-    }
-    free(plan->batches[b].tiles);
-    free(plan->batches[b].offsets);
+  for (size_t s = 0; s < plan->shard_count; s++) {
+    sfit_arena_free(&plan->shards[s].store);
   }
-  for (size_t t = 0; t < plan->table_count; t++) {
-    sfit_wide_free(&plan->wide[t]);
-  }
-  free(plan->wide);
+  free(plan->shards);
   free(plan->batches);
   free(plan->order);
   *plan = (sfit_plan){0};
-}
-
-bool sfit_packed_create(const sfit_plan *plan, sfit_packed *packed) {
-  packed->rows = sfit_allocate(plan->table_count, sizeof *packed->rows);
-  bool whole = packed->rows != NULL;
-  for (size_t t = 0; whole && t < plan->table_count; t++) {
-    packed->rows[t] = sfit_wide_allocate(&plan->wide[t]);
-    whole = packed->rows[t] != NULL;
-  }
-  if (!whole) {
-    sfit_packed_free(plan, packed);
-  }
-  return whole;
-}
-
-void sfit_packed_free(const sfit_plan *plan, sfit_packed *packed) {
-  for (size_t t = 0; packed->rows != NULL && t < plan->table_count; t++) {
-    free(packed->rows[t]);
-  }
-  free(packed->rows);
-  packed->rows = NULL;
-}
-
-sfit_tile_weights sfit_packed_table(const sfit_plan *plan, const sfit_packed *packed,
-                                    size_t table) {
-  double *block = packed->vector + plan->wide[table].block->first;
-  return (sfit_tile_weights){block, plan->wide[table].packed ? packed->rows[table] : block};
-}
-
-void sfit_packed_fill(const sfit_plan *plan, const sfit_packed *packed) {
-  for (size_t t = 0; t < plan->table_count; t++) {
-    const sfit_wide *wide = &plan->wide[t];
-#pragma omp for schedule(static, 256) nowait
-    for (size_t slot = 0; slot < (wide->packed ? wide->count : 0); slot++) {
-      sfit_wide_pack(wide, slot, packed->vector, packed->rows[t]);
-    }
-  }
-}
-
-void sfit_packed_drain(const sfit_plan *plan, const sfit_packed *packed) {
-  for (size_t t = 0; t < plan->table_count; t++) {
-    const sfit_wide *wide = &plan->wide[t];
-#pragma omp for schedule(static, 256) nowait
-    for (size_t slot = 0; slot < (wide->packed ? wide->count : 0); slot++) {
-      sfit_wide_unpack(wide, slot, packed->rows[t], packed->vector);
-    }
-  }
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// A data set cut into batches, each with a tile per table. Batches depend on the data alone, never
-// on the number of threads.
+// A data set cut into batches, and those into a shard for each thread.
 #ifndef SFIT_CORE_LINEAR_PLAN_H
 #define SFIT_CORE_LINEAR_PLAN_H
 
@@ -11,41 +10,44 @@ typedef struct sfit_renaming {
   uint32_t *ids[SFIT_SOURCES];
 } sfit_renaming;
 
+// One table's rows of a batch, example after example. A constant table has one row.
+typedef struct sfit_tiles {
+  size_t rows;
+  size_t count;
+  sfit_tile *tiles;
+} sfit_tiles;
+
 typedef struct sfit_batch {
   const size_t *examples; // [count], longest first
   size_t count;
-  sfit_tile *tiles; // per table. A constant table's has one row for the whole batch
-  size_t *offsets;  // per table, where its matrix starts within the batch's memory
-  size_t cells;     // of that memory
+  sfit_tiles *tables; // in its shard's store
 } sfit_batch;
 
+// Consecutive batches. Their thread works on its own copy of the weights that they use, so threads
+// meet once per pass, and no thread holds a whole gradient unless its data has every attribute.
+typedef struct sfit_shard {
+  sfit_batch *batches;
+  size_t count;
+  sfit_local *locals; // per table
+  sfit_arena store;
+} sfit_shard;
+
 typedef struct sfit_plan {
-  size_t table_count;
-  sfit_wide *wide; // per table
+  size_t *order; // owns the batches' `examples`
   size_t batch_count;
   sfit_batch *batches;
-  size_t *order; // owns the batches' `examples`
+  size_t shard_count; // at least 1
+  sfit_shard *shards;
 } sfit_plan;
 
-// Examples of weight 0 are left out. `renaming` may be null. Free the plan also after a failure.
-sfit_status sfit_plan_create(const sfit_oracle *oracle, const sfit_layout *layout,
-                             const sfit_dataset *data, const sfit_renaming *renaming, int threads,
-                             sfit_plan *plan, sfit_error *error);
+// Examples of weight 0 are left out. Free the plan also after a failure.
+bool sfit_plan_create(const sfit_oracle *oracle, const sfit_dataset *data, size_t threads,
+                      sfit_plan *plan);
 void sfit_plan_free(sfit_plan *plan);
 
-// A vector like the weights, with its wide attributes' rows packed beside it.
-typedef struct sfit_packed {
-  double *vector;
-  double **rows; // per table
-} sfit_packed;
-
-bool sfit_packed_create(const sfit_plan *plan, sfit_packed *packed);
-void sfit_packed_free(const sfit_plan *plan, sfit_packed *packed);
-sfit_tile_weights sfit_packed_table(const sfit_plan *plan, const sfit_packed *packed, size_t table);
-
-// From `vector` to the rows, and back, which leaves them zeroed. All threads of a parallel region
-// call these together, and do not wait for each other at the end.
-void sfit_packed_fill(const sfit_plan *plan, const sfit_packed *packed);
-void sfit_packed_drain(const sfit_plan *plan, const sfit_packed *packed);
+// Builds a shard's locals and tiles, best on the thread that will run it. `renaming` may be null.
+sfit_status sfit_shard_compile(const sfit_oracle *oracle, const sfit_layout *layout,
+                               const sfit_dataset *data, const sfit_renaming *renaming,
+                               sfit_shard *shard, sfit_error *error);
 
 #endif

@@ -33,7 +33,7 @@ static sfit_status set_up(sfit_scorer *scorer, sfit_error *error) {
       continue;
     }
     scorer->constants[t] = NULL;
-    if (sfit_wide_choose(block, oracle->strides[t], NULL, wide)) {
+    if (sfit_wide_choose(block, oracle->strides[t], wide)) {
       scorer->rows[t] = sfit_wide_allocate(wide);
     }
     if (scorer->rows[t] == NULL) {

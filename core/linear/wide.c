@@ -7,15 +7,15 @@
 
 // Adding a row costs about as much as one single weight for each of its cache lines, and copying
 // it, once per evaluation, about as much as one for each cell.
-static bool pays(size_t weights, size_t stride, const size_t *uses, size_t attribute) {
-  const size_t lines = stride / 8;
-  if (weights <= lines) {
-    return false;
-  }
-  return uses == NULL || stride == 1 || uses[attribute] * (weights - lines) >= stride;
+bool sfit_wide_pays(size_t weights, size_t stride, size_t uses) {
+  static int e = -1;
+  if (e < 0)
+    e = getenv("WL") ? atoi(getenv("WL")) : 0;
+  const size_t lines = stride / 8 + (size_t)e;
+  return weights > lines && uses * (weights - lines) >= stride;
 }
 
-bool sfit_wide_choose(const sfit_block *block, size_t stride, const size_t *uses, sfit_wide *wide) {
+bool sfit_wide_choose(const sfit_block *block, size_t stride, sfit_wide *wide) {
   *wide = (sfit_wide){.block = block, .stride = stride, .count = block->attributes, .packed = true};
   if (block->starts == NULL) {
     // Padded rows are quicker to add, which repays a copy that is small.
@@ -31,7 +31,7 @@ bool sfit_wide_choose(const sfit_block *block, size_t stride, const size_t *uses
   }
   for (uint32_t a = 0; a < block->attributes; a++) {
     wide->slots[a] = SFIT_NO_ID;
-    if (pays(block->starts[a + 1] - block->starts[a], stride, uses, a)) {
+    if (sfit_wide_pays(block->starts[a + 1] - block->starts[a], stride, UINT32_MAX)) {
       wide->slots[a] = (uint32_t)wide->count;
       wide->attributes[wide->count++] = a;
     }
@@ -59,18 +59,4 @@ void sfit_wide_pack(const sfit_wide *wide, size_t slot, const double *weights, d
   for (size_t w = block->starts[a]; w < block->starts[a + 1]; w++) {
     row[block->kept[w]] = weights[block->first + w];
   }
-}
-
-void sfit_wide_unpack(const sfit_wide *wide, size_t slot, double *rows, double *weights) {
-  const sfit_block *block = wide->block;
-  double *row = rows + slot * wide->stride;
-  if (wide->slots == NULL) {
-    memcpy(weights + block->first + slot * block->columns, row, block->columns * sizeof *row);
-  } else {
-    const uint32_t a = wide->attributes[slot];
-    for (size_t w = block->starts[a]; w < block->starts[a + 1]; w++) {
-      weights[block->first + w] = row[block->kept[w]];
-    }
-  }
-  memset(row, 0, wide->stride * sizeof *row);
 }

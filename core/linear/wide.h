@@ -19,14 +19,12 @@ typedef struct sfit_wide {
   bool packed;
 } sfit_wide;
 
-// `uses` counts each attribute's entries in the data. Null is for prediction, where the rows are
-// made once and used at will.
-bool sfit_wide_choose(const sfit_block *block, size_t stride, const size_t *uses, sfit_wide *wide);
-void sfit_wide_free(sfit_wide *wide);
+// Whether an attribute with that many weights, and entries in the data, is to be wide.
+bool sfit_wide_pays(size_t weights, size_t stride, size_t uses);
 
-static inline uint32_t sfit_wide_slot(const sfit_wide *wide, uint32_t attribute) {
-  return wide->slots != NULL ? wide->slots[attribute] : attribute;
-}
+// For prediction, where the rows are made once and used at will.
+bool sfit_wide_choose(const sfit_block *block, size_t stride, sfit_wide *wide);
+void sfit_wide_free(sfit_wide *wide);
 
 // The distance between rows, which is also how many cells of each count.
 static inline size_t sfit_wide_step(const sfit_wide *wide) {
@@ -36,9 +34,8 @@ static inline size_t sfit_wide_step(const sfit_wide *wide) {
 // Memory for packed rows, or for none; null if none is left.
 double *sfit_wide_allocate(const sfit_wide *wide);
 
-// Copies one row from the whole weight vector to zeroed `rows`; and back, leaving the row zeroed.
+// Copies one row from the whole weight vector to zeroed `rows`.
 void sfit_wide_pack(const sfit_wide *wide, size_t slot, const double *weights, double *rows);
-void sfit_wide_unpack(const sfit_wide *wide, size_t slot, double *rows, double *weights);
 
 // Adds scale * an attribute's weights to a row of scores, weight by weight.
 static inline void sfit_block_add(const sfit_block *block, const double *weights, size_t attribute,

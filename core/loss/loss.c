@@ -159,7 +159,7 @@ static sfit_status batch_reach(const sfit_pass_batch *batch, double *value) {
   const sfit_example *first = batch->examples[0];
   *value = 0;
   for (size_t t = 0; t < batch->setup->oracle->table_count; t++) {
-    for (size_t cell = 0; cell < batch->tiles[t].rows * first->strides[t]; cell++) {
+    for (size_t cell = 0; cell < batch->tables[t].rows * first->strides[t]; cell++) {
       const double square = first->scores[t][cell] * first->scores[t][cell];
       *value += square * square;
     }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The loss of a whole data set as a function of the weights: sum_i weight_i * loss_i, on threads
-// and on the whole team. Results have the same bits for any number of threads.
+// and on the whole team. The same number of threads gives the same bits.
 #ifndef SFIT_CORE_LOSS_LOSS_H
 #define SFIT_CORE_LOSS_LOSS_H
 

@@ -2,55 +2,49 @@
 #include "core/loss/pass.h"
 
 #include "core/base/memory.h"
-#include "core/base/pieces.h"
 #include "core/linear/arrays.h"
 
-#include <omp.h>
+#include <stdalign.h>
 #include <string.h>
 
-// Batches run in waves, whose matrices wait in shared memory until they are delivered. A longer
-// wave has fewer barriers, and a shorter one stays in the last-level cache.
-enum { WAVE_BATCHES_PER_THREAD = 8, WAVE_CELLS_PER_THREAD = 1 << 18, SHARES_PER_THREAD = 2 };
+// The gradient is summed over the shards in stretches of about this many weights.
+enum { STRETCH = 1 << 13 };
 
+typedef enum role { WEIGHTS, DIRECTION, RESULT, ROLES } role;
+
+// A shard, and all that its thread writes.
 typedef struct worker {
+  alignas(64) sfit_shard *shard;
   sfit_workspace work;
+  double **own[ROLES]; // per table, laid out as the shard's locals; made when first needed
+  double value;
   sfit_status status;
 } worker;
 
 struct sfit_pass {
   const sfit_loss_setup *setup;
+  size_t table_count;
   sfit_plan plan;
-  int threads;
-  worker *workers; // [threads]
+  worker *workers; // per shard
   sfit_workspace constants;
-  sfit_packed weights;
-  sfit_packed direction; // made when first needed
-  sfit_packed result;
-  size_t *places; // per batch, where its matrices start in `wave`; 0 starts a wave
-  double *wave;
-  double *values; // per batch
   // During a run:
   const sfit_pass_job *job;
   double **constant_scores;
   double **constant_directions;
 };
 
-static size_t place_batches(sfit_pass *pass) {
-  const size_t threads = (size_t)pass->threads;
-  size_t largest = 0;
-  size_t cells = 0;
-  size_t count = 0;
-  for (size_t b = 0; b < pass->plan.batch_count; b++, count++) {
-    const bool full =
-        count >= threads * WAVE_BATCHES_PER_THREAD || cells >= threads * WAVE_CELLS_PER_THREAD;
-    if (threads == 1 || (full && count % threads == 0)) {
-      cells = count = 0;
+static sfit_status first_failure(const sfit_pass *pass, sfit_error *error) {
+  for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
+    if (w->status != SFIT_OK) {
+      return SFIT_FAIL(error, w->status, "%s", w->work.error.message);
     }
-    pass->places[b] = cells;
-    cells += sfit_max(pass->plan.batches[b].cells, 8);
-    largest = sfit_max(largest, cells);
   }
-  return largest;
+  return SFIT_OK;
+}
+
+// More threads than shards would only wait.
+static int thread_count(const sfit_pass *pass) {
+  return (int)pass->plan.shard_count;
 }
 
 sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error) {
@@ -59,42 +53,36 @@ sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfi
     return SFIT_OUT_OF_MEMORY(error);
   }
   pass->setup = setup;
+  pass->table_count = setup->oracle->table_count;
   sfit_workspace_init(&pass->constants);
-  const int threads = setup->threads > 1 ? setup->threads : 1;
-  SFIT_TRY(sfit_plan_create(setup->oracle, setup->layout, setup->data, setup->renaming, threads,
-                            &pass->plan, error));
-  const size_t workers = sfit_max(sfit_min((size_t)threads, pass->plan.batch_count), 1);
-  pass->workers = sfit_allocate(workers, sizeof *pass->workers);
-  pass->places = sfit_allocate(pass->plan.batch_count, sizeof *pass->places);
-  pass->values = sfit_allocate(pass->plan.batch_count, sizeof *pass->values);
-  if (pass->workers == NULL || pass->places == NULL || pass->values == NULL) {
+  const size_t threads = setup->threads > 1 ? (size_t)setup->threads : 1;
+  if (sfit_plan_create(setup->oracle, setup->data, threads, &pass->plan)) {
+    pass->workers = sfit_allocate_aligned(pass->plan.shard_count, sizeof *pass->workers);
+  }
+  if (pass->workers == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  for (; (size_t)pass->threads < workers; pass->threads++) {
-    sfit_workspace_init(&pass->workers[pass->threads].work);
+#pragma omp parallel for num_threads(thread_count(pass)) schedule(static)
+  for (size_t s = 0; s < pass->plan.shard_count; s++) {
+    worker *self = &pass->workers[s];
+    self->shard = &pass->plan.shards[s];
+    sfit_workspace_init(&self->work);
+    self->status = sfit_shard_compile(setup->oracle, setup->layout, setup->data, setup->renaming,
+                                      self->shard, &self->work.error);
   }
-  pass->wave = sfit_allocate_aligned(place_batches(pass), sizeof *pass->wave);
-  const bool whole = pass->wave != NULL && sfit_packed_create(&pass->plan, &pass->weights) &&
-                     sfit_packed_create(&pass->plan, &pass->result);
-  return whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  return first_failure(pass, error);
 }
 
 void sfit_pass_free(sfit_pass *pass) {
   if (pass == NULL) {
     return;
   }
-  for (int i = 0; i < pass->threads; i++) {
-    sfit_workspace_free(&pass->workers[i].work);
+  for (size_t s = 0; pass->workers != NULL && s < pass->plan.shard_count; s++) {
+    sfit_workspace_free(&pass->workers[s].work);
   }
   sfit_workspace_free(&pass->constants);
-  sfit_packed_free(&pass->plan, &pass->weights);
-  sfit_packed_free(&pass->plan, &pass->direction);
-  sfit_packed_free(&pass->plan, &pass->result);
   sfit_plan_free(&pass->plan);
   free(pass->workers);
-  free(pass->places);
-  free(pass->wave);
-  free(pass->values);
   free(pass);
 }
 
@@ -104,7 +92,7 @@ static bool is_constant(const sfit_pass *pass, size_t table) {
 
 static double **constant_tables(sfit_pass *pass, const double *vector) {
   double **tables = sfit_example_arrays(pass->setup->oracle, &pass->constants, 1, NULL);
-  for (size_t t = 0; tables != NULL && t < pass->plan.table_count; t++) {
+  for (size_t t = 0; tables != NULL && t < pass->table_count; t++) {
     if (is_constant(pass, t)) {
       sfit_block_add(&pass->setup->layout->blocks[t], vector, 0, 1, tables[t]);
     } else {
@@ -116,16 +104,12 @@ static double **constant_tables(sfit_pass *pass, const double *vector) {
 
 static sfit_status begin(sfit_pass *pass, const sfit_pass_job *job, sfit_error *error) {
   pass->job = job;
-  pass->weights.vector = (double *)job->weights; // these two are only read
-  pass->direction.vector = (double *)job->direction;
-  pass->result.vector = job->result;
   sfit_arena_rewind(&pass->constants.scratch, (sfit_arena_mark){0});
   pass->constant_scores = constant_tables(pass, job->weights);
   bool whole = pass->constant_scores != NULL;
   if (job->direction != NULL) {
     pass->constant_directions = constant_tables(pass, job->direction);
-    whole = whole && pass->constant_directions != NULL &&
-            (pass->direction.rows != NULL || sfit_packed_create(&pass->plan, &pass->direction));
+    whole = whole && pass->constant_directions != NULL;
   }
   if (!whole) {
     return SFIT_OUT_OF_MEMORY(error);
@@ -149,21 +133,18 @@ static void point_into(const sfit_pass *pass, const sfit_batch *batch, double **
   }
 }
 
-static double **forward(const sfit_pass *pass, const sfit_batch *batch, const sfit_packed *vector,
-                        double *const *constants, sfit_context *context) {
-  const sfit_plan *plan = &pass->plan;
-  double **tables = context->take(context, batch->count, plan->table_count * sizeof *tables);
-  for (size_t t = 0; tables != NULL && t < plan->table_count; t++) {
-    const sfit_tile *tile = &batch->tiles[t];
-    if (is_constant(pass, t)) {
-      tables[t] = constants[t];
-      continue;
-    }
-    tables[t] = context->take(context, tile->rows, plan->wide[t].stride * sizeof(double));
+// [example][table] pointers into a new matrix for each table, or into `constants` if that is given.
+static double **take_matrices(const sfit_pass *pass, const sfit_batch *batch,
+                              double *const *constants, sfit_context *context) {
+  double **tables = context->take(context, batch->count, pass->table_count * sizeof *tables);
+  for (size_t t = 0; tables != NULL && t < pass->table_count; t++) {
+    const size_t row_bytes = pass->setup->oracle->strides[t] * sizeof(double);
+    tables[t] = constants != NULL && is_constant(pass, t)
+                    ? constants[t]
+                    : context->take(context, batch->tables[t].rows, row_bytes);
     if (tables[t] == NULL) {
       return NULL;
     }
-    sfit_tile_forward(tile, &plan->wide[t], sfit_packed_table(plan, vector, t), tables[t]);
   }
   if (tables != NULL) {
     point_into(pass, batch, tables);
@@ -171,28 +152,51 @@ static double **forward(const sfit_pass *pass, const sfit_batch *batch, const sf
   return tables;
 }
 
-static double *matrix_of(const sfit_pass *pass, size_t b, size_t table) {
-  return pass->wave + pass->places[b] + pass->plan.batches[b].offsets[table];
-}
-
-static double **zeroed_marginals(const sfit_pass *pass, size_t b, sfit_context *context) {
-  const sfit_batch *batch = &pass->plan.batches[b];
-  double **tables = context->take(context, batch->count, pass->plan.table_count * sizeof *tables);
-  for (size_t t = 0; tables != NULL && t < pass->plan.table_count; t++) {
-    tables[t] = matrix_of(pass, b, t);
-    memset(tables[t], 0, batch->tiles[t].rows * pass->plan.wide[t].stride * sizeof(double));
-  }
-  if (tables != NULL) {
-    point_into(pass, batch, tables);
+static double **forward(const sfit_pass *pass, worker *self, const sfit_batch *batch, role from,
+                        double *const *constants) {
+  double **tables = take_matrices(pass, batch, constants, &self->work.context);
+  for (size_t t = 0; tables != NULL && t < pass->table_count; t++) {
+    const sfit_local *local = &self->shard->locals[t];
+    const sfit_tiles *table = &batch->tables[t];
+    double *scores = tables[t];
+    for (size_t i = 0; !is_constant(pass, t) && i < table->count; i++) {
+      sfit_tile_forward(&table->tiles[i], local, self->own[from][t], scores);
+      scores += table->tiles[i].rows * local->stride;
+    }
   }
   return tables;
 }
 
-static sfit_status run_batch(sfit_pass *pass, size_t b, sfit_workspace *work) {
+static double **zeroed_marginals(const sfit_pass *pass, worker *self, const sfit_batch *batch) {
+  double **tables = take_matrices(pass, batch, NULL, &self->work.context);
+  for (size_t t = 0; tables != NULL && t < pass->table_count; t++) {
+    memset(tables[t], 0, batch->tables[t].rows * self->shard->locals[t].stride * sizeof(double));
+  }
+  return tables;
+}
+
+static sfit_status transpose(const sfit_pass *pass, worker *self, const sfit_batch *batch,
+                             double *const *tables) {
+  sfit_arena *squares = pass->job->squares ? &self->work.scratch : NULL;
+  for (size_t t = 0; t < pass->table_count; t++) {
+    const sfit_local *local = &self->shard->locals[t];
+    const sfit_tiles *table = &batch->tables[t];
+    const double *marginals = tables[t];
+    for (size_t i = 0; i < table->count; i++) {
+      if (!sfit_tile_transpose(&table->tiles[i], local, marginals, squares, self->own[RESULT][t])) {
+        return SFIT_OUT_OF_MEMORY(&self->work.error);
+      }
+      marginals += table->tiles[i].rows * local->stride;
+    }
+  }
+  return SFIT_OK;
+}
+
+static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_batch *batch) {
   const sfit_pass_job *job = pass->job;
   const sfit_dataset *data = pass->setup->data;
-  const sfit_batch *batch = &pass->plan.batches[b];
-  const size_t table_count = pass->plan.table_count;
+  const size_t table_count = pass->table_count;
+  sfit_workspace *work = &self->work;
   sfit_context *context = &work->context;
   sfit_arena_rewind(&work->scratch, (sfit_arena_mark){0});
   context->prepared = pass->constants.context.prepared;
@@ -200,11 +204,11 @@ static sfit_status run_batch(sfit_pass *pass, size_t b, sfit_workspace *work) {
   sfit_example *examples = context->take(context, batch->count, sizeof *examples);
   sfit_example **pointers = context->take(context, batch->count, sizeof(sfit_example *));
   const int32_t **gold = context->take(context, batch->count, sizeof *gold);
-  double **scores = forward(pass, batch, &pass->weights, pass->constant_scores, context);
-  double **directions = job->direction == NULL ? scores
-                                               : forward(pass, batch, &pass->direction,
-                                                         pass->constant_directions, context);
-  double **marginals = job->result == NULL ? scores : zeroed_marginals(pass, b, context);
+  double **scores = forward(pass, self, batch, WEIGHTS, pass->constant_scores);
+  double **directions = job->direction == NULL
+                            ? scores
+                            : forward(pass, self, batch, DIRECTION, pass->constant_directions);
+  double **marginals = job->result == NULL ? scores : zeroed_marginals(pass, self, batch);
   if (examples == NULL || pointers == NULL || gold == NULL || scores == NULL ||
       directions == NULL || marginals == NULL) {
     return SFIT_NO_MEMORY;
@@ -220,78 +224,77 @@ static sfit_status run_batch(sfit_pass *pass, size_t b, sfit_workspace *work) {
     example->marginals = job->result != NULL ? marginals + i * table_count : NULL;
     gold[i] = sfit_dataset_gold(data, batch->examples[i]);
   }
-  const sfit_pass_batch view = {pass->setup, work, pointers, gold, batch->count, batch->tiles};
-  SFIT_TRY(job->work(&view, &pass->values[b]));
-  for (size_t t = 0; job->result != NULL && t < table_count; t++) {
-    if (!sfit_tile_fold(&batch->tiles[t], &pass->plan.wide[t], job->squares ? &work->scratch : NULL,
-                        marginals[t])) {
-      return SFIT_OUT_OF_MEMORY(&work->error);
+  const sfit_pass_batch view = {pass->setup, work, pointers, gold, batch->count, batch->tables};
+  double value = 0;
+  SFIT_TRY(job->work(&view, &value));
+  self->value += value;
+  return job->result != NULL ? transpose(pass, self, batch, marginals) : SFIT_OK;
+}
+
+// Brings the worker's own vector up to date with `shared`, or zeroes it if that is null.
+static bool refresh(const sfit_pass *pass, worker *self, role which, const double *shared) {
+  sfit_shard *shard = self->shard;
+  const bool fresh = self->own[which] == NULL;
+  double **own =
+      fresh ? sfit_arena_take(&shard->store, pass->table_count, sizeof *own) : self->own[which];
+  for (size_t t = 0; own != NULL && t < pass->table_count; t++) {
+    const sfit_local *local = &shard->locals[t];
+    own[t] = fresh ? sfit_arena_take(&shard->store, local->size, sizeof(double)) : own[t];
+    if (own[t] == NULL) {
+      return false;
     }
+    if (fresh || shared == NULL) {
+      memset(own[t], 0, local->size * sizeof(double));
+    }
+    if (shared != NULL) {
+      sfit_local_fill(local, shared, own[t]);
+    }
+  }
+  self->own[which] = own;
+  return own != NULL;
+}
+
+static sfit_status run_shard(const sfit_pass *pass, worker *self) {
+  const sfit_pass_job *job = pass->job;
+  if (!refresh(pass, self, WEIGHTS, job->weights) ||
+      (job->direction != NULL && !refresh(pass, self, DIRECTION, job->direction)) ||
+      (job->result != NULL && !refresh(pass, self, RESULT, NULL))) {
+    return SFIT_OUT_OF_MEMORY(&self->work.error);
+  }
+  self->value = 0;
+  for (size_t b = 0; b < self->shard->count; b++) {
+    SFIT_TRY(run_batch(pass, self, &self->shard->batches[b]));
   }
   return SFIT_OK;
 }
 
-static void deliver(const sfit_pass *pass, size_t first, size_t end, size_t share, size_t shares) {
-  const sfit_plan *plan = &pass->plan;
-  for (size_t t = 0; t < plan->table_count; t++) {
-    const sfit_tile_range range =
-        sfit_tile_share(&plan->batches[(first + end) / 2].tiles[t], share, shares);
-    for (size_t b = first; b < end; b++) {
-      sfit_tile_deliver(&plan->batches[b].tiles[t], &plan->wide[t], range, pass->job->squares,
-                        matrix_of(pass, b, t), sfit_packed_table(plan, &pass->result, t));
+// Each weight's terms are added in the order of the shards, whichever thread does it.
+static void sum_results(const sfit_pass *pass, size_t table) {
+  const sfit_block *block = &pass->setup->layout->blocks[table];
+  const size_t stretches = block->count / STRETCH + 1;
+#pragma omp parallel for num_threads(thread_count(pass)) schedule(static) if (stretches > 2)
+  for (size_t i = 0; i < stretches; i++) {
+    const size_t first = block->attributes * i / stretches;
+    const size_t end = block->attributes * (i + 1) / stretches;
+    const size_t start = sfit_block_start(block, first);
+    double *result = pass->job->result;
+    memset(result + block->first + start, 0,
+           (sfit_block_start(block, end) - start) * sizeof *result);
+    for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
+      sfit_local_add(&w->shard->locals[table], first, end, w->own[RESULT][table], result);
     }
-  }
-}
-
-static void load_vectors(const sfit_pass *pass) {
-  const size_t count = pass->job->result != NULL ? pass->setup->layout->weight_count : 0;
-  sfit_packed_fill(&pass->plan, &pass->weights);
-  if (pass->job->direction != NULL) {
-    sfit_packed_fill(&pass->plan, &pass->direction);
-  }
-#pragma omp for schedule(static)
-  for (size_t first = 0; first < count; first += SFIT_PIECE) {
-    memset(pass->job->result + first, 0, sfit_min(SFIT_PIECE, count - first) * sizeof(double));
-  }
-}
-
-// Every thread of the region runs this.
-static void run_waves(sfit_pass *pass, worker *self) {
-  const size_t shares = pass->threads > 1 ? (size_t)pass->threads * SHARES_PER_THREAD : 1;
-  load_vectors(pass);
-  for (size_t first = 0, end = 1; first < pass->plan.batch_count; first = end++) {
-    while (end < pass->plan.batch_count && pass->places[end] != 0) {
-      end++;
-    }
-#pragma omp for schedule(dynamic)
-    for (size_t b = first; b < end; b++) {
-      if (self->status == SFIT_OK) {
-        self->status = run_batch(pass, b, &self->work);
-      }
-    }
-    if (pass->job->result != NULL) {
-#pragma omp for schedule(dynamic)
-      for (size_t share = 0; share < shares; share++) {
-        deliver(pass, first, end, share, shares);
-      }
-    }
-  }
-  if (pass->job->result != NULL) {
-    sfit_packed_drain(&pass->plan, &pass->result);
   }
 }
 
 static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_error *error) {
   SFIT_TRY(begin(pass, job, error));
-  for (int i = 0; i < pass->threads; i++) {
-    pass->workers[i].status = SFIT_OK;
+#pragma omp parallel for num_threads(thread_count(pass)) schedule(static)
+  for (size_t s = 0; s < pass->plan.shard_count; s++) {
+    pass->workers[s].status = run_shard(pass, &pass->workers[s]);
   }
-#pragma omp parallel num_threads(pass->threads)
-  run_waves(pass, &pass->workers[omp_get_thread_num()]);
-  for (const worker *w = pass->workers; w < pass->workers + pass->threads; w++) {
-    if (w->status != SFIT_OK) {
-      return SFIT_FAIL(error, w->status, "%s", w->work.error.message);
-    }
+  SFIT_TRY(first_failure(pass, error));
+  for (size_t t = 0; job->result != NULL && t < pass->table_count; t++) {
+    sum_results(pass, t);
   }
   return SFIT_OK;
 }
@@ -301,8 +304,8 @@ sfit_status sfit_pass_run(sfit_pass *pass, const sfit_pass_job *job, double *val
   const sfit_team *team = pass->setup->team;
   SFIT_TRY(sfit_team_agree(team, run_here(pass, job, error), error));
   *value = 0;
-  for (size_t b = 0; b < pass->plan.batch_count; b++) {
-    *value += pass->values[b];
+  for (size_t s = 0; s < pass->plan.shard_count; s++) {
+    *value += pass->workers[s].value;
   }
   sfit_team_sum(team, value, 1);
   if (job->result != NULL) {

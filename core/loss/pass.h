@@ -13,7 +13,7 @@ typedef struct sfit_pass_batch {
   sfit_example *const *examples;
   const int32_t *const *gold;
   size_t count;
-  const sfit_tile *tiles; // per table. Its marginals lie together, from the first example's
+  const sfit_tiles *tables; // A table's marginals lie together, from the first example's
 } sfit_pass_batch;
 
 typedef struct sfit_pass_job {

@@ -71,7 +71,6 @@ Test(kernels, product) {
 static void check_sums(const sfit_kernels *kernels, size_t columns, size_t width) {
   static const size_t starts[] = {1, 4, 4, 6};
   static const uint32_t ids[] = {9, 3, 0, 3, 5, 1};
-  static const sfit_link links[] = {{0, 2}, {2, 2}, {2, 0}};
   const sfit_row_sums sums = {columns, found, columns, a, width};
   for (int valued = 0; valued < 2; valued++) {
     for (size_t cell = 0; cell < 3 * columns; cell++) {
@@ -82,16 +81,34 @@ static void check_sums(const sfit_kernels *kernels, size_t columns, size_t width
     kernels->gather(&sums, 3, starts, ids, valued ? b : NULL);
     compare(kernels, "gather", columns);
   }
-  for (size_t cell = 0; cell < 3 * columns; cell++) {
-    const sfit_link link = links[cell / columns];
-    wanted[link.to * columns + cell % columns] += a[link.from * width + cell % columns];
-  }
-  kernels->scatter(&sums, links, 3);
-  compare(kernels, "scatter", columns);
 }
 
-Test(kernels, gather_and_scatter) {
+Test(kernels, gather) {
   for_each_width(check_sums);
+}
+
+static void check_lists(const sfit_kernels *kernels, size_t columns, size_t width) {
+  static const uint32_t ids[2 * 4 + SFIT_LISTS_SLACK] = {2, 3, 0, 3, 0, 5, 1, 2};
+  for (int way = 0; way < 4; way++) {
+    const bool valued = way % 2 == 1;
+    const bool add = way >= 2;
+    for (size_t l = 0; l < 2; l++) {
+      for (size_t j = 0; j < width; j++) {
+        double *cell = &wanted[ids[4 * l] * width + j];
+        *cell = add ? *cell : 0;
+        for (size_t k = 0; k < 3; k++) {
+          *cell += (valued ? b[3 * l + k] : 1) * a[ids[4 * l + k + 1] * width + j];
+        }
+      }
+    }
+    (add ? kernels->add_lists : kernels->sum_lists)(&(sfit_lists){2, 3, ids, valued ? b : NULL},
+                                                    width, a, found);
+    compare(kernels, "lists", columns);
+  }
+}
+
+Test(kernels, lists) {
+  for_each_width(check_lists);
 }
 
 static void check_exp_rows(const sfit_kernels *kernels, size_t columns, size_t width) {

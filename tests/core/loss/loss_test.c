@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "tests/support/sequences.h"
 
-// Between them these take every path: dense tiles, packed and unpacked rows, single weights, with
+// Between them these take every path: dense tiles, wide rows, single weights, with
 // values and without, and one batch or many.
 static const test_sequences cases[] = {
     {.examples = 150, .labels = 3, .attributes = 6, .scale = 3},
@@ -84,15 +84,20 @@ Test(loss, equals_brute_force_under_every_kernel) {
   }
 }
 
-Test(loss, has_the_same_bits_for_any_number_of_threads) {
+Test(loss, threads_change_it_only_by_rounding_and_repeat_their_bits) {
   for (size_t c = 0; c + 1 < SFIT_COUNT_OF(cases); c++) {
     test_sequences many = cases[c];
-    many.examples = 7000; // several waves
+    many.examples = 7000; // several batches a shard
     test_problem problem = test_problem_create(many);
     const result one = evaluate(&problem, 1);
     for (int threads = 2; threads <= 5; threads += 3) {
       const result r = evaluate(&problem, threads);
-      cr_assert(r.value == one.value && largest_difference(r.gradient, one.gradient, r.count) == 0);
+      const result again = evaluate(&problem, threads);
+      cr_assert(r.value == again.value &&
+                largest_difference(r.gradient, again.gradient, r.count) == 0);
+      ASSERT_CLOSE(r.value, one.value, 1e-13);
+      cr_assert(largest_difference(r.gradient, one.gradient, r.count) < 1e-9);
+      release(again);
       release(r);
     }
     release(one);
