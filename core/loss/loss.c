@@ -131,7 +131,6 @@ static sfit_status batch_loss(const sfit_pass_batch *batch, double *value) {
   }
   SFIT_TRY(sfit_logistic_loss(batch->setup->oracle, batch->setup->kind, batch->work,
                               batch->examples, batch->gold, batch->count, losses));
-  *value = 0;
   for (size_t i = 0; i < batch->count; i++) {
     *value += batch->examples[i]->coefficient * losses[i];
   }
@@ -141,15 +140,16 @@ static sfit_status batch_loss(const sfit_pass_batch *batch, double *value) {
 sfit_status sfit_loss_evaluate(sfit_loss *loss, const double *weights, double *value,
                                double *gradient, sfit_error *error) {
   const sfit_pass_job job = {.work = batch_loss, .weights = weights, .result = gradient};
-  SFIT_TRY(sfit_pass_run(loss->pass, &job, value, error));
-  *value = isfinite(*value) ? *value : INFINITY;
+  double sums[SFIT_PASS_SUMS];
+  SFIT_TRY(sfit_pass_run(loss->pass, &job, sums, error));
+  *value = isfinite(sums[0]) ? sums[0] : INFINITY;
   return SFIT_OK;
 }
 
 // ---- The Hessian ----
 
-static sfit_status batch_covariance(const sfit_pass_batch *batch, double *value) {
-  *value = 0;
+static sfit_status batch_covariance(const sfit_pass_batch *batch, double *sums) {
+  (void)sums;
   return sfit_oracle_covariance_product(batch->setup->oracle, batch->work, batch->examples,
                                         batch->count);
 }
@@ -157,7 +157,6 @@ static sfit_status batch_covariance(const sfit_pass_batch *batch, double *value)
 // The sum of the direction's part scores to the fourth power, whose root bounds the largest.
 static sfit_status batch_reach(const sfit_pass_batch *batch, double *value) {
   const sfit_example *first = batch->examples[0];
-  *value = 0;
   for (size_t t = 0; t < batch->setup->oracle->table_count; t++) {
     for (size_t cell = 0; cell < batch->tables[t].rows * first->strides[t]; cell++) {
       const double square = first->scores[t][cell] * first->scores[t][cell];
@@ -189,10 +188,10 @@ static sfit_status central_difference(sfit_loss *loss, const double *weights,
   }
   const bool ready = loss->moved != NULL && loss->other_gradient != NULL;
   SFIT_TRY(sfit_team_allocated(loss->setup.team, ready, error));
-  double reach = 0;
+  double reach[SFIT_PASS_SUMS];
   SFIT_TRY(sfit_pass_run(loss->pass, &(sfit_pass_job){.work = batch_reach, .weights = direction},
-                         &reach, error));
-  const double step = reach > 0 ? 1e-4 / sqrt(sqrt(reach)) : 1;
+                         reach, error));
+  const double step = reach[0] > 0 ? 1e-4 / sqrt(sqrt(reach[0])) : 1;
   SFIT_TRY(gradient_along(loss, weights, direction, step, product, error));
   SFIT_TRY(gradient_along(loss, weights, direction, -step, loss->other_gradient, error));
 #pragma omp parallel for num_threads(loss->setup.threads) if (count > SFIT_WORTH_THREADS)
@@ -209,8 +208,8 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
   }
   const sfit_pass_job job = {
       .work = batch_covariance, .weights = weights, .direction = direction, .result = product};
-  double unused = 0;
-  return sfit_pass_run(loss->pass, &job, &unused, error);
+  double unused[SFIT_PASS_SUMS];
+  return sfit_pass_run(loss->pass, &job, unused, error);
 }
 
 // Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p), and sums both.
@@ -235,26 +234,15 @@ static void to_variances(const sfit_oracle *oracle, const sfit_example *example,
   }
 }
 
-// A constant table's marginals come summed, so they are given the other tables' ratio of variance
-// to mean.
-static sfit_status batch_curvature(const sfit_pass_batch *batch, double *value) {
+// Sums: the means and the variances.
+static sfit_status batch_curvature(const sfit_pass_batch *batch, double *sums) {
   const sfit_oracle *oracle = batch->setup->oracle;
   SFIT_TRY(batch->setup->kind == SFIT_LOSS_LIKELIHOOD
                ? sfit_oracle_expected(oracle, batch->work, batch->examples, batch->count)
-               : batch_loss(batch, value));
-  double means = 0;
-  double variances = 0;
+               : batch_loss(batch, &(double){0}));
   for (size_t i = 0; i < batch->count; i++) {
-    to_variances(oracle, batch->examples[i], &means, &variances);
+    to_variances(oracle, batch->examples[i], &sums[0], &sums[1]);
   }
-  for (size_t t = 0; t < oracle->table_count; t++) {
-    double *cells = batch->examples[0]->marginals[t];
-    for (size_t c = 0; oracle->tables[t].source == SFIT_SOURCE_CONSTANT && c < oracle->strides[t];
-         c++) {
-      cells[c] = fabs(cells[c]) * (means > 0 ? variances / means : 1);
-    }
-  }
-  *value = 0;
   return SFIT_OK;
 }
 
@@ -262,6 +250,16 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
                                 sfit_error *error) {
   const sfit_pass_job job = {
       .work = batch_curvature, .weights = weights, .result = diagonal, .squares = true};
-  double unused = 0;
-  return sfit_pass_run(loss->pass, &job, &unused, error);
+  double sums[SFIT_PASS_SUMS];
+  SFIT_TRY(sfit_pass_run(loss->pass, &job, sums, error));
+  // A constant table's marginals come summed, so they take the others' ratio of variance to mean.
+  const double ratio = sums[0] > 0 ? sums[1] / sums[0] : 1;
+  const sfit_layout *layout = loss->setup.layout;
+  for (const sfit_block *block = layout->blocks; block < layout->blocks + layout->block_count;
+       block++) {
+    for (size_t w = 0; block->source == SFIT_SOURCE_CONSTANT && w < block->count; w++) {
+      diagonal[block->first + w] = ratio * fabs(diagonal[block->first + w]);
+    }
+  }
+  return SFIT_OK;
 }

@@ -17,7 +17,7 @@ typedef struct worker {
   alignas(64) sfit_shard *shard;
   sfit_workspace work;
   double **own[ROLES]; // per table, laid out as the shard's locals; made when first needed
-  double value;
+  double sums[SFIT_PASS_SUMS];
   sfit_status status;
 } worker;
 
@@ -192,6 +192,12 @@ static sfit_status transpose(const sfit_pass *pass, worker *self, const sfit_bat
   return SFIT_OK;
 }
 
+static void add_sums(const double *terms, double *sums) {
+  for (size_t i = 0; i < SFIT_PASS_SUMS; i++) {
+    sums[i] += terms[i];
+  }
+}
+
 static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_batch *batch) {
   const sfit_pass_job *job = pass->job;
   const sfit_dataset *data = pass->setup->data;
@@ -225,9 +231,9 @@ static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_bat
     gold[i] = sfit_dataset_gold(data, batch->examples[i]);
   }
   const sfit_pass_batch view = {pass->setup, work, pointers, gold, batch->count, batch->tables};
-  double value = 0;
-  SFIT_TRY(job->work(&view, &value));
-  self->value += value;
+  double sums[SFIT_PASS_SUMS] = {0};
+  SFIT_TRY(job->work(&view, sums));
+  add_sums(sums, self->sums);
   return job->result != NULL ? transpose(pass, self, batch, marginals) : SFIT_OK;
 }
 
@@ -261,7 +267,7 @@ static sfit_status run_shard(const sfit_pass *pass, worker *self) {
       (job->result != NULL && !refresh(pass, self, RESULT, NULL))) {
     return SFIT_OUT_OF_MEMORY(&self->work.error);
   }
-  self->value = 0;
+  memset(self->sums, 0, sizeof self->sums);
   for (size_t b = 0; b < self->shard->count; b++) {
     SFIT_TRY(run_batch(pass, self, &self->shard->batches[b]));
   }
@@ -299,15 +305,15 @@ static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_erro
   return SFIT_OK;
 }
 
-sfit_status sfit_pass_run(sfit_pass *pass, const sfit_pass_job *job, double *value,
+sfit_status sfit_pass_run(sfit_pass *pass, const sfit_pass_job *job, double sums[SFIT_PASS_SUMS],
                           sfit_error *error) {
   const sfit_team *team = pass->setup->team;
   SFIT_TRY(sfit_team_agree(team, run_here(pass, job, error), error));
-  *value = 0;
+  memset(sums, 0, SFIT_PASS_SUMS * sizeof *sums);
   for (size_t s = 0; s < pass->plan.shard_count; s++) {
-    *value += pass->workers[s].value;
+    add_sums(pass->workers[s].sums, sums);
   }
-  sfit_team_sum(team, value, 1);
+  sfit_team_sum(team, sums, SFIT_PASS_SUMS);
   if (job->result != NULL) {
     sfit_team_sum(team, job->result, pass->setup->layout->weight_count);
   }

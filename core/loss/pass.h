@@ -16,8 +16,10 @@ typedef struct sfit_pass_batch {
   const sfit_tiles *tables; // A table's marginals lie together, from the first example's
 } sfit_pass_batch;
 
+enum { SFIT_PASS_SUMS = 2 };
+
 typedef struct sfit_pass_job {
-  sfit_status (*work)(const sfit_pass_batch *batch, double *value);
+  sfit_status (*work)(const sfit_pass_batch *batch, double *sums); // which start at 0
   const double *weights;
   const double *direction; // or null; its part scores are the examples' `directions`
   double *result;          // like the weights, or null for no marginals and no transpose
@@ -30,8 +32,8 @@ typedef struct sfit_pass sfit_pass;
 sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error);
 void sfit_pass_free(sfit_pass *pass);
 
-// Sums the batches' values and results, on the whole team.
-sfit_status sfit_pass_run(sfit_pass *pass, const sfit_pass_job *job, double *value,
+// Adds up the batches' sums and results, on the whole team.
+sfit_status sfit_pass_run(sfit_pass *pass, const sfit_pass_job *job, double sums[SFIT_PASS_SUMS],
                           sfit_error *error);
 
 #endif

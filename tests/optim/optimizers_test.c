@@ -107,11 +107,13 @@ static void check_resume(test_sequences sequences, const char *name, sfit_penalt
                          size_t stop_at) {
   test_problem unbroken = test_problem_create(sequences);
   test_problem broken = test_problem_create(sequences);
-  const sfit_progress wanted = fit(&unbroken, name, (sfit_fitting){.penalty = penalty});
+  const sfit_progress wanted =
+      fit(&unbroken, name, (sfit_fitting){.penalty = penalty, .threads = 3});
   watcher w = {.stop_at = stop_at};
-  sfit_progress found =
-      fit(&broken, name,
-          (sfit_fitting){.penalty = penalty, .context = &w, .observe = watch, .checkpoint = keep});
+  sfit_progress found = fit(
+      &broken, name,
+      (sfit_fitting){
+          .penalty = penalty, .threads = 3, .context = &w, .observe = watch, .checkpoint = keep});
   cr_assert_eq(found.stop, SFIT_STOP_INTERRUPTED, "%s", name);
   sfit_fitting again = {
       .penalty = penalty, .threads = 3, .resume = {w.state.bytes, w.state.length - 1, false}};
