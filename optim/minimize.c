@@ -60,14 +60,7 @@ static sfit_status renew(loop *self, size_t iteration) {
 
 // The curvature changes quickly at first, and a renewal costs an evaluation.
 static bool renewal_is_due(size_t iteration) {
-  const char *t = getenv("RN");
-  if (t) {
-    char b[32];
-    snprintf(b, 32, ",%zu,", iteration);
-    return strstr(t, b) != NULL;
-  }
-  const bool power_of_two = (iteration & (iteration - 1)) == 0;
-  return iteration % RENEWAL_PERIOD == 0 || (iteration >= 4 && power_of_two);
+  return iteration % RENEWAL_PERIOD == 0 || iteration == 6 || iteration == 20;
 }
 
 static void measure(loop *self) {

@@ -74,26 +74,57 @@ bool sfit_sparse_build(const sfit_entries *entries, size_t listed, sfit_arena *s
   return true;
 }
 
-void sfit_lists_apply(const sfit_lists *lists, const double *sources, double *targets) {
-  const sfit_lists run = *lists;
+// Most lists are this short, and get a loop of their own with the length fixed.
+enum { SHORT = 4 };
+
+// The sources are far apart, so they are asked for ahead of time.
+static inline __attribute__((always_inline)) void run_lists(sfit_lists run, size_t length,
+                                                            const double *values, bool transposed,
+                                                            const double *from, double *to) {
   const uint32_t *ids = run.ids;
-  for (size_t l = 0; l < run.count; l++, ids += run.length + 1) {
-    double sum = 0;
-    for (size_t k = 0; k < run.length; k++) {
-      __builtin_prefetch(sources + ids[k + 1 + SFIT_LISTS_SLACK]);
-      sum += (run.values != NULL ? run.values[l * run.length + k] : 1) * sources[ids[k + 1]];
+  for (size_t l = 0; l < run.count; l++, ids += length + 1) {
+    double cell = transposed ? from[ids[0]] : to[ids[0]];
+    for (size_t k = 1; k <= length; k++) {
+      const double value = values != NULL ? values[l * length + k - 1] : 1;
+      // A whole number of short lists ahead, for any length up to SHORT.
+      __builtin_prefetch((transposed ? to : from) + ids[k + 60]);
+      if (transposed) {
+        to[ids[k]] += value * cell;
+      } else {
+        cell += value * from[ids[k]];
+      }
     }
-    targets[ids[0]] += sum;
+    if (!transposed) {
+      to[ids[0]] = cell;
+    }
   }
 }
 
-void sfit_lists_transpose(const sfit_lists *lists, const double *targets, double *sources) {
-  const sfit_lists run = *lists;
-  const uint32_t *ids = run.ids;
-  for (size_t l = 0; l < run.count; l++, ids += run.length + 1) {
-    const double term = targets[ids[0]];
-    for (size_t k = 0; k < run.length; k++) {
-      sources[ids[k + 1]] += (run.values != NULL ? run.values[l * run.length + k] : 1) * term;
-    }
+static inline __attribute__((always_inline)) void run_any(sfit_lists run, bool transposed,
+                                                          const double *from, double *to) {
+  if (run.values != NULL) {
+    run_lists(run, run.length, run.values, transposed, from, to);
+    return;
   }
+  switch (run.length) {
+  case 1:
+    run_lists(run, 1, NULL, transposed, from, to);
+    break;
+  case 2:
+    run_lists(run, 2, NULL, transposed, from, to);
+    break;
+  case 3:
+    run_lists(run, 3, NULL, transposed, from, to);
+    break;
+  default:
+    run_lists(run, run.length, NULL, transposed, from, to);
+  }
+}
+
+void sfit_lists_apply(const sfit_lists *lists, const double *sources, double *targets) {
+  run_any(*lists, false, sources, targets);
+}
+
+void sfit_lists_transpose(const sfit_lists *lists, const double *targets, double *sources) {
+  run_any(*lists, true, targets, sources);
 }

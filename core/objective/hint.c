@@ -76,42 +76,59 @@ static double penalty_curvature(const sfit_hint *hint, size_t w) {
   return spared != NULL && spared[w] ? 0 : 2 * hint->l2;
 }
 
-static double tune(const char *name, double x) {
-  const char *t = getenv(name);
-  return t ? atof(t) : x;
+// The Hessian's diagonal at a weight, kept away from 0.
+static double curvature(const sfit_hint *hint, size_t w, double unit) {
+  return fmax(hint->function->scales[w] + penalty_curvature(hint, w), 1e-6 * unit);
 }
-// With h the diagonal of the Hessian, scale^2 = 1 / h suits attributes that are not correlated.
+
+static void set_scale(const sfit_function *function, size_t w, double h) {
+  const double scale = sqrt((function->copies != NULL ? function->copies[w] : 1) / h);
+  function->scales[w] = isnormal(scale) ? scale : 1;
+}
+
+// With h the diagonal of the Hessian, scale^2 = 1 / h suits attributes that are not correlated, as
+// after whitening. Every column is mixed alike, so an attribute's weights share their mean h.
+static void scale_whitened(const sfit_hint *hint, size_t first, size_t end, double unit) {
+  double sum = 0;
+  for (size_t w = first; w < end; w++) {
+    sum += curvature(hint, w, unit);
+  }
+  for (size_t w = first; w < end; w++) {
+    set_scale(hint->function, w, sum / (double)(end - first));
+  }
+}
+
 // Common words and tags overlap heavily: their differences are far flatter than h says, and
-// dividing by it does more harm than good. So unless whitening has taken that out,
+// dividing by it does more harm than good. So where some table is not whitened,
 //
 //   scale^2 = 1 / (h^p u^(1 - p))
 //
-// where u is the curvature of an attribute that occurs once, which keeps the units right.
-static void scale_block(const sfit_hint *hint, const sfit_block *block) {
-  const sfit_function *function = hint->function;
+// with p = 3/8, and u the curvature of an attribute that occurs once, which keeps the units right.
+static void scale_singly(const sfit_hint *hint, size_t first, size_t end, double unit) {
+  for (size_t w = first; w < end; w++) {
+    const double h = curvature(hint, w, unit);
+    const double u = penalty_curvature(hint, w) + 0.05 * unit;
+    const double fourth_root = sqrt(sqrt(h / u));
+    set_scale(hint->function, w, hint->all_whitened ? h : u * fourth_root * sqrt(fourth_root));
+  }
+}
+
+static void scale_block(const sfit_hint *hint, size_t table) {
+  const sfit_block *block = &hint->layout->blocks[table];
   const double *mean_squares = hint->mean_squares[block->source];
-  const double power = tune("P", 0.4), once = tune("U", 0.05),
-               cs = block->source == SFIT_SOURCE_CONSTANT ? tune("C", 1) : 1;
-  const double pw = tune("PW", 1);
-#pragma omp parallel for num_threads(function->threads) if (block->count > SFIT_WORTH_THREADS)     \
-    schedule(static, 256)
+  const bool whitened = hint->all_whitened && hint->whitenings[table].block != NULL;
+#pragma omp parallel for num_threads(                                                              \
+    hint->function->threads) if (block->count > SFIT_WORTH_THREADS) schedule(static, 256)
   for (size_t a = 0; a < block->attributes; a++) {
-    const double unit = mean_squares != NULL ? mean_squares[a] : 1;
-    const size_t end = block->first + sfit_block_start(block, a + 1);
-    for (size_t w = block->first + sfit_block_start(block, a); w < end; w++) {
-      const double penalty = penalty_curvature(hint, w);
-      const double u = penalty + once * unit;
-      double h = fmax(function->scales[w] + penalty, 1e-6 * unit);
-      h = cs * u * pow(h / u, hint->all_whitened ? pw : power);
-      const double scale = sqrt((function->copies != NULL ? function->copies[w] : 1) / h);
-      function->scales[w] = isnormal(scale) ? scale : 1;
-    }
+    (whitened ? scale_whitened : scale_singly)(hint, block->first + sfit_block_start(block, a),
+                                               block->first + sfit_block_start(block, a + 1),
+                                               mean_squares != NULL ? mean_squares[a] : 1);
   }
 }
 
 void sfit_hint_scale(const sfit_hint *hint) {
   for (size_t t = 0; t < hint->layout->block_count; t++) {
-    scale_block(hint, &hint->layout->blocks[t]);
+    scale_block(hint, t);
   }
 }
 
@@ -127,7 +144,7 @@ void sfit_hint_adopt(const sfit_hint *hint) {
       for (size_t w = block->first + a * block->columns, c = 0; c < block->columns; c++, w++) {
         sum += penalty_curvature(hint, w) * hint->function->scales[w] * hint->function->scales[w];
       }
-      shares[a] = fmin(tune("R", 1) * sum / (double)block->columns, 1);
+      shares[a] = fmin(sum / (double)block->columns, 1);
     }
     sfit_whitening_update(&hint->whitenings[t], shares);
   }
