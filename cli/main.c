@@ -10,6 +10,7 @@
 
 #include <getopt.h>
 #include <gsl/gsl_errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
@@ -225,6 +226,11 @@ static int exit_status(sfit_status status) {
 
 int main(int argc, char **argv) {
   gsl_set_error_handler_off();
+#ifdef M_MMAP_THRESHOLD
+  // Large arrays go back to the system when freed, where glibc would keep up to 32 MB each.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
   // Both then come as a failed write, and a run outlives the reader of its progress.
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);

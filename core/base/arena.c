@@ -28,7 +28,7 @@ static bool advance(sfit_arena *arena, size_t bytes) {
   if (*link == NULL || (*link)->capacity < bytes) {
     free_from(*link);
     const size_t capacity =
-        sfit_max(bytes + bytes / 8, sfit_max(arena->least_block, SMALLEST_BLOCK));
+        sfit_max(bytes + bytes / 8, sfit_max(arena->least_block, SMALLEST_BLOCK) - sizeof(block));
     *link = sfit_allocate_aligned(1, sizeof(block) + capacity);
     if (*link == NULL) {
       return false;

@@ -44,14 +44,14 @@ static void exp_array(double *to, const double *from, size_t count) {
   }
 }
 
-static void exp_rows(double *to, const double *from, size_t rows, size_t columns, size_t width,
-                     double *shifts) {
-  const size_t whole = columns / LANES * LANES;
+// Takes each row's largest value out of it. The rows are `listed`, or else follow each other.
+INLINE void shift_rows(double *to, const double *from, const double *const *listed, size_t rows,
+                       size_t columns, double *shifts, size_t width) {
+  const size_t whole = width - LANES;
   const mask partial = first_lanes(columns - whole);
-  const vector none = broadcast(-INFINITY);
-  for (size_t r = 0; r < rows; r++) {
-    const double *row = from + r * width;
-    vector last = whole < columns ? choose(partial, load(row + whole), none) : none;
+  for (size_t r = 0; r < rows; r++, to += width) {
+    const double *row = listed != NULL ? listed[r] : from + r * width;
+    const vector last = choose(partial, load(row + whole), broadcast(-INFINITY));
     vector top = last;
     for (size_t j = 0; j < whole; j += LANES) {
       top = larger(top, load(row + j));
@@ -60,12 +60,21 @@ static void exp_rows(double *to, const double *from, size_t rows, size_t columns
     shifts[r] = top[0];
     top = larger(top, broadcast(-DBL_MAX));
     for (size_t j = 0; j < whole; j += LANES) {
-      store(to + r * width + j, load(row + j) - top);
+      store(to + j, load(row + j) - top);
     }
-    for (size_t j = whole; j < width; j += LANES, last = none) {
-      store(to + r * width + j, last - top);
-    }
+    store(to + whole, last - top);
   }
+}
+
+static void exp_rows(double *to, const double *from, size_t rows, size_t columns, size_t width,
+                     double *shifts) {
+  WITH_WIDTH(width, shift_rows, to, from, NULL, rows, columns, shifts);
+  exp_array(to, to, rows * width);
+}
+
+static void exp_listed_rows(double *to, const double *const *from, size_t rows, size_t columns,
+                            size_t width, double *shifts) {
+  WITH_WIDTH(width, shift_rows, to, NULL, from, rows, columns, shifts);
   exp_array(to, to, rows * width);
 }
 

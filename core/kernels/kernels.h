@@ -54,9 +54,13 @@ typedef struct sfit_kernels {
   // -INFINITY included, it gives 0. Inputs must not exceed 709.
   void (*exp)(double *to, const double *from, size_t count);
   // For each of `rows` rows: shifts[r] = the largest of its `columns` values, and
-  // to = exp(from - shifts[r]), with 0 from there up to `width`. A row of -INFINITY gives zeros.
+  // to = exp(from - shifts[r]), with 0 from there up to `width`, the next whole vector. A row of
+  // -INFINITY gives zeros.
   void (*exp_rows)(double *to, const double *from, size_t rows, size_t columns, size_t width,
                    double *shifts);
+  // The same, from rows that lie anywhere.
+  void (*exp_listed_rows)(double *to, const double *const *from, size_t rows, size_t columns,
+                          size_t width, double *shifts);
 
   // to[r] += sum of values[e] * from[ids[e]] over e in starts[r]..starts[r + 1], for r < rows. Null
   // `values` are all 1.
@@ -72,8 +76,9 @@ typedef struct sfit_kernels {
   // to[r] = a[r] * b[r] * scales[r] for each of `rows` rows.
   void (*multiply_rows)(double *to, const double *a, const double *b, const double *scales,
                         size_t rows, size_t width);
-  // to += scale * a * b
-  void (*add_products)(double *to, const double *a, const double *b, double scale, size_t width);
+  // to[r] += a[r] * b[r] for each of `rows` rows, where those of `to` lie anywhere.
+  void (*add_products)(double *const *to, const double *a, const double *b, size_t rows,
+                       size_t width);
   // to[j] = plus[j] + max_i (from[i] + steps[i][j]), for i < count.
   void (*best_step)(double *to, const double *from, const double *steps, const double *plus,
                     size_t count, size_t width);

@@ -13,6 +13,7 @@
 #endif
 
 typedef double vector __attribute__((vector_size(LANES * sizeof(double))));
+typedef double unaligned __attribute__((vector_size(LANES * sizeof(double)), aligned(8)));
 typedef int64_t mask __attribute__((vector_size(LANES * sizeof(double))));
 typedef uint64_t bits __attribute__((vector_size(LANES * sizeof(double))));
 
@@ -34,10 +35,21 @@ INLINE size_t next_run(size_t left, size_t most) {
   return left <= most ? left : most - (left == most + 1);
 }
 
+// Calls `function` with `width` as its last argument, and as a constant if it is one run or less.
+#define WITH_WIDTH(width, function, ...)                                                           \
+  do {                                                                                             \
+    UNROLL for (size_t known = LANES; known <= (size_t)RUN * LANES; known += LANES) {              \
+      if (known == (width)) {                                                                      \
+        function(__VA_ARGS__, known);                                                              \
+      }                                                                                            \
+    }                                                                                              \
+    if ((width) > (size_t)RUN * LANES) {                                                           \
+      function(__VA_ARGS__, width);                                                                \
+    }                                                                                              \
+  } while (0)
+
 INLINE vector load(const double *from) {
-  vector v;
-  memcpy(&v, from, sizeof v);
-  return v;
+  return *(const unaligned *)from;
 }
 
 INLINE vector load_singles(const float *from) {
@@ -53,7 +65,7 @@ INLINE vector load_singles(const float *from) {
 }
 
 INLINE void store(double *to, vector v) {
-  memcpy(to, &v, sizeof v);
+  *(unaligned *)to = v;
 }
 
 INLINE vector broadcast(double x) {
@@ -76,11 +88,11 @@ INLINE vector larger(vector a, vector b) {
 
 // True in the first `count` lanes.
 INLINE mask first_lanes(size_t count) {
-  vector index = {0};
-  UNROLL for (int i = 0; i < LANES; i++) {
-    index[i] = i;
+  mask lanes = {0};
+  UNROLL for (size_t i = 0; i < LANES; i++) {
+    lanes[i] = -(int64_t)(i < count);
   }
-  return index < broadcast((double)(int64_t)count);
+  return lanes;
 }
 
 // Exchanges each lane with the one whose index differs in the bit `distance`.

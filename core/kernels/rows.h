@@ -7,37 +7,55 @@
 
 #include <math.h>
 
-static void normalize_rows(double *values, const double *factors, size_t rows, size_t width,
-                           double *totals) {
-  for (size_t r = 0; r < rows; r++) {
-    vector sum = {0};
-    for (size_t j = r * width; j < (r + 1) * width; j += LANES) {
+INLINE void normalize(double *values, const double *factors, size_t rows, double *totals,
+                      size_t width) {
+  for (size_t r = 0; r < rows; r++, values += width, factors += width) {
+    vector sum = load(values) * load(factors);
+    for (size_t j = LANES; j < width; j += LANES) {
       sum += load(values + j) * load(factors + j);
     }
-    totals[r] = sum_lanes(sum)[0];
-  }
-  for (size_t r = 0; r < rows; r++) {
-    const double scale = 1 / totals[r];
-    for (size_t j = r * width; j < (r + 1) * width; j += LANES) {
+    sum = sum_lanes(sum);
+    const vector scale = 1 / sum;
+    for (size_t j = 0; j < width; j += LANES) {
       store(values + j, load(values + j) * load(factors + j) * scale);
+    }
+    totals[r] = sum[0];
+  }
+}
+
+static void normalize_rows(double *values, const double *factors, size_t rows, size_t width,
+                           double *totals) {
+  WITH_WIDTH(width, normalize, values, factors, rows, totals);
+}
+
+INLINE void multiply(double *to, const double *a, const double *b, const double *scales,
+                     size_t rows, size_t width) {
+  for (size_t r = 0; r < rows; r++, to += width, a += width, b += width) {
+    const double scale = scales[r];
+    for (size_t j = 0; j < width; j += LANES) {
+      store(to + j, load(a + j) * scale * load(b + j));
     }
   }
 }
 
 static void multiply_rows(double *to, const double *a, const double *b, const double *scales,
                           size_t rows, size_t width) {
-  for (size_t r = 0; r < rows; r++) {
-    const double scale = scales[r];
-    for (size_t j = r * width; j < (r + 1) * width; j += LANES) {
-      store(to + j, load(a + j) * scale * load(b + j));
+  WITH_WIDTH(width, multiply, to, a, b, scales, rows);
+}
+
+INLINE void accumulate(double *const *to, const double *a, const double *b, size_t rows,
+                       size_t width) {
+  for (size_t r = 0; r < rows; r++, a += width, b += width) {
+    double *row = to[r];
+    for (size_t j = 0; j < width; j += LANES) {
+      store(row + j, load(row + j) + load(a + j) * load(b + j));
     }
   }
 }
 
-static void add_products(double *to, const double *a, const double *b, double scale, size_t width) {
-  for (size_t j = 0; j < width; j += LANES) {
-    store(to + j, load(to + j) + load(a + j) * load(b + j) * scale);
-  }
+static void add_products(double *const *to, const double *a, const double *b, size_t rows,
+                         size_t width) {
+  WITH_WIDTH(width, accumulate, to, a, b, rows);
 }
 
 INLINE void best_step_run(double *to, const double *from, const double *steps, const double *plus,

@@ -17,6 +17,7 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .product = product,
     .exp = exp_array,
     .exp_rows = exp_rows,
+    .exp_listed_rows = exp_listed_rows,
     .gather = gather,
     .sum_lists = sum_lists,
     .add_lists = add_lists,

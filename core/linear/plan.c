@@ -6,7 +6,7 @@
 
 enum {
   // A batch's scores and their gradient stay in a core's second-level cache.
-  BATCH_CELLS = 1 << 14,
+  BATCH_CELLS = 1 << 15,
   BATCH_EXAMPLES = 256,
   // Oracles run several examples side by side, which is worth more than the cache up to this size.
   FEW_EXAMPLES = 8,
@@ -57,8 +57,7 @@ static bool cut_batches(const sfit_oracle *oracle, const sfit_dataset *data, siz
     count += data->records[i].weight != 0;
   }
   // Each batch has its own row of every constant table, which should be the lesser part of it.
-  const size_t budget = sfit_max(getenv("BC") ? (size_t)atoi(getenv("BC")) : BATCH_CELLS,
-                                 4 * cells_of(oracle, 1, true));
+  const size_t budget = sfit_max(BATCH_CELLS, 4 * cells_of(oracle, 1, true));
   const size_t most =
       sfit_min(BATCH_EXAMPLES, sfit_max(SMALLEST_BATCH, count / (threads * BATCHES_PER_THREAD)));
   // Long examples too are left for other threads.

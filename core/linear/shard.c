@@ -7,7 +7,7 @@ enum {
   TILE_CELLS = 1 << 15,
   // From this many entries on, tiles are stored on huge pages.
   LARGE_SHARD = 1 << 18,
-  LARGE_BLOCK = 4 << 20,
+  LARGE_BLOCK = 2 << 20,
 };
 
 typedef struct compiler {
@@ -70,9 +70,7 @@ static sfit_status compile_batch(const compiler *self, const sfit_batch *batch, 
     views[i] = sfit_dataset_rows(self->data, batch->examples[i], self->source);
     rows += views[i].count;
   }
-  const size_t most = sfit_max((getenv("TC") ? (size_t)atoi(getenv("TC")) : TILE_CELLS) /
-                                   sfit_max(tiling->local->stride, 1),
-                               1);
+  const size_t most = sfit_max(TILE_CELLS / sfit_max(tiling->local->stride, 1), 1);
   const size_t tile_count = (rows + most - 1) / most;
   sfit_tile *tiles = sfit_arena_take(tiling->store, tile_count, sizeof *tiles);
   if (views == NULL || taken == NULL || tiles == NULL) {

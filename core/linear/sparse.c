@@ -74,8 +74,9 @@ bool sfit_sparse_build(const sfit_entries *entries, size_t listed, sfit_arena *s
   return true;
 }
 
-// Most lists are this short, and get a loop of their own with the length fixed.
-enum { SHORT = 4 };
+// Ids between asking for a source and using it: a whole number of lists, for lengths up to 5.
+enum { AHEAD = 60 };
+_Static_assert((int)AHEAD <= SFIT_LISTS_SLACK, "the ids ahead must be there");
 
 // The sources are far apart, so they are asked for ahead of time.
 static inline __attribute__((always_inline)) void run_lists(sfit_lists run, size_t length,
@@ -86,8 +87,7 @@ static inline __attribute__((always_inline)) void run_lists(sfit_lists run, size
     double cell = transposed ? from[ids[0]] : to[ids[0]];
     for (size_t k = 1; k <= length; k++) {
       const double value = values != NULL ? values[l * length + k - 1] : 1;
-      // A whole number of short lists ahead, for any length up to SHORT.
-      __builtin_prefetch((transposed ? to : from) + ids[k + 60]);
+      __builtin_prefetch((transposed ? to : from) + ids[k + AHEAD]);
       if (transposed) {
         to[ids[k]] += value * cell;
       } else {
@@ -106,7 +106,7 @@ static inline __attribute__((always_inline)) void run_any(sfit_lists run, bool t
     run_lists(run, run.length, run.values, transposed, from, to);
     return;
   }
-  switch (run.length) {
+  switch (run.length) { // most lists are this short
   case 1:
     run_lists(run, 1, NULL, transposed, from, to);
     break;

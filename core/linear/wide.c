@@ -8,10 +8,7 @@
 // Adding a row costs about as much as one single weight for each of its cache lines, and copying
 // it, once per evaluation, about as much as one for each cell.
 bool sfit_wide_pays(size_t weights, size_t stride, size_t uses) {
-  static int e = -1;
-  if (e < 0)
-    e = getenv("WL") ? atoi(getenv("WL")) : 0;
-  const size_t lines = stride / 8 + (size_t)e;
+  const size_t lines = stride / 8;
   return weights > lines && uses * (weights - lines) >= stride;
 }
 

@@ -24,14 +24,15 @@ typedef struct group {
   sfit_example *examples[GROUP];
   bool unsafe[GROUP]; // to be redone in log space
   size_t count;
-  size_t length;  // of the longest
-  size_t *starts; // [length + 1]
-  double *psi;    // [rows][width], and then m in its place
-  double *alpha;  // [rows][width]
-  double *shifts; // [rows], taken out of the item scores
-  double *totals; // [rows]: c
-  double *beta;   // [GROUP][width], at one time
-  double *steps;  // [labels][width]: the sum of alpha' m, over the whole batch
+  size_t length;         // of the longest
+  size_t *starts;        // [length + 1]
+  const double **scores; // [rows]
+  double *psi;           // [rows][width], and then m in its place
+  double *alpha;         // [rows][width]
+  double *shifts;        // [rows], taken out of the item scores
+  double *totals;        // [rows]: c
+  double *beta;          // [GROUP][width], at one time
+  double *steps;         // [labels][width]: the sum of alpha' m, over the whole batch
 } group;
 
 static size_t running(const group *g, size_t t) {
@@ -88,15 +89,20 @@ static bool alpha_is_safe(const double *alpha, double *psi, size_t labels) {
 static void exponentiate(group *g) {
   const sfit_chain *chain = g->chain;
   for (size_t s = 0; s < g->count; s++) {
+    const sfit_example *example = g->examples[s];
     g->unsafe[s] = false;
-    for (size_t t = 0; t < g->examples[s]->items; t++) {
-      double *scores = row_at(g, g->psi, t, s);
-      sfit_chain_item_scores(chain, g->prepared, g->examples[s], t, scores);
+    for (size_t t = 0; t < example->items; t++) {
+      const double *scores = example->scores[ITEMS] + t * chain->width;
+      if (t == 0 || t + 1 == example->items || example->allowed != NULL) {
+        scores = row_at(g, g->psi, t, s);
+        sfit_chain_item_scores(chain, g->prepared, example, t, row_at(g, g->psi, t, s));
+      }
+      g->scores[g->starts[t] + s] = scores;
       g->unsafe[s] |= g->prepared->gaps && !spread_is_safe(scores, chain->labels);
     }
   }
-  g->kernels->exp_rows(g->psi, g->psi, g->starts[g->length], chain->labels, chain->width,
-                       g->shifts);
+  g->kernels->exp_listed_rows(g->psi, g->scores, g->starts[g->length], chain->labels, chain->width,
+                              g->shifts);
 }
 
 static void forward(const group *g) {
@@ -141,16 +147,21 @@ static void conclude(group *g, size_t s) {
   }
 }
 
-static void add_item_marginals(const group *g, size_t t, size_t s) {
-  const sfit_example *example = g->examples[s];
+static void add_item_marginals(const group *g, size_t t) {
   const size_t width = g->chain->width;
-  double *tables[] = {example->marginals[ITEMS] + t * width,
-                      g->chain->boundaries && t == 0 ? example->marginals[FIRST] : NULL,
-                      g->chain->boundaries && t + 1 == example->items ? example->marginals[LAST]
-                                                                      : NULL};
-  for (size_t i = 0; i < SFIT_COUNT_OF(tables); i++) {
-    if (tables[i] != NULL) {
-      g->kernels->add_products(tables[i], row_at(g, g->alpha, t, s), g->beta + s * width, 1, width);
+  double *rows[GROUP];
+  for (size_t s = 0; s < running(g, t); s++) {
+    rows[s] = g->examples[s]->marginals[ITEMS] + t * width;
+  }
+  g->kernels->add_products(rows, row_at(g, g->alpha, t, 0), g->beta, running(g, t), width);
+  for (size_t s = 0; g->chain->boundaries && s < running(g, t); s++) {
+    double *const *tables = g->examples[s]->marginals;
+    const double *alpha = row_at(g, g->alpha, t, s);
+    if (t == 0 && tables[FIRST] != NULL) {
+      g->kernels->add_products(&tables[FIRST], alpha, g->beta + s * width, 1, width);
+    }
+    if (t + 1 == g->examples[s]->items && tables[LAST] != NULL) {
+      g->kernels->add_products(&tables[LAST], alpha, g->beta + s * width, 1, width);
     }
   }
 }
@@ -164,9 +175,7 @@ static void backward(const group *g) {
     }
   }
   for (size_t t = g->length; t-- > 0;) {
-    for (size_t s = 0; s < running(g, t); s++) {
-      add_item_marginals(g, t, s);
-    }
+    add_item_marginals(g, t);
     if (t > 0) {
       double *m = row_at(g, g->psi, t, 0);
       g->kernels->multiply_rows(m, m, g->beta, g->totals + g->starts[t], running(g, t), width);
@@ -238,14 +247,15 @@ static bool take_memory(group *g, sfit_context *context, sfit_example *const *ba
     first += group_size(g->chain, batch + first, count - first, &rows);
   }
   g->starts = context->take(context, most + 1, sizeof *g->starts);
+  g->scores = context->take(context, most, sizeof *g->scores);
   g->psi = context->take(context, most, row_bytes);
   g->alpha = context->take(context, most, row_bytes);
   g->shifts = context->take(context, most, sizeof *g->shifts);
   g->totals = context->take(context, most, sizeof *g->totals);
   g->beta = context->take(context, GROUP, row_bytes);
   g->steps = context->take(context, g->chain->labels, row_bytes);
-  return g->starts != NULL && g->psi != NULL && g->alpha != NULL && g->shifts != NULL &&
-         g->totals != NULL && g->beta != NULL && g->steps != NULL;
+  return g->starts != NULL && g->scores != NULL && g->psi != NULL && g->alpha != NULL &&
+         g->shifts != NULL && g->totals != NULL && g->beta != NULL && g->steps != NULL;
 }
 
 // Leaves log_z NAN in the examples that it could not do safely.

@@ -126,10 +126,18 @@ static void check_exp_rows(const sfit_kernels *kernels, size_t columns, size_t w
       wanted[r * width + j] = j < columns && r != 1 ? exp(a[r * width + j] - *top) : 0;
     }
   }
-  kernels->exp_rows(found, a, 3, columns, width, found + ROOM - 3);
-  cr_assert(found[ROOM - 2] == -INFINITY);
-  found[ROOM - 2] = wanted[ROOM - 2] = 0;
-  compare(kernels, "exp_rows", columns);
+  for (int listed = 0; listed < 2; listed++) {
+    memset(found, 0, 3 * width * sizeof *found);
+    if (listed) {
+      kernels->exp_listed_rows(found, (const double *[]){a, a + width, a + 2 * width}, 3, columns,
+                               width, found + ROOM - 3);
+    } else {
+      kernels->exp_rows(found, a, 3, columns, width, found + ROOM - 3);
+    }
+    cr_assert(found[ROOM - 2] == -INFINITY);
+    found[ROOM - 2] = wanted[ROOM - 2] = 0;
+    compare(kernels, "exp_rows", columns);
+  }
 }
 
 Test(kernels, exp_rows) {
@@ -169,10 +177,11 @@ static void check_rows(const sfit_kernels *kernels, size_t columns, size_t width
   compare(kernels, "normalize_rows", columns);
 
   for (size_t j = 0; j < 2 * width; j++) {
-    wanted[j] = a[j] * b[j] * a[j / width] + (j < width ? 3 * a[j] * b[j] : 0);
+    wanted[j] =
+        a[j] * b[j] * a[j / width] + a[(j + width) % (2 * width)] * b[(j + width) % (2 * width)];
   }
   kernels->multiply_rows(found, a, b, a, 2, width);
-  kernels->add_products(found, a, b, 3, width);
+  kernels->add_products((double *[]){found + width, found}, a, b, 2, width);
   compare(kernels, "multiply_rows and add_products", columns);
 
   for (size_t j = 0; j < width; j++) {
