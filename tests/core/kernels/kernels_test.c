@@ -126,18 +126,16 @@ static void check_exp_rows(const sfit_kernels *kernels, size_t columns, size_t w
       wanted[r * width + j] = j < columns && r != 1 ? exp(a[r * width + j] - *top) : 0;
     }
   }
-  for (int listed = 0; listed < 2; listed++) {
-    memset(found, 0, 3 * width * sizeof *found);
-    if (listed) {
-      kernels->exp_listed_rows(found, (const double *[]){a, a + width, a + 2 * width}, 3, columns,
-                               width, found + ROOM - 3);
-    } else {
-      kernels->exp_rows(found, a, 3, columns, width, found + ROOM - 3);
-    }
-    cr_assert(found[ROOM - 2] == -INFINITY);
-    found[ROOM - 2] = wanted[ROOM - 2] = 0;
-    compare(kernels, "exp_rows", columns);
-  }
+  double *second = found + 3 * width;
+  double shifts[3];
+  memcpy(wanted + 3 * width, wanted, 3 * width * sizeof *wanted);
+  kernels->exp_rows(found, a, 3, columns, width, found + ROOM - 3);
+  kernels->exp_listed_rows(second, (const double *[]){a, a + width, a + 2 * width}, 3, columns,
+                           width, shifts);
+  cr_assert_arr_eq(shifts, found + ROOM - 3, sizeof shifts);
+  cr_assert(found[ROOM - 2] == -INFINITY);
+  found[ROOM - 2] = wanted[ROOM - 2] = 0;
+  compare(kernels, "exp_rows", columns);
 }
 
 Test(kernels, exp_rows) {
