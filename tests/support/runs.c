@@ -55,8 +55,8 @@ static void add_choice(sfit_random *random, const char *facts, sfit_buffer *rows
 }
 
 const char *test_example(test_task task, size_t number, size_t id, double weight) {
-  static void (*const add[TEST_TASKS])(sfit_random *, const char *, sfit_buffer *) = {
-      add_chain, add_label_set, add_choice};
+  static void (*const add[TEST_TASKS])(sfit_random *, const char *,
+                                       sfit_buffer *) = {add_chain, add_label_set, add_choice};
   sfit_random random = sfit_random_start(task, number);
   sfit_buffer rows = {0};
   add[task](&random, test_format("e%zu,%g,p%zu,%c", id, weight, number / 3, "abc"[number / 3 % 3]),
@@ -85,8 +85,9 @@ void test_write_experiment(test_task task, size_t examples) {
       "structure: enumerate\n"};
   test_write_examples("train.csv", task, 0, examples);
   test_write_examples("test.csv", task, 100000, 7);
-  test_write("experiment.yaml",
-             test_format("threads: 1\ndata:\n  train: train.csv\n  test: test.csv\n%s", rest[task]));
+  test_write(
+      "experiment.yaml",
+      test_format("threads: 1\ndata:\n  train: train.csv\n  test: test.csv\n%s", rest[task]));
 }
 
 test_result test_expect(test_result result, int status, const char *words, const char *file,

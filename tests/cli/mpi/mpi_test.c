@@ -30,8 +30,7 @@ static void assert_same_number(const char *key, double tolerance) {
 }
 
 static void assert_same_run(int ranks, const char *settings) {
-  const test_result result =
-      MUST_RUN(MPIEXEC " -n %d " RUN " %s --output many", ranks, settings);
+  const test_result result = MUST_RUN(MPIEXEC " -n %d " RUN " %s --output many", ranks, settings);
   cr_assert(test_count(result.out, "saved in") == 1, "%s", result.out);
   cr_assert(test_number("many", "ranks") == ranks);
   assert_same_number("fit.objective", 1e-10);
@@ -62,13 +61,15 @@ Test(ranks, fit_the_model_of_one_process) {
 // chain has enough weights for the sum of long vectors.
 Test(ranks, agree_on_the_loss_and_gradient_at_the_same_weights) {
   static const char *const wide[TEST_TASKS] = {"--set 'features.categorical=[word, x]' "
-                                               "--set 'features.columns=[]'", "", ""};
+                                               "--set 'features.columns=[]'",
+                                               "", ""};
   for (test_task task = 0; task < TEST_TASKS; task++) {
     test_write_experiment(task, task == TEST_CHAIN ? 500 : 50);
     MUST_RUN(RUN " %s --set objective.l2=30 --output start", wide[task]);
-    const char *settings = test_format(
-        "%s --set init=start/model.sfit --set standard_errors=none --set optimizer=steepest_descent "
-        "--set optimizer.max_iterations=1", wide[task]);
+    const char *settings = test_format("%s --set init=start/model.sfit --set standard_errors=none "
+                                       "--set optimizer=steepest_descent "
+                                       "--set optimizer.max_iterations=1",
+                                       wide[task]);
     MUST_RUN(RUN " %s --output one && cut -f 1-4 one/trace.tsv > one/sums", settings);
     cr_assert(task != TEST_CHAIN || test_number("one", "model.parameters") > 4200);
     for (int ranks = 2; ranks <= 3; ranks++) {
@@ -117,7 +118,8 @@ Test(ranks, end_together_on_bad_input) {
   assert_one_message(MUST_FAIL(2, "", MPIEXEC " -n 3 " RUN " --set sed=1"), "unknown key 'sed'");
   // The second choice is the second rank's, and it has two chosen candidates.
   MUST_RUN("sed '5,7s/,0$/,1/' train.csv > bad.csv");
-  assert_one_message(MUST_FAIL(2, "", MPIEXEC " -n 3 " RUN " --set data.train=bad.csv"), "bad.csv:");
+  assert_one_message(MUST_FAIL(2, "", MPIEXEC " -n 3 " RUN " --set data.train=bad.csv"),
+                     "bad.csv:");
   // Here one rank alone lacks the file, or has another.
   MUST_RUN("mkdir other && cp experiment.yaml test.csv other");
   const char *apart = MPIEXEC " -n 1 " RUN " : -n 1 sfit run other/experiment.yaml";
@@ -134,7 +136,8 @@ Test(ranks, end_together_on_bad_input) {
 // The first rank writes, and in the middle of that sends the last a signal.
 static test_result signal_last_rank(const char *signal) {
   test_write("first", test_format("FAULT='!kill -%s $(cat pid)' FAULT_AT=150 " WITH_FAULTS
-                                  " exec " SAVING " --output many\n", signal));
+                                  " exec " SAVING " --output many\n",
+                                  signal));
   test_write("last", "echo $$ > pid; exec " SAVING " --output many\n");
   return test_shell("rm -rf many; " MPIEXEC " -n 1 sh first : -n 1 sh last");
 }

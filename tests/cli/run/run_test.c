@@ -31,21 +31,54 @@ Test(run, reports_a_closed_form) {
 
 // Names that scripts rely on: none may ever go.
 Test(run, writes_the_promised_files_and_fields) {
-  static const char *const fields[] = {
-      "name", "version", "kernel", "threads", "ranks", "seed", "seconds", "files", "standard_errors",
-      "objective.l1", "objective.l2", "data.train.hash", "data.test.hash", "data.train.path",
-      "data.train.examples", "data.train.items", "model.structure", "model.task", "model.labels",
-      "model.parameters", "model.nonzero", "model.approximate", "fit.objective", "fit.loss",
-      "fit.gradient_norm", "fit.iterations", "fit.evaluations", "fit.converged", "fit.stop",
-      "fit.seconds", "metrics.train.log_loss", "metrics.validation.accuracy",
-      "metrics.test.exact_match", "metrics.test.unscored", "validation.metric", "validation.folds",
-      "sweep.1.rank", "sweep.1.settings.structure", "sweep.1.parameters", "sweep.1.fit.objective",
-      "sweep.1.metrics.validation.log_loss", "sweep.1.spread.log_loss", "sweep.1.folds.1",
-      "sweep.1.folder"};
+  static const char *const fields[] = {"name",
+                                       "version",
+                                       "kernel",
+                                       "threads",
+                                       "ranks",
+                                       "seed",
+                                       "seconds",
+                                       "files",
+                                       "standard_errors",
+                                       "objective.l1",
+                                       "objective.l2",
+                                       "data.train.hash",
+                                       "data.test.hash",
+                                       "data.train.path",
+                                       "data.train.examples",
+                                       "data.train.items",
+                                       "model.structure",
+                                       "model.task",
+                                       "model.labels",
+                                       "model.parameters",
+                                       "model.nonzero",
+                                       "model.approximate",
+                                       "fit.objective",
+                                       "fit.loss",
+                                       "fit.gradient_norm",
+                                       "fit.iterations",
+                                       "fit.evaluations",
+                                       "fit.converged",
+                                       "fit.stop",
+                                       "fit.seconds",
+                                       "metrics.train.log_loss",
+                                       "metrics.validation.accuracy",
+                                       "metrics.test.exact_match",
+                                       "metrics.test.unscored",
+                                       "validation.metric",
+                                       "validation.folds",
+                                       "sweep.1.rank",
+                                       "sweep.1.settings.structure",
+                                       "sweep.1.parameters",
+                                       "sweep.1.fit.objective",
+                                       "sweep.1.metrics.validation.log_loss",
+                                       "sweep.1.spread.log_loss",
+                                       "sweep.1.folds.1",
+                                       "sweep.1.folder"};
   test_write_experiment(TEST_CHAIN, 20);
-  const test_result result = MUST_RUN(
-      "sfit run experiment.yaml --quiet --set 'sweep={structure: [chain, independent]}' "
-      "--set validation.folds=2 --output out && LC_ALL=C ls -A out | tr '\\n' ' '");
+  const test_result result =
+      MUST_RUN("sfit run experiment.yaml --quiet --set 'sweep={structure: [chain, independent]}' "
+               "--set validation.folds=2 --output out && LC_ALL=C ls -A out | tr '\\n' ' '");
   cr_assert_str_eq(result.err, "");
   cr_assert_str_eq(result.out, "chain checkpoint.sfit experiment.yaml independent model.sfit "
                                "predictions.csv report.html results.json scores.tsv sweep.md "
@@ -57,9 +90,10 @@ Test(run, writes_the_promised_files_and_fields) {
 
 Test(run, replaces_its_own_files_and_no_others) {
   test_write_experiment(TEST_CHOICE, 40);
-  MUST_RUN("sfit run experiment.yaml --output out && test -s out/covariance.tsv && "
-           "echo mine > out/notes.txt && sfit run experiment.yaml --set objective.l2=1 --output out "
-           "&& test ! -e out/covariance.tsv && test -s out/notes.txt");
+  MUST_RUN(
+      "sfit run experiment.yaml --output out && test -s out/covariance.tsv && "
+      "echo mine > out/notes.txt && sfit run experiment.yaml --set objective.l2=1 --output out "
+      "&& test ! -e out/covariance.tsv && test -s out/notes.txt");
 }
 
 Test(run, warns_at_the_iteration_limit) {

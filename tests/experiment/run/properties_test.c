@@ -20,7 +20,8 @@ static void assert_same_objective(test_task task, const char *settings, uint64_t
   const double objective = test_number("base", "fit.objective");
   const double fixed = test_number("fixed", "fit.objective");
   const double fitted = test_number("fitted", "fit.objective");
-  cr_assert(fabs(fixed - objective) < 1e-12 * objective && fabs(fitted - objective) < 1e-9 * objective,
+  cr_assert(fabs(fixed - objective) < 1e-12 * objective &&
+                fabs(fitted - objective) < 1e-9 * objective,
             "task %d, seed %zu: %.17g became %.17g, and %.17g when fitted", task, (size_t)seed,
             objective, fixed, fitted);
 }
