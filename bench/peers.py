@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pycrfsuite
+from numpy.typing import NDArray
 
+Array = NDArray[np.float64]
 Item = list[str] | dict[str, float]
 Sequence = tuple[list[Item], list[str]]
 CELL = re.compile(r"%x\[(-?\d+),(\d+)\]")
@@ -89,7 +91,7 @@ def pairwise_evaluation(arff: Path, label_count: int) -> tuple[float, float]:
     observed, observed_pairs = inputs.T @ gold, (gold[:, first] * gold[:, second]).sum(axis=0)
     weights, pair_weights = np.zeros_like(observed), np.zeros_like(observed_pairs)
 
-    def evaluate() -> tuple[float, np.ndarray, np.ndarray]:
+    def evaluate() -> tuple[float, Array, Array]:
         scores = (inputs @ weights) @ outputs.T
         scores += pairs @ pair_weights
         top = scores.max(axis=1, keepdims=True)
