@@ -4,6 +4,7 @@
 #include "core/base/buffer.h"
 #include "core/base/memory.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -88,6 +89,7 @@ static void absolute_path(const char *path, sfit_buffer *absolute) {
   sfit_buffer folder = {0};
   sfit_buffer_print(&folder, "%.*s.", slash != NULL ? (int)(slash - path) + 1 : 0, path);
   char *real = realpath(sfit_buffer_text(&folder), NULL);
+  absolute->failed |= real == NULL && errno == ENOMEM;
   if (real != NULL) {
     sfit_buffer_print(absolute, "%s/%s", strcmp(real, "/") != 0 ? real : "",
                       slash != NULL ? slash + 1 : path);
