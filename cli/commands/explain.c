@@ -24,7 +24,7 @@ typedef struct session {
 static void print_outputs(const json_t *explanation, sfit_buffer *text) {
   static const char *const keys[] = {"score", "exp_score", "probability", "observed", "output"};
   json_t *observed = json_object_get(explanation, "observed");
-  json_t *rows = json_copy(json_object_get(explanation, "outputs"));
+  json_t *rows = json_deep_copy(json_object_get(explanation, "outputs"));
   const size_t count = json_array_size(rows);
   bool missing = !json_is_null(observed);
   for (size_t i = 0; i < count; i++) {

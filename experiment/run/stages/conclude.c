@@ -186,8 +186,12 @@ static sfit_status study(conclusion *self, sfit_error *error) {
 
 // The finished checkpoint has no weights. It lets --resume tell that nothing is left to do.
 static sfit_status publish(sfit_session *session, sfit_error *error) {
-  sfit_checkpoint finished = {.experiment = session->checkpoint.experiment,
-                              .notes = json_copy(session->checkpoint.notes)};
+  sfit_checkpoint finished = {.experiment = session->checkpoint.experiment, .notes = json_object()};
+  // json_copy would drop an entry in silence if memory ran out.
+  if (json_object_update(finished.notes, session->checkpoint.notes) != 0) {
+    json_decref(finished.notes);
+    finished.notes = NULL;
+  }
   sfit_json_put(&finished.notes, "fits", json_array());
   sfit_json_put(&finished.notes, "finished", json_true());
   const sfit_status status = sfit_folder_stage(&session->folder, "", SFIT_CHECKPOINT_NAME,

@@ -60,9 +60,8 @@ Test(ranks, fit_the_model_of_one_process) {
 // One step of steepest descent moves each weight in proportion to its entry of the gradient. The
 // chain has enough weights for the sum of long vectors.
 Test(ranks, agree_on_the_loss_and_gradient_at_the_same_weights) {
-  static const char *const wide[TEST_TASKS] = {"--set 'features.categorical=[word, x]' "
-                                               "--set 'features.columns=[]'",
-                                               "", ""};
+  static const char *const wide[TEST_TASKS] = {
+      "--set 'features.categorical=[word, x]' --set 'features.columns=[]'", "", ""};
   for (test_task task = 0; task < TEST_TASKS; task++) {
     test_write_experiment(task, task == TEST_CHAIN ? 500 : 50);
     MUST_RUN(RUN " %s --set objective.l2=30 --output start", wide[task]);
