@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 REPEATS = 3
+Variables = dict[str, str] | None
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    busy_seconds: float  # of all threads together
     megabytes: float
 
 
@@ -42,31 +44,39 @@ class Program:
     path: Path
     scratch: Path
 
-    def measure(self, arguments: list[str], kernel: str = "", repeats: int = REPEATS) -> Cost:
+    def measure(
+        self, arguments: list[str], variables: Variables = None, repeats: int = REPEATS
+    ) -> Cost:
         """The median time, and the largest peak of memory."""
-        environment = os.environ | ({"SFIT_KERNEL": kernel} if kernel else {})
+        environment = os.environ | (variables or {})
         peak = self.scratch / "peak"
         # A child of this large process would inherit its peak, so GNU time stands between.
-        command = ["time", "--format=%M", f"--output={peak}", str(self.path), *arguments]
+        command = ["time", "--format=%M %U %S", f"--output={peak}", str(self.path), *arguments]
         times, peaks = [], []
         for _ in range(repeats):
             start = time.perf_counter()
             done = subprocess.run(
                 command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
             )
-            times.append(time.perf_counter() - start)
+            seconds = time.perf_counter() - start
             if done.returncode != 0:
                 raise RuntimeError(done.stderr.decode())
-            peaks.append(int(peak.read_text()) * 1024 / 1e6)
-        return Cost(sorted(times)[repeats // 2], max(peaks))
+            kilobytes, user, system = map(float, peak.read_text().split())
+            times.append((seconds, user + system))
+            peaks.append(kilobytes * 1024 / 1e6)
+        return Cost(*sorted(times)[repeats // 2], max(peaks))
 
     def run(
-        self, config: dict[str, Any], threads: int, kernel: str = "", repeats: int = REPEATS
+        self,
+        config: dict[str, Any],
+        threads: int,
+        variables: Variables = None,
+        repeats: int = REPEATS,
     ) -> Run:
         file, folder = self.scratch / "experiment.yaml", self.scratch / "run"
         file.write_text(json.dumps(config, default=str))  # JSON is YAML
         arguments = ["run", str(file), "--quiet", f"--threads={threads}", f"--output={folder}"]
-        cost = self.measure(arguments, kernel, repeats)
+        cost = self.measure(arguments, variables, repeats)
         with (folder / "trace.tsv").open() as rows:
             trace = [
                 {key: float(value) for key, value in row.items()}

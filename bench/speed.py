@@ -72,6 +72,13 @@ class Bench:
             self.race(f"chunking, {words}", run, peer, target)
             self.memory(run, 170)
 
+    def serial(self) -> None:
+        """If waiting is free, wall = serial + shared / 2 and busy = serial + shared."""
+        cost = self.sfit.run(self.chunking_config(), 2, {"OMP_WAIT_POLICY": "passive"}).cost
+        alone = 2 * cost.seconds - cost.busy_seconds
+        figures = f"{alone:.2f} s", "", f"{alone / cost.busy_seconds:.0%}"
+        self.show("chunking, work with the other thread idle", *figures, "", True)
+
     def all_combinations(self) -> None:
         peer = self.chunking_peer({"c2": 1} | ALL_PAIRS)
         run = self.sfit.run(self.chunking_config("all"), 2)
@@ -134,7 +141,8 @@ class Bench:
         if not self.sfit.has_kernel("avx512"):
             print("AVX2 against AVX-512: this processor lacks AVX-512")
             return
-        runs = (self.sfit.run(self.chunking_config(), 2, kernel) for kernel in ("avx2", "avx512"))
+        config = self.chunking_config()
+        runs = (self.sfit.run(config, 2, {"SFIT_KERNEL": name}) for name in ("avx2", "avx512"))
         narrow, wide = (run.cost.seconds for run in runs)
         self.at_most("chunking, AVX2 against AVX-512", narrow, wide, "s", 1.5)
 
@@ -147,11 +155,17 @@ class Bench:
             data={"format": "conll", "train": train}, features={"templates": template}
         )
         work = f"generated, {labels} labels, {sequences} x {length} items"
-        self.race(work, self.sfit.run(config, 2), peer)
+        run = self.sfit.run(config, 2)
+        # On an easy problem the peer's stopping rule takes it closer to the optimum than ours.
+        if run.objective > peer.objective:
+            config["optimizer"] = {"tolerance": 1e-8}
+            work, run = f"{work} *", self.sfit.run(config, 2)
+        self.race(work, run, peer)
 
 
 ROWS: dict[str, Callable[[Bench], None]] = {
     "chunking": Bench.chunking,
+    "serial": Bench.serial,
     "all": Bench.all_combinations,
     "elastic-net": Bench.elastic_net,
     "ocr": Bench.ocr,
@@ -180,6 +194,7 @@ def main() -> int:
         print(LINE.format("work", "sfit", "peer", "ratio", "target", ""))
         for name in arguments.rows or ROWS:
             ROWS[name](bench)
+    print("A * marks a row that needed optimizer.tolerance 1e-8 to get as low as the peer.")
     return 1 if bench.faults else 0
 
 
