@@ -57,6 +57,11 @@ static double solve(newton *self, const double *x, const double *gradient, doubl
   double fall = 0;
   for (int i = 0; i < MOST_PRODUCTS && square > enough && multiply(self, x); i++) {
     const double curvature = sfit_pieces_dot(pieces, self->direction, self->product);
+    // A combination that the data do not identify, which only rounding has stirred up.
+    if (i > 0 &&
+        fabs(curvature) < 1e-8 * sfit_pieces_dot(pieces, self->direction, self->direction)) {
+      break;
+    }
     const double boundary = to_boundary(self, step);
     const double length = curvature > 0 ? fmin(square / curvature, boundary) : boundary;
     sfit_pieces_combine(pieces, step, step, length, self->direction);

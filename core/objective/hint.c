@@ -133,6 +133,7 @@ void sfit_hint_scale(const sfit_hint *hint) {
 }
 
 void sfit_hint_adopt(const sfit_hint *hint) {
+  double curvatures[SFIT_WHITENING_ATTRIBUTES];
   double shares[SFIT_WHITENING_ATTRIBUTES];
   for (size_t t = 0; t < hint->layout->block_count; t++) {
     const sfit_block *block = hint->whitenings[t].block;
@@ -140,13 +141,17 @@ void sfit_hint_adopt(const sfit_hint *hint) {
       continue;
     }
     for (size_t a = 0; a < block->attributes; a++) {
+      double squares = 0;
       double sum = 0;
       for (size_t w = block->first + a * block->columns, c = 0; c < block->columns; c++, w++) {
-        sum += penalty_curvature(hint, w) * hint->function->scales[w] * hint->function->scales[w];
+        const double square = hint->function->scales[w] * hint->function->scales[w];
+        squares += square;
+        sum += penalty_curvature(hint, w) * square;
       }
+      curvatures[a] = (double)block->columns / squares;
       shares[a] = fmin(sum / (double)block->columns, 1);
     }
-    sfit_whitening_update(&hint->whitenings[t], shares);
+    sfit_whitening_update(&hint->whitenings[t], curvatures, shares);
   }
 }
 

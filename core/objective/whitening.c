@@ -82,6 +82,7 @@ static void correlate(const sfit_loss_setup *setup, gram *g, sfit_whitening *whi
   flush(g);
   sfit_team_sum(setup->team, g->squares, (n + 1) * g->stride);
   for (size_t a = 0; a < n; a++) {
+    whitening->squares[a] = usable(g->squares[a]) ? g->squares[a] : 0;
     for (size_t b = 0; b < n; b++) {
       whitening->correlations[a * n + b] =
           usable(g->squares[a]) && usable(g->squares[b])
@@ -97,13 +98,14 @@ sfit_status sfit_whitening_create(const sfit_loss_setup *setup, const sfit_block
   const size_t stride = sfit_kernels_width(n);
   const size_t width = sfit_kernels_width(block->columns);
   *whitening = (sfit_whitening){.block = block,
+                                .squares = sfit_allocate(n, sizeof(double)),
                                 .correlations = sfit_allocate(n * n, sizeof(double)),
                                 .inverse = sfit_allocate(n * n, sizeof(double)),
                                 .padded = sfit_allocate(2 * n * width, sizeof(double)),
                                 .width = width};
   double *memory = sfit_allocate((ROWS_AT_ONCE + 2 + n) * stride, sizeof *memory);
-  const bool ready = whitening->correlations != NULL && whitening->inverse != NULL &&
-                     whitening->padded != NULL && memory != NULL;
+  const bool ready = whitening->squares != NULL && whitening->correlations != NULL &&
+                     whitening->inverse != NULL && whitening->padded != NULL && memory != NULL;
   const sfit_status status = sfit_team_allocated(setup->team, ready, error);
   if (status == SFIT_OK) {
     double *centre = memory + ROWS_AT_ONCE * stride;
@@ -115,27 +117,60 @@ sfit_status sfit_whitening_create(const sfit_loss_setup *setup, const sfit_block
 }
 
 void sfit_whitening_free(sfit_whitening *whitening) {
+  free(whitening->squares);
   free(whitening->correlations);
   free(whitening->inverse);
   free(whitening->padded);
 }
 
-void sfit_whitening_update(sfit_whitening *whitening, const double *penalty_shares) {
+// The diagonal of c X'X + the penalty's curvature, for the mean c, over the true one. And the
+// penalty's share of it.
+static void even_out(const sfit_whitening *whitening, const double *curvatures,
+                     const double *penalty_shares, double *ratios, double *shares) {
   const size_t n = whitening->block->attributes;
+  const double *squares = whitening->squares;
+  double sum = 0;
+  double count = 0;
+  for (size_t a = 0; a < n; a++) {
+    if (squares[a] > 0) {
+      sum += curvatures[a] * (1 - penalty_shares[a]) / squares[a];
+      count++;
+    }
+  }
+  for (size_t a = 0; a < n; a++) {
+    const double ratio = sum / fmax(count, 1) * squares[a] / curvatures[a] + penalty_shares[a];
+    ratios[a] = squares[a] > 0 && isnormal(ratio) ? ratio : 1;
+    shares[a] = fmin(penalty_shares[a] / ratios[a], 1);
+  }
+}
+
+// inverse(R') is huge along a combination of collinear attributes, which is harmless only while
+// that combination stays flat. Scales that are out of proportion to the attributes' sizes would
+// tilt it, so that part of them, t, is moved to the other side: Mix = diag(1 / t) inverse(R')
+// diag(t).
+void sfit_whitening_update(sfit_whitening *whitening, const double *curvatures,
+                           const double *penalty_shares) {
+  const size_t n = whitening->block->attributes;
+  double ratios[SFIT_WHITENING_ATTRIBUTES]; // t^2
+  double shares[SFIT_WHITENING_ATTRIBUTES];
+  even_out(whitening, curvatures, penalty_shares, ratios, shares);
   // This keeps the matrix positive definite, and a sample's chance collinearities harmless.
   const double ridge = whitening->sampled ? 1e-6 : 1e-10;
   double *matrix = whitening->inverse;
   for (size_t a = 0; a < n; a++) {
     for (size_t b = 0; b <= a; b++) {
-      const double shrink = sqrt((1 - penalty_shares[a]) * (1 - penalty_shares[b]));
+      const double shrink = sqrt((1 - shares[a]) * (1 - shares[b]));
       matrix[a * n + b] = whitening->correlations[a * n + b] * shrink;
     }
-    matrix[a * n + a] += penalty_shares[a] + ridge;
+    matrix[a * n + a] += shares[a] + ridge;
   }
   gsl_matrix_view view = gsl_matrix_view_array(matrix, n, n);
   gsl_linalg_cholesky_decomp1(&view.matrix);
   gsl_linalg_tri_invert(CblasLower, CblasNonUnit, &view.matrix);
   for (size_t a = 0; a < n; a++) {
+    for (size_t b = 0; b < a; b++) {
+      matrix[a * n + b] *= sqrt(ratios[a] / ratios[b]);
+    }
     memset(matrix + a * n + a + 1, 0, (n - a - 1) * sizeof *matrix);
   }
 }

@@ -14,6 +14,7 @@ enum { SFIT_WHITENING_ATTRIBUTES = 320 }; // the most that it suits
 typedef struct sfit_whitening {
   const sfit_block *block;
   bool sampled;
+  double *squares;      // [attributes], summed over the rows; 0 where that is of no use
   double *correlations; // [attributes][attributes]
   double *inverse;      // likewise: inverse(R)
   double *padded;       // [2][attributes][width]
@@ -28,9 +29,10 @@ sfit_status sfit_whitening_create(const sfit_loss_setup *setup, const sfit_block
                                   sfit_whitening *whitening, sfit_error *error);
 void sfit_whitening_free(sfit_whitening *whitening);
 
-// `penalty_shares` is [attributes]: how much of each one's curvature is the penalty's, which is not
-// correlated.
-void sfit_whitening_update(sfit_whitening *whitening, const double *penalty_shares);
+// `curvatures` is [attributes]: 1 / scale^2. `penalty_shares` is how much of each is the penalty's,
+// which is not correlated.
+void sfit_whitening_update(sfit_whitening *whitening, const double *curvatures,
+                           const double *penalty_shares);
 
 // `vector` is like the weights, and only this block's are changed.
 void sfit_whitening_mix(const sfit_whitening *whitening, double *vector, bool transposed);

@@ -234,6 +234,31 @@ Test(separation, near_misses_and_odd_scales_raise_no_alarm) {
   }
 }
 
+// born = year - age adds nothing to the model, so it changes neither the optimum nor the effort.
+Test(collinearity, a_redundant_column_neither_slows_a_fit_nor_inflates_its_weights) {
+  sfit_random random = {1};
+  sfit_buffer csv = {0};
+  sfit_buffer_print(&csv, "group,age,year,born,y\n");
+  for (int i = 0; i < 2000; i++) {
+    const size_t group = sfit_random_below(&random, 1 + sfit_random_below(&random, 5));
+    const size_t age = 18 + sfit_random_below(&random, 60);
+    const size_t year = 1990 + sfit_random_below(&random, 30);
+    const size_t label = (age + 9 * group + sfit_random_below(&random, 60)) / 40;
+    sfit_buffer_print(&csv, "g%zu,%zu,%zu,%zu,k%zu\n", group, age, year, year - age,
+                      sfit_random_below(&random, 20) == 0 ? (size_t)i % 3 : label % 3);
+  }
+  const char *config = SOFTMAX "features: {categorical: [group]}\n";
+  succeed(config, csv.bytes, "--set 'features.ignore=[born]' --set optimizer.tolerance=1e-12");
+  const double optimum = fit_entry("objective");
+  succeed(config, csv.bytes, "");
+  ASSERT_CLOSE(fit_entry("objective"), optimum, 1e-7);
+  cr_assert_lt(fit_entry("evaluations"), 40); // about three for each of the 14 free weights
+  succeed(config, csv.bytes, "--set optimizer=newton");
+  ASSERT_CLOSE(fit_entry("objective"), optimum, 1e-7);
+  cr_assert_lt(fabs(estimate("group=g0", WEIGHT)), 100);
+  sfit_buffer_free(&csv);
+}
+
 // ---- Warnings ----
 
 Test(hygiene, counters_and_constants_are_named_and_measurements_are_not) {
