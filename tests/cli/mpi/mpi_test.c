@@ -132,13 +132,17 @@ Test(ranks, end_together_on_bad_input) {
 
 #define SAVING RUN " --set optimizer.checkpoint_seconds=0"
 
-// The first rank writes, and in the middle of that sends the last a signal.
+// The first rank writes, and halfway through that sends the last a signal. MPI's own start writes
+// too, so a first run counts the moments.
 static test_result signal_last_rank(const char *signal) {
-  test_write("first", test_format("FAULT='!kill -%s $(cat pid)' FAULT_AT=150 " WITH_FAULTS
-                                  " exec " SAVING " --output many\n",
-                                  signal));
+  test_write("first", WITH_FAULTS " exec " SAVING " --output many\n");
   test_write("last", "echo $$ > pid; exec " SAVING " --output many\n");
-  return test_shell("rm -rf many; " MPIEXEC " -n 1 sh first : -n 1 sh last");
+  MUST_RUN(MPIEXEC " -n 1 sh first : -n 1 sh last");
+  test_write("signalling",
+             test_format("FAULT='!kill -%s $(cat pid)' FAULT_AT=$(($(cat moments) / 2)) "
+                         "exec sh first\n",
+                         signal));
+  return test_shell("rm -rf many; " MPIEXEC " -n 1 sh signalling : -n 1 sh last");
 }
 
 static void assert_resumes(const char *launcher) {
