@@ -89,6 +89,7 @@ uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name) {
 
 sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold,
                               sfit_error *error) {
+  cell = sfit_span_trim_cell(cell);
   if (sfit_reader_is_unknown(reader, cell)) {
     *gold = SFIT_UNKNOWN;
     return SFIT_OK;
@@ -100,6 +101,10 @@ sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold
   }
   const sfit_names *labels = &reader->data->vocabulary->labels;
   uint32_t id = sfit_names_find(labels, cell.text, cell.length);
+  if (id == SFIT_NO_ID && cell.length >= 3 && memcmp(cell.text, "```", 3) == 0) {
+    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                       "this is a Markdown fence, not a label; remove the line");
+  }
   if (id == SFIT_NO_ID) {
     id = sfit_reader_name_label(reader,
                                 sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, cell));

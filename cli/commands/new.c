@@ -32,7 +32,8 @@ static const note data_notes[] = {
 static const note feature_notes[] = {
     {"preset", "ready templates; add your own under `templates`"},
     {"categorical", "read as categories; other columns are numbers"},
-    {"ignore", "row counters, names, numbers with gaps, or the same within each choice"},
+    {"ignore",
+     "row counters, names, numbers with gaps, or the same in all rows or within a choice"},
     {0},
 };
 

@@ -38,7 +38,7 @@ static sfit_status enter(sfit_value **map, const char *key, const sfit_value *or
   }
   *map = sfit_value_get(*map, key);
   if ((*map)->kind != SFIT_VALUE_MAP) {
-    return SFIT_REFUSE(error, origin->key_place, "'%s' holds no keys; set it as a whole", key);
+    return SFIT_REFUSE(error, origin->key_place, "'%.200s' holds no keys; set it as a whole", key);
   }
   return SFIT_OK;
 }
@@ -78,8 +78,8 @@ sfit_status sfit_config_put(sfit_value *config, const char *key, const sfit_valu
   const size_t length = strlen(key);
   if (length == 0 || length > LONGEST_KEY || key[0] == '.' || key[length - 1] == '.' ||
       strstr(key, "..") != NULL) {
-    return SFIT_REFUSE(error, value->key_place, "'%s' is no key; write one such as objective.l2",
-                       key);
+    return SFIT_REFUSE(error, value->key_place,
+                       "'%.200s' is no key; write one such as objective.l2", key);
   }
   sfit_value *map = config;
   const bool sweep = strcmp(key, "sweep") == 0 && value->kind == SFIT_VALUE_MAP;
@@ -161,7 +161,7 @@ static sfit_status take_document(sfit_value *document, const char *path, sfit_va
       const sfit_value *first = sfit_config_get(config, entry->key);
       if (first != NULL) {
         return SFIT_REFUSE(error, entry->key_place,
-                           "key '%s' is also on line %zu; keep one of them", entry->key,
+                           "key '%.200s' is also on line %zu; keep one of them", entry->key,
                            first->key_place.line);
       }
       SFIT_TRY(sfit_config_put(config, entry->key, entry, error));

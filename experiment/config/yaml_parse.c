@@ -91,11 +91,12 @@ static sfit_status check_key(const builder *build, const sfit_value *map, const 
   }
   const sfit_value *first = sfit_value_get(map, key->text);
   if (first != NULL && build->lines) {
-    return SFIT_REFUSE(build->error, key->place, "key '%s' is also on line %zu; keep one of them",
-                       key->text, first->key_place.line);
+    return SFIT_REFUSE(build->error, key->place,
+                       "key '%.200s' is also on line %zu; keep one of them", key->text,
+                       first->key_place.line);
   }
   if (first != NULL) {
-    return SFIT_REFUSE(build->error, key->place, "key '%s' is repeated; keep one", key->text);
+    return SFIT_REFUSE(build->error, key->place, "key '%.200s' is repeated; keep one", key->text);
   }
   return SFIT_OK;
 }
@@ -174,8 +175,8 @@ static sfit_status finish_value(builder *build, sfit_value *value, const char *a
 static sfit_status check_tag(const builder *build, const yaml_char_t *tag, sfit_place place) {
   static const char standard[] = "tag:yaml.org,2002:";
   if (tag != NULL && strncmp((const char *)tag, standard, sizeof standard - 1) != 0) {
-    return SFIT_REFUSE(build->error, place, "'%s' is a YAML tag; put it in quotes if it is text",
-                       (const char *)tag);
+    return SFIT_REFUSE(build->error, place,
+                       "'%.200s' is a YAML tag; put it in quotes if it is text", (const char *)tag);
   }
   return SFIT_OK;
 }
@@ -257,6 +258,29 @@ static sfit_status take_event(builder *build, const yaml_event_t *event) {
   }
 }
 
+// What comes along when an experiment is copied from a web page. libyaml notices it lines later, if
+// at all. Comments may hold anything.
+static sfit_status check_pasting(const builder *build, const char *text, size_t length,
+                                 size_t last_line) {
+  yaml_mark_t mark = {0};
+  bool comment = false;
+  for (size_t i = 0; i < length && mark.line <= last_line; i++) {
+    comment = text[i] == '#' || (comment && text[i] != '\n');
+    if (mark.column == 0 && length - i >= 3 && memcmp(text + i, "```", 3) == 0) {
+      return SFIT_REFUSE(build->error, place_of(build, mark),
+                         "not valid YAML: this is a Markdown fence; remove the line");
+    }
+    if (!comment && length - i >= 2 && memcmp(text + i, "\u00a0", 2) == 0) {
+      return SFIT_REFUSE(
+          build->error, place_of(build, mark),
+          "not valid YAML, and this is a no-break space; type a plain one in its place");
+    }
+    mark.line += text[i] == '\n';
+    mark.column = text[i] == '\n' ? 0 : mark.column + ((text[i] & 0xc0) != 0x80);
+  }
+  return SFIT_OK;
+}
+
 static sfit_status refuse_syntax(const builder *build, const yaml_parser_t *parser,
                                  const char *text, size_t length) {
   if (parser->error == YAML_MEMORY_ERROR || parser->problem == NULL) {
@@ -271,6 +295,7 @@ static sfit_status refuse_syntax(const builder *build, const yaml_parser_t *pars
     return SFIT_REFUSE(build->error, place_of(build, mark), "%s; save the file as UTF-8 text",
                        parser->problem);
   }
+  SFIT_TRY(check_pasting(build, text, length, parser->problem_mark.line));
   const char *cure = "check the indentation and brackets, and quote text that has symbols in it";
   if (strstr(parser->problem, "escape") != NULL || strstr(parser->problem, "hexdecimal") != NULL) {
     cure = "put text that has a backslash in single quotes";

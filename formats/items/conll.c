@@ -38,7 +38,7 @@ static sfit_status find_width(sfit_lines *lines, size_t *width, sfit_error *erro
     if (line.text == NULL) {
       return sfit_refuse_empty(sfit_lines_name(lines), error);
     }
-    *width = split((sfit_span){line.text, line.length}, &first, 1);
+    *width = split(line.composed, &first, 1);
   } while (*width == 0 || starts_document(first));
   const sfit_place place = {sfit_lines_name(lines), line.number, 0};
   if (*width == 1) {
@@ -195,11 +195,19 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
   return SFIT_OK;
 }
 
+// Where the file may have one column, a wide space alone on its line is a word, as in Japanese.
+static sfit_span present_line(const sfit_reader *reader) {
+  const conll *self = reader->state;
+  const bool single =
+      reader->reading.gold_optional && reader->schema->width == 2 && self->width != 2;
+  return single && reader->line.length == 0 ? reader->saved : reader->line;
+}
+
 static sfit_status next(sfit_reader *reader, sfit_error *error) {
   conll *self = reader->state;
   for (;;) {
     SFIT_TRY(sfit_reader_line(reader, error));
-    const size_t count = split(reader->line, self->cells, reader->schema->width);
+    const size_t count = split(present_line(reader), self->cells, reader->schema->width);
     if (count > 0 && !starts_document(self->cells[0])) {
       SFIT_TRY(read_item(reader, count, error));
     } else if (reader->record.items > 0 || reader->ended) {

@@ -24,7 +24,7 @@ static sfit_span unescape(sfit_span field, char **room, sfit_span *value) {
   size_t length = 0;
   for (size_t i = 0; i < field.length; i++) {
     if (field.text[i] == ':' && value != NULL) {
-      *value = sfit_span_trim(sfit_span_from(field, i + 1));
+      *value = sfit_span_trim_cell(sfit_span_from(field, i + 1));
       break;
     }
     i += field.text[i] == '\\' && i + 1 < field.length &&

@@ -26,7 +26,7 @@ typedef struct parts {
 
 // False for a line with nothing but a comment. The label is all before the first word with a colon.
 static bool split(sfit_span line, parts *found) {
-  sfit_span rest = sfit_span_trim(sfit_span_field(&line, '#'));
+  sfit_span rest = sfit_span_trim_cell(sfit_span_field(&line, '#'));
   const char *colon = memchr(rest.text, ':', rest.length);
   size_t end = colon != NULL ? (size_t)(colon - rest.text) : rest.length;
   while (colon != NULL && end > 0 && !sfit_is_space(rest.text[end - 1])) {

@@ -9,7 +9,7 @@ typedef struct gathering {
 
 static sfit_status gather_line(gathering *self, sfit_span line, sfit_place place,
                                sfit_error *error) {
-  const sfit_span bare = sfit_span_trim(line);
+  const sfit_span bare = sfit_span_trim_cell(line);
   if (bare.length == 0 || bare.text[0] == '#') {
     return SFIT_OK;
   }

@@ -303,11 +303,13 @@ static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
   }
   if (filled > sheet->width || self->count < sheet->width) {
     const size_t count = filled > sheet->width ? filled : self->count;
-    return SFIT_REFUSE(error, sfit_sheet_place(sheet, SFIT_NONE),
-                       "this row has %zu cell%s, but line %zu has %zu; %s", count,
-                       count == 1 ? "" : "s", sheet->header_line, sheet->width,
-                       filled > sheet->width ? "put a cell that holds the separator in quotes"
-                                             : "fill in the missing ones, or remove the row");
+    return SFIT_REFUSE(
+        error, sfit_sheet_place(sheet, SFIT_NONE),
+        "this row has %zu cell%s, but line %zu has %zu; %s", count, count == 1 ? "" : "s",
+        sheet->header_line, sheet->width,
+        filled > sheet->width
+            ? "put a cell that holds the separator in quotes, or give every column a name"
+            : "fill in the missing ones, or remove the row");
   }
   cut_row(self, sheet->width, sheet->delimiter);
   for (size_t c = 0; c < sheet->width; c++) {

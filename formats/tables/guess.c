@@ -196,7 +196,9 @@ static sfit_status sort_column(const guesser *self, size_t c, sfit_error *error)
               "features.categorical",
               heading->name, sfit_names_text(&column->values, column->odd_id));
   }
-  if (counter || !(numeric || category)) {
+  // A remark on every row, or no value on any. A sample could miss the other values.
+  const bool blank = !numeric && column->values.count == 1 && self->profile.sheet.row.text == NULL;
+  if (counter || blank || !(numeric || category)) {
     // An attribute with declared values may be a label that only the schema knows of.
     return heading->values.count > 0 ? SFIT_OK
                                      : list_column(self, guess->features, "ignore", c, error);

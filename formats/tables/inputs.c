@@ -133,8 +133,9 @@ sfit_status sfit_inputs_start(sfit_reader *reader, sfit_error *error) {
   return SFIT_OK;
 }
 
-static sfit_status read_number(const sfit_sheet *sheet, sfit_input *input, double *number,
+static sfit_status read_number(const sfit_reader *reader, sfit_input *input, double *number,
                                sfit_error *error) {
+  const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->sheet;
   const size_t column = input->column.index;
   bool truth = false;
   if (sfit_sheet_number(sheet, column, number)) {
@@ -145,7 +146,11 @@ static sfit_status read_number(const sfit_sheet *sheet, sfit_input *input, doubl
   } else {
     return sfit_sheet_refuse_number(
         sheet, column,
-        "write a plain number, or list a column of text in features.categorical or features.ignore",
+        reader->reading.growing != NULL
+            ? "write a plain number such as -1.5, with no unit or brackets, or list a column of "
+              "text in features.categorical or features.ignore"
+            : "write a plain number such as -1.5, with no unit or brackets, as in the training "
+              "file",
         error);
   }
   if (input->has_numbers && input->has_truths) {
@@ -168,7 +173,7 @@ static sfit_status read_input(sfit_reader *reader, sfit_input *input, sfit_span 
   }
   if (!column->category) {
     double number = 0;
-    SFIT_TRY(read_number(sheet, input, &number, error));
+    SFIT_TRY(read_number(reader, input, &number, error));
     sfit_reader_put(reader, input->ids[column->crossed ? k : 0], number);
   } else if (sheet->missing == NULL || !sfit_span_is(cell, sheet->missing)) {
     const sfit_span crossing = column->crossed ? candidate : (sfit_span){0};

@@ -214,6 +214,21 @@ static bool is_plain(const char *bytes, size_t length) {
   return seen < 0x80;
 }
 
+// Windows' `copy a+b` ends its output with Ctrl-Z.
+static void end_text(sfit_lines *lines) {
+  sfit_buffer *text = &lines->text;
+  end_returns(lines);
+  if (lines->undecodable || text->length == 0) {
+    return;
+  }
+  char *last = &text->bytes[text->length - 1];
+  if (*last == '\x1a') {
+    *last = '\n';
+    lines->searched = 0;
+  }
+  sfit_buffer_add(text, "\n", *last != '\n');
+}
+
 static sfit_status refill(sfit_lines *lines, sfit_error *error) {
   sfit_buffer *text = &lines->text;
   if (lines->start > 0) {
@@ -236,10 +251,7 @@ static sfit_status refill(sfit_lines *lines, sfit_error *error) {
   add_text(lines, bytes, count);
   lines->ended = length == 0 || lines->undecodable;
   if (lines->ended) {
-    end_returns(lines);
-    if (!lines->undecodable && text->length > 0 && text->bytes[text->length - 1] != '\n') {
-      sfit_buffer_add(text, "\n", 1);
-    }
+    end_text(lines);
   }
   lines->plain = is_plain(bytes, count) ? lines->plain : text->length;
   return sfit_buffer_status(text, error);
@@ -249,7 +261,7 @@ static sfit_status refuse_bytes(const sfit_lines *lines, size_t line, size_t col
                                 sfit_error *error) {
   return SFIT_REFUSE(error, ((sfit_place){lines->name, line, column}),
                      "this is not %s text; set data.encoding to the file's encoding, such as "
-                     "windows-1252 or UTF-16",
+                     "windows-1252 or UTF-16, or save it as plain UTF-8 text",
                      lines->encoding != NULL ? lines->encoding : "UTF-8");
 }
 
@@ -276,8 +288,8 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
     }
     if (character == 0) {
       return SFIT_REFUSE(error, ((sfit_place){lines->name, line->number, column}),
-                         "this is a NUL byte; remove it or, if the whole file has them, set "
-                         "data.encoding to UTF-16");
+                         "this is a NUL byte; remove it, save a workbook as CSV, or for UTF-16 "
+                         "text set data.encoding to UTF-16");
     }
     marks = marks || can_join(character);
     i += (size_t)size;
@@ -288,7 +300,9 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
     line->length -= 3;
   }
   line->composed = (sfit_span){line->text, line->length};
-  if (marks) {
+  if (sfit_span_trim_cell(line->composed).length == 0) {
+    line->composed.length = 0;
+  } else if (marks) {
     line->composed = sfit_span_compose(line->composed, &lines->composed);
   }
   return sfit_buffer_status(&lines->composed, error);

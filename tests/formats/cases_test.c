@@ -60,6 +60,20 @@ Test(cases, a_seen_pair_with_a_negative_value_keeps_its_weight) {
   ASSERT_CLOSE(result_of("fit", "objective"), 1.0509141, 1e-6);
 }
 
+// The outputs AB, AA, BB and BA score 800, 0, 0 and -800, and the last is observed.
+Test(cases, steps_that_score_800_overflow_nothing) {
+  test_write("start.tsv",
+             "feature\tpart\tweight\n[transition]\tA -> B\t800\n[transition]\tB -> A\t-800\n");
+  fit("B\tx\nA\tx\n", "format: crfsuite",
+      "structure: chain, features: {combinations: all}, init: start.tsv, "
+      "optimizer: {max_iterations: 0}");
+  ASSERT_CLOSE(result_of("fit", "loss"), 1600, 1e-12);
+  const char *line = test_shell("sfit predict run/model.sfit train --json --marginals").out;
+  ASSERT_HOLDS(line, "\"output\":[\"A\",\"B\"]");
+  ASSERT_HOLDS(line, "\"log_z\":800");
+  cr_assert(strstr(line, "nan") == NULL && strstr(line, "null") == NULL, "%s", line);
+}
+
 Test(cases, bad_data_gets_one_line_and_leaves_no_model) {
   assert_one_line(run("", "format: crfsuite", "structure: chain"), 2,
                   "train: this file holds no examples");
@@ -98,6 +112,18 @@ Test(cases, an_output_that_cannot_be_written_fails_before_fitting) {
   cr_assert_null(strstr(result.err, "optimum"), "%s", result.err); // which a fit would have found
   ASSERT_HOLDS(result.err, "run");
   ASSERT_TEXT(test_read(test_path("run")), "a file in the folder's way");
+}
+
+// Permissions do not bind root, but a limit on the size of files does.
+Test(cases, an_older_model_outlives_a_run_that_cannot_write) {
+  fit("a\tx\nb\ty\n", "format: crfsuite", "structure: chain");
+  test_shell("cp run/model.sfit older");
+  const test_result result =
+      test_shell("(trap '' XFSZ; ulimit -f 0; sfit run e.yaml --output run --set objective.l2=2; "
+                 "echo status $?) 2>&1 | cat");
+  ASSERT_HOLDS(result.out, "status 1\n");
+  cr_assert_null(strstr(result.out, "iteration"), "%s", result.out);
+  cr_assert_eq(test_shell("cmp older run/model.sfit").status, 0);
 }
 
 Test(cases, five_billion_weights_are_declined) {

@@ -42,6 +42,12 @@ Test(csv, a_decimal_comma_is_read_when_declared) {
                  CLASSES ", decimal: ','", PLAIN, "x;y\n1.200;a\n");
 }
 
+Test(csv, a_file_to_predict_is_not_told_to_change_the_features) {
+  const char *listing = test_listing(TEST_FILES(CLASSES, PLAIN, "x,y\n1,a\n", "x\n$2\n"));
+  ASSERT_HOLDS(listing, "error: other:2:1: '$2' in column 'x' is not a number");
+  cr_assert_null(strstr(listing, "features."));
+}
+
 Test(csv, faults_are_placed) {
   static const char *const cases[][2] = {
       {"x;y\n1,5;a\n",
@@ -51,7 +57,7 @@ Test(csv, faults_are_placed) {
       {"x,y\n1e999,a\n",
        "train:2:1: '1e999' in column 'x' is not a number; numbers must be finite"},
       {"x,y\nred,a\n",
-       "train:2:1: 'red' in column 'x' is not a number; write a plain number, or list"},
+       "train:2:1: 'red' in column 'x' is not a number; write a plain number such as"},
       {"x,y\n2,a\nyes,a\n", "train:3:1: column 'x' mixes numbers with words"},
       {"x,y\n1,a\n2\n", "train:3: this row has 1 cell, but line 1 has 2"},
       {"x,y\n1,5,a\n", "train:2: this row has 3 cells, but line 1 has 2"},

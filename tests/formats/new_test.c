@@ -53,6 +53,11 @@ Test(new, sorts_the_columns_of_a_table) {
   ASSERT_HOLDS(new_and_run("sets.csv --label a --label b"), "label_set: [a, b]\n");
 }
 
+Test(new, leaves_out_text_that_never_changes) {
+  generate("a.csv", "x,remark,gap,y\n", "print i % 5 \",checked,,\" i % 2");
+  ASSERT_HOLDS(new_and_run("a.csv"), "ignore: [remark, gap]\n");
+}
+
 Test(new, says_why_a_column_of_numbers_is_left_out) {
   test_write("a.csv", "x,cost,y\n1,2.5,a\n5,(3.5),b\n2,4,a\n");
   const test_result result = test_shell("sfit new a.csv");

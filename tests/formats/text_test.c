@@ -36,6 +36,9 @@ static const char *const savings[][2] = {
     {"head -c -1", ""},
     {"sed 's/$/ /; s/^ $/\\n \\n/; $s/$/\\n\\n/; 1s/^/\\n/'", ""},
     {"sed 's/é/e\xcc\x81/g'", ""},
+    {"sed 's/^$/\u00a0/; 1s/^/\u3000\\n/; $s/$/\\n\u200b /'", ""},
+    {"{ cat; printf '\\032'; }", ""},
+    {"{ head -c -1; printf '\\032'; }", ""},
     {"gzip", ""},
     {"iconv -f UTF-8 -t latin1", ", encoding: latin1"},
     {"iconv -f UTF-8 -t UTF-16 | gzip", ", encoding: UTF-16"},
@@ -58,6 +61,26 @@ Test(text, a_file_with_no_examples_is_refused) {
     ASSERT_REFUSES("train: this file holds no examples", samples[f].data, samples[f].features,
                    "\n \r\n\n");
   }
+}
+
+Test(text, a_no_break_space_after_a_label_a_number_or_a_template_is_dropped) {
+  test_write("t", "U%x[0,0]\u00a0\n\u00a0\n");
+  ASSERT_LISTS("A A [Ua] [Ub]\n", "format: conll", "templates: t", "a A\nb A\u00a0\n");
+  ASSERT_LISTS("A [x:2]\n", "format: crfsuite", "", "A\u00a0\tx:2\u00a0\n");
+  ASSERT_LISTS("1 [3:2]\n", "format: libsvm", "bias: false", "1 3:2\u00a0\n");
+}
+
+Test(text, a_wide_space_can_be_a_word) {
+  const char *train = "a A\n\u3000 B\n";
+  ASSERT_LISTS("A B [Ua] [U\u3000]\n", "format: conll", "templates: ['U%x[0,0]']", train);
+  ASSERT_LISTS("? ? ? [U\u3000] [Ua] [U\u3000]\n", "format: conll", "templates: ['U%x[0,0]']",
+               train, "\u3000\na\n\u3000\n");
+}
+
+Test(text, a_markdown_fence_is_no_label) {
+  ASSERT_REFUSES("train:1: this is a Markdown fence", "format: crfsuite", "", "```\nA\tx\n```\n");
+  ASSERT_REFUSES("train:1: this is a Markdown fence", "format: libsvm", "", "```text\n1 1:2\n");
+  ASSERT_LISTS("`` [x]\n", "format: crfsuite", "", "``\tx\n");
 }
 
 Test(text, accents_are_written_back_as_they_came) {

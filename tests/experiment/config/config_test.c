@@ -97,6 +97,8 @@ Test(config, refuses_bad_yaml_at_its_place) {
       {"objective: {l2: 1}\nobjective.l2: 2\n", ":2:1: key 'objective.l2' is also on line 1"},
       {"data:\n\ttrain: a\n", ":2:1: not valid YAML"},
       {"data:\n\ttrain: a\n", "indent with spaces"},
+      {"```yaml\nseed: 1\n```\n", ":1:1: not valid YAML: this is a Markdown fence"},
+      {"# a\u00a0b\né:\u00a0 a\nseed: 1\n", ":2:3: not valid YAML, and this is a no-break space"},
       {"init: \"C:\\data\"\n", "single quotes"},
       {"name: a\nseed: caf\xE9\n\n\n", ":2:"},
       {"name: caf\xE9\n\n\n", "save the file as UTF-8"},
