@@ -92,17 +92,23 @@ def row(run: Run, one: Run) -> str:
 
 
 def print_estimate(one: Run, two: Run) -> None:
-    """Fit seconds = fixed + shared / ranks to two runs of the same number of evaluations."""
-    fitting = two.fitting * one.evaluations / two.evaluations
-    shared = 2 * (one.seconds - (two.seconds - two.fitting + fitting))
-    fixed = one.seconds - shared
-    if shared <= 0 or fixed <= 0:
-        print("\nThe times fit no estimate; was the machine idle?")
-        return
-    print(
-        f"\nEstimate: {fixed:.1f} s + {shared:.1f} s / ranks. "
-        f"Half of the time is fixed at {math.ceil(shared / fixed)} ranks."
-    )
+    """Bound `fixed` in seconds = fixed + shared / ranks, from the runs on one rank and on two."""
+    outside = two.seconds - two.fitting
+    repeated = 2 * outside - (one.seconds - one.fitting)
+    like_one = outside + two.fitting * one.evaluations / two.evaluations
+    print()
+    for counted, fixed in (
+        ("the repeated reading and the exchanges", repeated + two.communicating),
+        ("all that two ranks fail to halve", 2 * like_one - one.seconds),
+    ):
+        if not 0 < fixed < one.seconds:
+            print(f"Counting {counted} gives no estimate; was the machine idle?")
+            continue
+        shared = one.seconds - fixed
+        print(
+            f"Counting {counted}: {fixed:.1f} s + {shared:.1f} s / ranks. "
+            f"Half of the time is fixed at {math.ceil(shared / fixed)} ranks."
+        )
 
 
 def main() -> int:
