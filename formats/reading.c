@@ -14,7 +14,7 @@ sfit_status sfit_reader_line(sfit_reader *reader, sfit_error *error) {
   sfit_line line = {0};
   SFIT_TRY(sfit_lines_next(reader->lines, &line, error));
   reader->line = line.text != NULL ? line.composed : (sfit_span){"", 0};
-  reader->saved = (sfit_span){line.text, line.length};
+  reader->saved = line.text != NULL ? (sfit_span){line.text, line.length} : reader->line;
   reader->line_number = line.number;
   reader->ended = line.text == NULL;
   return SFIT_OK;
