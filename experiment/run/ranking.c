@@ -86,6 +86,20 @@ static void add_spread(json_t **entry, const json_t *records) {
   sfit_json_put(entry, "folds", folds);
 }
 
+void sfit_ranking_withhold(json_t **record) {
+  json_t *metrics = json_object_get(*record, "metrics");
+  for (void *at = json_object_iter(metrics); at != NULL; at = json_object_iter_next(metrics, at)) {
+    if (json_is_number(json_object_iter_value(at)) && !is_total(json_object_iter_key(at))) {
+      json_object_iter_set_new(metrics, at, json_null());
+    }
+  }
+  sfit_json_put(record, "separated", json_true());
+}
+
+bool sfit_ranking_is_separated(const json_t *entry) {
+  return json_is_true(json_object_get(entry, "separated"));
+}
+
 json_t *sfit_ranking_entry(json_t *settings, json_t *records) {
   json_t *entry = records != NULL ? json_object() : NULL;
   json_t *metrics = json_object();
@@ -97,6 +111,11 @@ json_t *sfit_ranking_entry(json_t *settings, json_t *records) {
   sfit_json_put(&entry, "metrics", metrics);
   if (json_array_size(records) > 1) {
     add_spread(&entry, records);
+  }
+  for (size_t fold = 0; fold < json_array_size(records); fold++) {
+    if (sfit_ranking_is_separated(json_array_get(records, fold))) {
+      sfit_json_put(&entry, "separated", json_true());
+    }
   }
   json_decref(records);
   return entry;
@@ -116,7 +135,8 @@ const char *sfit_ranking_metric(const json_t *entries, const char *wanted, sfit_
       number_of(metric_of(json_array_get(entries, 0), "validation", "unscored"));
   for (size_t e = 0; e < json_array_size(entries); e++) {
     const json_t *entry = json_array_get(entries, e);
-    const bool absent = !json_is_number(metric_of(entry, "validation", wanted));
+    const bool absent = !json_is_number(metric_of(entry, "validation", wanted)) &&
+                        !sfit_ranking_is_separated(entry);
     if (absent || number_of(metric_of(entry, "validation", "unscored")) != unscored) {
       sfit_warn(json_array_size(entries) > 1 ? warnings : NULL, (sfit_place){0},
                 "the sweep is ranked by %s, since %s; validation.metric chooses another", other,
@@ -303,6 +323,9 @@ static void add_header(table *self, bool notes, sfit_buffer *align) {
 static const char *note_on(const json_t *entry) {
   static const char *const notes[] = {"", "approximate", "not converged",
                                       "approximate, not converged"};
+  if (sfit_ranking_is_separated(entry)) {
+    return "no finite optimum";
+  }
   const bool converged = json_is_true(json_object_get(json_object_get(entry, "fit"), "converged"));
   return notes[json_is_true(metric_of(entry, "validation", "approximate")) + 2 * !converged];
 }

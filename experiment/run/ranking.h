@@ -12,6 +12,11 @@
 // Null stands for a failed allocation.
 json_t *sfit_ranking_entry(json_t *settings, json_t *records);
 
+// Marks a fold's record as one with no finite optimum, and makes its scores null. Its setting's
+// entry is then "separated" too.
+void sfit_ranking_withhold(json_t **record);
+bool sfit_ranking_is_separated(const json_t *entry);
+
 // The metric to rank these entries by: `wanted`, unless that is a log_loss which they do not share.
 const char *sfit_ranking_metric(const json_t *entries, const char *wanted, sfit_task task,
                                 const sfit_warnings *warnings);

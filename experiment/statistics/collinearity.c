@@ -100,7 +100,8 @@ static void warn(const sfit_model *model, sfit_selection selection, const sfit_c
   if (others > 0) {
     sfit_warn(warnings, (sfit_place){0},
               "collinear, so not identified and without a standard error: %s; drop a feature that "
-              "the others determine, or that is the same for all outputs",
+              "the others determine, or that is the same for all outputs. Give a category as 0/1 "
+              "columns for all its values but one",
               sfit_buffer_text(&names));
   }
   sfit_buffer_free(&names);

@@ -13,30 +13,34 @@ const char *sfit_errors_name(sfit_errors_kind kind) {
   return names[kind];
 }
 
-// Two clusters or more hold examples if their numbers vary, which sums over the team can tell.
-static sfit_status check_clusters(const sfit_dataset *data, const sfit_team *team,
+// Counts the clusters in which some member of the team has an example with a weight.
+static sfit_status count_clusters(const sfit_dataset *data, const sfit_team *team, size_t *count,
                                   sfit_error *error) {
-  enum { WITHOUT, COUNT, SUM, SUMS };
-  double sums[SUMS] = {0};
+  const size_t named = data->clusters.count;
+  double *sizes = sfit_allocate(named + 1, sizeof *sizes); // the last: examples without a cluster
+  const sfit_status status =
+      sfit_team_agree(team, sizes != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+  if (status != SFIT_OK || sizes == NULL) {
+    free(sizes);
+    return status;
+  }
   for (size_t e = 0; e < data->count; e++) {
     const sfit_record *record = &data->records[e];
-    sums[WITHOUT] += record->cluster >= data->clusters.count;
-    sums[COUNT] += record->weight > 0;
-    sums[SUM] += record->weight > 0 ? record->cluster : 0;
+    sizes[sfit_min(record->cluster, named)] += record->weight > 0 || record->cluster >= named;
   }
-  sfit_team_sum(team, sums, SUMS);
-  if (sums[WITHOUT] > 0) {
+  sfit_team_sum(team, sizes, named + 1);
+  *count = 0;
+  for (size_t c = 0; c < named; c++) {
+    *count += sizes[c] > 0;
+  }
+  const bool whole = sizes[named] == 0;
+  free(sizes);
+  if (!whole) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "clustered standard errors need each example's cluster; name its column in "
                      "data.cluster");
   }
-  double apart = 0;
-  for (size_t e = 0; e < data->count; e++) {
-    const sfit_record *record = &data->records[e];
-    apart += record->weight > 0 && record->cluster != sums[SUM] / sums[COUNT];
-  }
-  sfit_team_sum(team, &apart, 1);
-  if (apart == 0) {
+  if (*count < 2) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "all examples are in one cluster; name another column in data.cluster, or set "
                      "standard_errors: robust");
@@ -66,7 +70,9 @@ sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *da
                      "features, or set standard_errors: none",
                      SFIT_MAX_ESTIMATED_WEIGHTS, model->layout.weight_count);
   }
-  return kind == SFIT_ERRORS_CLUSTERED ? check_clusters(data, fitting->team, error) : SFIT_OK;
+  size_t clusters = 0;
+  return kind == SFIT_ERRORS_CLUSTERED ? count_clusters(data, fitting->team, &clusters, error)
+                                       : SFIT_OK;
 }
 
 typedef struct analysis {
@@ -74,7 +80,18 @@ typedef struct analysis {
   sfit_selection examined; // the weights of `curvature`, once it is measured
   sfit_selection all;
   sfit_curvature curvature;
+  bool separated;
 } analysis;
+
+static void end_analysis(analysis *self) {
+  sfit_curvature_free(&self->curvature);
+  free(self->all.weights);
+  sfit_study_free(&self->study);
+}
+
+static bool penalises_all(sfit_penalty penalty) {
+  return penalty.on_bias && (penalty.l1 > 0 || penalty.l2 > 0);
+}
 
 // Measures the curvature that the estimates need, after making sure that there is an optimum.
 static sfit_status examine(analysis *self, sfit_errors_kind kind, sfit_error *error) {
@@ -84,14 +101,14 @@ static sfit_status examine(analysis *self, sfit_errors_kind kind, sfit_error *er
   // Without iterations the user asks about the starting weights, not about an optimum.
   const bool optimized = sfit_value_number(study->fitting->optimizer, "max_iterations", 1) > 0;
   if (optimized && unpenalised.count > 0) {
-    SFIT_TRY(sfit_separation_screen(study, error));
+    SFIT_TRY(sfit_separation_screen(study, &self->separated, error));
   }
   if (kind != SFIT_ERRORS_NONE || unpenalised.count <= SFIT_MAX_EXAMINED_WEIGHTS) {
     self->examined = unpenalised;
     SFIT_TRY(
         sfit_curvature_measure(study, unpenalised, study->model->weights, &self->curvature, error));
     if (optimized && unpenalised.count > 0) {
-      SFIT_TRY(sfit_separation_search(study, &self->curvature, error));
+      SFIT_TRY(sfit_separation_search(study, &self->curvature, &self->separated, error));
     }
   }
   if (kind == SFIT_ERRORS_NONE || unpenalised.count == all) {
@@ -122,6 +139,20 @@ static sfit_status add_errors(const analysis *self, sfit_estimates *estimates, s
       }
     }
     estimates->std_errors[i] = sqrt(covariance[i * n + i]);
+  }
+  return SFIT_OK;
+}
+
+// The clusters' gradients add up to 0, so G of them give a covariance of rank G - 1 at most.
+static sfit_status add_clusters(const analysis *self, const sfit_warnings *warnings,
+                                sfit_estimates *estimates, sfit_error *error) {
+  const sfit_study *study = &self->study;
+  SFIT_TRY(count_clusters(study->data, study->fitting->team, &estimates->clusters, error));
+  if (estimates->clusters <= self->curvature.rank) {
+    sfit_warn(warnings, (sfit_place){0},
+              "%zu clusters are too few for %zu weights, so the standard errors may be far too "
+              "small; name a column with more values in data.cluster, or use fewer features",
+              estimates->clusters, self->curvature.rank);
   }
   return SFIT_OK;
 }
@@ -174,6 +205,9 @@ static sfit_status analyse(analysis *self, const sfit_fit *fit, const sfit_warni
                 "optimizer.max_iterations before relying on them");
     }
   }
+  if (estimates->kind == SFIT_ERRORS_CLUSTERED) {
+    SFIT_TRY(add_clusters(self, warnings, estimates, error));
+  }
   if (study->unpenalised.count < all) {
     return SFIT_OK;
   }
@@ -185,8 +219,7 @@ sfit_status sfit_estimates_create(const sfit_model *model, const sfit_dataset *d
                                   sfit_errors_kind kind, const sfit_warnings *warnings,
                                   sfit_estimates *estimates, sfit_error *error) {
   *estimates = (sfit_estimates){.kind = kind};
-  const sfit_penalty penalty = fitting->penalty;
-  if (kind == SFIT_ERRORS_NONE && penalty.on_bias && (penalty.l1 > 0 || penalty.l2 > 0)) {
+  if (kind == SFIT_ERRORS_NONE && penalises_all(fitting->penalty)) {
     return SFIT_OK;
   }
   SFIT_TRY(sfit_estimates_check(model, data, fitting, kind, error));
@@ -195,12 +228,26 @@ sfit_status sfit_estimates_create(const sfit_model *model, const sfit_dataset *d
   if (status == SFIT_OK) {
     status = analyse(&self, fit, warnings, estimates, error);
   }
-  sfit_curvature_free(&self.curvature);
-  free(self.all.weights);
-  sfit_study_free(&self.study);
+  end_analysis(&self);
   if (status != SFIT_OK) {
     sfit_estimates_free(estimates);
   }
+  return status;
+}
+
+sfit_status sfit_estimates_exist(const sfit_model *model, const sfit_dataset *data,
+                                 const sfit_fitting *fitting, bool *separated, sfit_error *error) {
+  *separated = false;
+  if (penalises_all(fitting->penalty)) {
+    return SFIT_OK;
+  }
+  analysis self = {0};
+  sfit_status status = sfit_study_create(model, data, fitting, &self.study, error);
+  if (status == SFIT_OK) {
+    status = examine(&self, SFIT_ERRORS_NONE, error);
+  }
+  *separated = self.separated;
+  end_analysis(&self);
   return status;
 }
 

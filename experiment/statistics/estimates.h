@@ -29,6 +29,7 @@ typedef struct sfit_estimates {
   double *std_errors; // [weight_count]; null for SFIT_ERRORS_NONE
   double *covariance; // [weight_count][weight_count]; likewise
   bool *collinear;    // [weight_count]; null if that was not examined
+  size_t clusters;    // that hold examples; 0 unless the errors are clustered
   // Null for a penalised fit. Else {"null_loss", "aic", "bic"}, to merge into "fit" of
   // results.json. The last two are null for a pseudolikelihood.
   json_t *criteria;
@@ -47,6 +48,10 @@ sfit_status sfit_estimates_create(const sfit_model *model, const sfit_dataset *d
                                   sfit_errors_kind kind, const sfit_warnings *warnings,
                                   sfit_estimates *estimates, sfit_error *error);
 void sfit_estimates_free(sfit_estimates *estimates);
+
+// Only the search for separation. `separated` tells that failure from any other.
+sfit_status sfit_estimates_exist(const sfit_model *model, const sfit_dataset *data,
+                                 const sfit_fitting *fitting, bool *separated, sfit_error *error);
 
 // Append covariance.tsv, and the coefficient table for a terminal.
 sfit_status sfit_estimates_print_covariance(const sfit_model *model,

@@ -26,6 +26,7 @@ typedef struct search {
   double *gradient;  // [weight_count], at `point`
   double *trial;     // [weight_count]
   double *direction; // [free.count]
+  bool found;
 } search;
 
 // Free `point`, which holds all the arrays.
@@ -105,6 +106,7 @@ static sfit_status refuse(search *self, sfit_error *error) {
                    count > 1 ? "s" : "", sfit_buffer_text(&names),
                    spared ? "objective.penalize_bias: true" : "objective.l2 above 0");
   sfit_buffer_free(&names);
+  self->found = true;
   return SFIT_FAILED;
 }
 
@@ -191,7 +193,7 @@ static sfit_status try_single_weights(search *self, double *pulls, sfit_error *e
   return SFIT_OK;
 }
 
-sfit_status sfit_separation_screen(const sfit_study *study, sfit_error *error) {
+sfit_status sfit_separation_screen(const sfit_study *study, bool *found, sfit_error *error) {
   search self;
   double *pulls = NULL;
   sfit_status status = start(study, &self, error);
@@ -205,6 +207,7 @@ sfit_status sfit_separation_screen(const sfit_study *study, sfit_error *error) {
     aim_at(&self, self.point);
     status = try_direction(&self, error);
   }
+  *found = self.found;
   free(pulls);
   free(self.point);
   return status;
@@ -257,13 +260,14 @@ static sfit_status follow_newton(search *self, const sfit_curvature *curvature,
 }
 
 sfit_status sfit_separation_search(const sfit_study *study, const sfit_curvature *curvature,
-                                   sfit_error *error) {
+                                   bool *found, sfit_error *error) {
   search self;
   sfit_curvature later = {0};
   sfit_status status = start(study, &self, error);
   if (status == SFIT_OK) {
     status = follow_newton(&self, curvature, &later, error);
   }
+  *found = self.found;
   sfit_curvature_free(&later);
   free(self.point);
   return status;

@@ -118,8 +118,11 @@ sfit_status sfit_estimates_print_table(const sfit_model *model, const sfit_estim
   if (n > TABLE_ROWS) {
     sfit_buffer_print(text, "and %zu more in weights.tsv\n", n - TABLE_ROWS);
   }
-  sfit_buffer_print(text, "%s standard errors; * p < 0.05, ** p < 0.01, *** p < 0.001\n",
-                    sfit_errors_name(estimates->kind));
+  sfit_buffer_print(text, "%s standard errors", sfit_errors_name(estimates->kind));
+  if (estimates->clusters > 0) {
+    sfit_buffer_print(text, ", from %zu clusters", estimates->clusters);
+  }
+  sfit_buffer_add_text(text, "; * p < 0.05, ** p < 0.01, *** p < 0.001\n");
   sfit_grid_free(&grid);
   free_names(&name);
   free(weights);

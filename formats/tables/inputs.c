@@ -185,10 +185,18 @@ static sfit_status read_input(sfit_reader *reader, sfit_input *input, sfit_span 
 sfit_status sfit_inputs_read(sfit_reader *reader, sfit_span candidate, sfit_error *error) {
   sfit_table_state *table = reader->state;
   const sfit_sheet *sheet = &table->sheet;
-  const sfit_inputs *self = &table->inputs;
+  sfit_inputs *self = &table->inputs;
   const size_t k = candidate.text != NULL
                        ? sfit_names_find(&reader->schema->labels, candidate.text, candidate.length)
                        : SFIT_NO_ID;
+  if (k == SFIT_NO_ID && candidate.text != NULL && candidate_count(reader->schema) > 0 &&
+      !self->met_new_candidate) {
+    sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
+              "the candidate '%.*s' is not in the training data, so it has no constant and no "
+              "weights of its own; check its name",
+              SFIT_SHOWN(candidate));
+    self->met_new_candidate = true;
+  }
   sfit_reader_put(reader, k != SFIT_NO_ID ? self->constants[k] : reader->bias, 1);
   for (size_t i = 0; i < (sheet->sparse ? self->steady_count : self->count); i++) {
     sfit_input *input = &self->items[sheet->sparse ? self->steady[i] : i];

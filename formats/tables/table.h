@@ -26,6 +26,7 @@ typedef struct sfit_inputs {
   size_t *steady;
   size_t steady_count;
   sfit_buffer name;
+  bool met_new_candidate;
 } sfit_inputs;
 
 // Rows that wait for the rest of their group.

@@ -147,8 +147,10 @@ Test(choices, columns_are_crossed_with_candidates) {
   ASSERT_LISTS("1 [(bias):bus fare:bus:2 income:bus:9] [fare:car:3]\n0 [fare:car:5]\n",
                CHOICE ", available: open",
                "per_candidate: [fare, {column: income, only: [bus]}], reference: car", text);
-  ASSERT_LISTS("? [fare:4] [(bias):car fare:6 income:car:7]\n", CHOICE ", available: open",
-               "per_candidate: income", text,
+  ASSERT_LISTS("warning: other:2: the candidate 'tram' is not in the training data, so it has no "
+               "constant and no weights of its own; check its name\n? [fare:4] [(bias):car fare:6 "
+               "income:car:7]\n",
+               CHOICE ", available: open", "per_candidate: income", text,
                "income,fare,open,mode,trip\n7,4,1,tram,a\n7,6,1,car,a\n");
 }
 

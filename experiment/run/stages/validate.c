@@ -98,6 +98,22 @@ static sfit_status measure(path *self, size_t fold, json_t **metrics, sfit_error
   return SFIT_OK;
 }
 
+// Under separation the scores depend on where the optimizer stopped, so they are withheld.
+static sfit_status withhold_if_separated(const path *self, json_t **record, sfit_error *error) {
+  const sfit_candidate *candidate = &self->candidate;
+  bool separated = false;
+  sfit_error cause = {""};
+  const sfit_status status = sfit_estimates_exist(candidate->model, &candidate->train,
+                                                  &candidate->fitting, &separated, &cause);
+  if (!separated) {
+    return status == SFIT_OK ? SFIT_OK : SFIT_FAIL(error, status, "%s", cause.message);
+  }
+  sfit_warn(self->session->running.warnings, (sfit_place){0}, "%s has no score: %s",
+            sfit_buffer_text(&self->title), cause.message);
+  sfit_ranking_withhold(record);
+  return SFIT_OK;
+}
+
 static sfit_status fit_trial(path *self, size_t fold, sfit_error *error) {
   sfit_session *session = self->session;
   sfit_candidate *candidate = &self->candidate;
@@ -114,13 +130,16 @@ static sfit_status fit_trial(path *self, size_t fold, sfit_error *error) {
               candidate->fit.last.stop_words);
   }
   json_t *metrics = NULL;
-  const sfit_status status = measure(self, fold, &metrics, error);
-  if (status != SFIT_OK) {
-    json_decref(metrics);
-    return status;
-  }
+  sfit_status status = measure(self, fold, &metrics, error);
   json_t *record = json_object();
   sfit_json_put(&record, "metrics", metrics);
+  if (status == SFIT_OK && !sfit_metric_is_criterion(metric_of(candidate->trial))) {
+    status = withhold_if_separated(self, &record, error);
+  }
+  if (status != SFIT_OK) {
+    json_decref(record);
+    return status;
+  }
   return sfit_session_finish_fit(session, candidate, record, true, error);
 }
 
@@ -176,9 +195,25 @@ static sfit_status fit_path(path *self, size_t conclusions, sfit_error *error) {
   return sfit_session_made(session, session->validation != NULL ? session->table : NULL, error);
 }
 
+// The training data is among what is scored, unless data.dev is.
+static void warn_of_unlike_scores(const sfit_trial *trial, const sfit_warnings *warnings) {
+  static const char *const keys[] = {"data.train",  "data.dev",   "data.label", "data.label_set",
+                                     "data.chosen", "data.group", "data.weight"};
+  const bool on_dev = !has_folds(trial) && !sfit_metric_is_criterion(metric_of(trial));
+  for (size_t k = on_dev; k < SFIT_COUNT_OF(keys); k++) {
+    if (sfit_value_get(trial->choices, keys[k]) != NULL) {
+      sfit_warn(warnings, (sfit_place){0},
+                "the sweep changes %s, so its settings are scored on different data; read each "
+                "row alone, and not the ranking",
+                keys[k]);
+    }
+  }
+}
+
 static sfit_status rank(sfit_session *session, sfit_error *error) {
   const sfit_sweep *sweep = &session->sweep;
   const sfit_task task = sfit_schema_task(sweep->schemas[0]);
+  warn_of_unlike_scores(sweep->trials, session->running.warnings);
   const char *metric = sfit_ranking_metric(session->table, metric_of(sweep->trials), task,
                                            session->running.warnings);
   sfit_json_put(&session->validation, "metric", sfit_json_text(metric));
@@ -186,6 +221,11 @@ static sfit_status rank(sfit_session *session, sfit_error *error) {
   const bool ranked = session->validation != NULL && session->ranking != NULL &&
                       sfit_ranking_sort(&session->table, metric, session->ranking);
   SFIT_TRY(sfit_session_made(session, ranked ? session : NULL, error));
+  if (sweep->count > 1 && sfit_ranking_is_separated(json_array_get(session->table, 0))) {
+    return SFIT_FAIL(error, SFIT_FAILED,
+                     "no setting can be ranked, as their fits have no finite optimum; set "
+                     "objective.l2 above 0, or drop the features named above");
+  }
   const json_t *best = json_object_get(json_array_get(session->table, 0), "metrics");
   if (sweep->count > 1 &&
       !json_is_number(json_object_get(json_object_get(best, "validation"), metric))) {

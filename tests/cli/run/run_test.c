@@ -159,3 +159,22 @@ Test(usage, mistakes_get_status_2) {
   MUST_FAIL(2, "has no value", "sfit run coin.yaml --set seed");
   ASSERT_HOLDS(MUST_RUN("sfit run --help").out, "example:");
 }
+
+Test(run, counts_the_clusters_and_warns_of_too_few) {
+  test_write_experiment(TEST_CHOICE, 60);
+  const char *command = "sfit run experiment.yaml --set standard_errors=clustered --set";
+  const test_result many = MUST_RUN("%s data.cluster=person", command);
+  ASSERT_HOLDS(many.out, "from 20 clusters");
+  cr_assert_null(strstr(many.err, "too few"), "%s", many.err);
+  ASSERT_HOLDS(MUST_RUN("%s data.cluster=fold", command).err, "3 clusters are too few");
+}
+
+Test(run, warns_once_of_a_candidate_that_training_did_not_have) {
+  test_write("train.csv", "trip,mode,chosen\n1,air,1\n1,bus,0\n2,air,0\n2,bus,1\n");
+  test_write("test.csv", "trip,mode,chosen\n1,air,1\n1,tram,0\n2,air,0\n2,tram,1\n");
+  test_write("experiment.yaml", "data: {train: train.csv, test: test.csv, group: trip, candidate: "
+                                "mode, chosen: chosen}\nstructure: enumerate\n");
+  const char *warnings = MUST_RUN("sfit run experiment.yaml").err;
+  ASSERT_HOLDS(warnings, "test.csv:3: the candidate 'tram' is not in the training data");
+  cr_assert_eq(test_count(warnings, "the candidate"), 1);
+}

@@ -178,3 +178,28 @@ Test(sweeps, the_folders_experiment_repeats_the_run) {
   }
   MUST_RUN("test ! -e a/chain && test ! -e a/independent");
 }
+
+// `rare` is 1 in an example of each label, so a fold that holds one of them out is separated.
+Test(sweeps, a_setting_that_is_separated_on_a_fold_has_no_score) {
+  test_write("train.csv", "rare,y,f\n1,1,p\n0,0,p\n0,1,p\n1,0,q\n0,1,q\n0,0,q\n");
+  test_write("experiment.yaml", "data: {train: train.csv, label_set: [y], fold: f}\n"
+                                "structure: independent\nsweep: {objective.l2: [0, 1]}\n");
+  const test_result result = MUST_RUN(RUN " --output run");
+  ASSERT_HOLDS(result.err, "fold 2 of 2 has no score");
+  ASSERT_HOLDS(result.err, "'rare'");
+  ASSERT_HOLDS(test_read(test_path("run/sweep.md")), "no finite optimum");
+  cr_assert_str_eq(test_text("run", "validation.metric"), "log_loss");
+  cr_assert(test_number("run", "objective.l2") == 1);
+  cr_assert(json_is_true(test_result_at("run", "sweep.1.separated")));
+  cr_assert(json_is_null(test_result_at("run", "sweep.1.metrics.validation.log_loss")));
+  MUST_FAIL(1, "no setting can be ranked",
+            RUN " --set sweep= --set objective.l2=0 --set 'sweep={seed: [1, 2]}'");
+}
+
+Test(sweeps, one_that_changes_what_is_scored_gets_a_warning) {
+  test_write_experiment(TEST_LABEL_SET, 27);
+  const char *command = RUN " --set data.fold=fold --set";
+  ASSERT_HOLDS(MUST_RUN("%s 'sweep={data.weight: [weight, null]}'", command).err,
+               "the sweep changes data.weight");
+  cr_assert_null(strstr(MUST_RUN("%s 'sweep={objective.l2: [1, 2]}'", command).err, "changes"));
+}
