@@ -65,8 +65,11 @@ static sfit_status evaluate_model(const sfit_call *call, sfit_input *input,
   const sfit_reading reading = {.path = call->operands[1]};
   SFIT_TRY(sfit_input_open(call, call->operands[0], reading, input, error));
   SFIT_TRY(sfit_input_read(input, SIZE_MAX, error));
-  const sfit_evaluating how = {
-      .decode = input->decode, .detailed = true, .seed = input->seed, .threads = call->threads};
+  const sfit_evaluating how = {.decode = input->decode,
+                               .detailed = true,
+                               .seed = input->seed,
+                               .threads = call->threads,
+                               .warnings = call->warnings};
   return sfit_evaluate(input->model, &input->data, &how, evaluation, error);
 }
 

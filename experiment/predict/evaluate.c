@@ -22,6 +22,7 @@ typedef struct counter {
   span_tag *tags; // per label, new ones included; null unless the labels are chunk tags
   sfit_classes classes;
   double sums[SFIT_TALLIES];
+  double without_spans; // sequences whose spans are not counted
 } counter;
 
 static unsigned tally_bits(sfit_tally first, sfit_tally last) {
@@ -164,8 +165,29 @@ static void count_example(counter *c, size_t e, double *tallies) {
   // With a tag missing, where the gold spans start and end is not known.
   if (c->tags != NULL && known == variables) {
     count_spans(c, e, found, tallies);
+  } else if (c->tags != NULL) {
+    c->without_spans++;
   } else if (c->data->vocabulary->task == SFIT_TASK_LABEL_SET) {
     count_label_set(c, e, found, tallies);
+  }
+}
+
+// If what is left has no span, a score of 0 would say nothing of the model.
+static void tell_of_missing_spans(counter *c, const sfit_evaluating *how) {
+  sfit_team_sum(how->team, &c->without_spans, 1);
+  if (c->without_spans == 0) {
+    return;
+  }
+  sfit_warn(how->warnings, (sfit_place){.file = c->data->path},
+            "the span scores leave out the sequences with an unknown tag, %.0f of them; judge by "
+            "log_loss or accuracy, or on data that is wholly labelled",
+            c->without_spans);
+  const sfit_metric *metric = NULL;
+  for (size_t m = 0; c->sums[SFIT_TALLY_GOLD_SPANS] == 0 && (metric = sfit_metric_at(m)) != NULL;
+       m++) {
+    if (metric->above == SFIT_TALLY_RIGHT_SPANS) {
+      sfit_json_put(&c->evaluation->metrics, metric->name, json_null());
+    }
   }
 }
 
@@ -185,6 +207,7 @@ static sfit_status count_all(counter *c, const sfit_evaluating *how, sfit_error 
                 c->classes.count * (sizeof(sfit_matches) / sizeof(double)));
   evaluation->metrics =
       sfit_metrics_json(c->sums, evaluation->kept, c->classes.matches, c->classes.count);
+  tell_of_missing_spans(c, how);
   return how->detailed ? sfit_details_add(c->data, &c->classes, how->team, evaluation, error)
                        : SFIT_OK;
 }

@@ -12,7 +12,8 @@ typedef struct sfit_evaluating {
   bool detailed; // also per-label scores, the confusion table and calibration, which need marginals
   uint64_t seed;
   int threads;
-  const sfit_team *team; // metrics cover the whole team, and the arrays this member's share
+  const sfit_team *team;         // metrics cover the whole team, and the arrays this member's share
+  const sfit_warnings *warnings; // may be null
 } sfit_evaluating;
 
 typedef struct sfit_evaluation {
@@ -38,7 +39,7 @@ sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
                           const sfit_evaluating *how, sfit_evaluation *evaluation,
                           sfit_error *error);
 // The same for predictions from anywhere, whose `outputs` and `confidence` it takes over. Of `how`
-// it reads `detailed` and `team`. Free the evaluation after a failure too.
+// it reads `detailed`, `team` and `warnings`. Free the evaluation after a failure too.
 sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_predictions *predictions,
                                       const sfit_evaluating *how, sfit_evaluation *evaluation,
                                       sfit_error *error);

@@ -38,7 +38,8 @@ function sweepPanel() {
     ...keys.map((key) => ({
       title: key,
       cell: (entry) => [settingText(entry.settings[key]),
-        key === keys[0] && Boolean(entry.approximate) && html("span", { class: "badge" }, "approximate")],
+        key === keys[0] && Boolean(entry.metrics?.validation?.approximate)
+          && html("span", { class: "badge" }, "approximate")],
     })),
     { title: "weights", number: true, cell: (entry) => fixed(entry.parameters, 0) },
     {
@@ -48,8 +49,9 @@ function sweepPanel() {
     },
     {
       title: "",
-      cell: (entry) => scored.includes(entry)
-        && interval(axis, score(entry, metric), spread(entry), entry.rank === 1 ? "plus" : "faint"),
+      cell: (entry) => (scored.includes(entry)
+        ? interval(axis, score(entry, metric), spread(entry), entry.rank === 1 ? "plus" : "faint")
+        : Boolean(entry.separated) && html("span", { class: "badge" }, "no finite optimum")),
     },
     ...others.map((name) => ({ title: words(name), number: true, cell: (entry) => metricText(name, score(entry, name)) })),
     entries.some((entry) => tested(entry) !== undefined)

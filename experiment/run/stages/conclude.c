@@ -88,6 +88,7 @@ static sfit_status evaluate(conclusion *self, sfit_error *error) {
   const sfit_candidate *candidate = &self->candidate;
   sfit_evaluating how = sfit_session_evaluating(session, candidate->trial);
   how.detailed = !self->tested;
+  how.warnings = self->rank == 0 ? session->running.warnings : NULL;
   SFIT_TRY(sfit_evaluate(candidate->model, &candidate->train, &how, &self->on_train, error));
   sfit_results_put(&self->results, "metrics", "train", json_incref(self->on_train.metrics));
 
@@ -126,6 +127,7 @@ static sfit_status evaluate_test(conclusion *self, sfit_error *error) {
                                 session->running.warnings, error));
   sfit_evaluating how = sfit_session_evaluating(session, candidate->trial);
   how.detailed = true;
+  how.warnings = self->rank == 0 ? session->running.warnings : NULL;
   SFIT_TRY(sfit_evaluate(candidate->model, &self->test.data, &how, &self->on_test, error));
   sfit_results_add_data(session, &self->results, "test", &self->test.data,
                         path != NULL ? path : data_path(self, "train"), self->test.hash);

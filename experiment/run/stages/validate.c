@@ -229,10 +229,11 @@ static sfit_status rank(sfit_session *session, sfit_error *error) {
   const json_t *best = json_object_get(json_array_get(session->table, 0), "metrics");
   if (sweep->count > 1 &&
       !json_is_number(json_object_get(json_object_get(best, "validation"), metric))) {
-    return SFIT_REFUSE(error, sfit_config_get(sweep->trials->config, "validation.metric")->place,
-                       "no setting has a %s to be ranked by; check that every fold, or data.dev, "
-                       "has known labels",
-                       metric);
+    return SFIT_REFUSE(
+        error, sfit_config_get(sweep->trials->config, "validation.metric")->place,
+        "no setting has a %s to be ranked by; check that every fold, or data.dev, "
+        "has known labels (for spans, in whole sequences), or rank by another metric",
+        metric);
   }
   return SFIT_OK;
 }

@@ -341,3 +341,13 @@ Test(explain, takes_a_model_and_an_example) {
   number_is(test_format("features/%zu/expected", row + 1), 2 * (27 + 49.5) / 90.5);
   refused(test_format("%s --example 5", command), "choose from 1 to 4");
 }
+
+Test(predict, names_a_label_to_keep_that_the_model_lacks) {
+  test_write("train.conll", "a X\nb Y\n");
+  test_write("new.conll", "a X\nb Z\n");
+  test_write("e.yaml", "data: {train: train.conll}\nstructure: chain\n");
+  output_of("sfit run e.yaml --output r");
+  const test_result result = test_shell("sfit predict r/model.sfit new.conll --keep-known");
+  cr_assert_eq(result.status, 2);
+  ASSERT_HOLDS(result.err, "the model has no label 'Z'");
+}

@@ -174,3 +174,14 @@ Test(report, a_sweep_of_label_sets_has_its_own_panels) {
   assert_panels(page, titles, SFIT_COUNT_OF(titles));
   ASSERT_HOLDS(page, "the mean over 2 folds");
 }
+
+Test(report, a_sweep_marks_its_approximate_and_its_separated_settings) {
+  need_browser();
+  test_write("d.csv", "x,a,b,f\n1,1,1,p\n0,0,0,p\n0,1,0,p\n1,0,1,q\n0,1,1,q\n0,0,0,q\n");
+  json_decref(run_and_read("data: {train: d.csv, label_set: [a, b], fold: f}\n"
+                           "structure: {type: pairwise, inference: gibbs}\n"
+                           "objective: {loss: pseudolikelihood}\nsweep: {objective.l2: [0, 1]}\n"));
+  const char *page = open_in_browser();
+  ASSERT_HOLDS(page, "1<span class=\"badge\">approximate</span>");
+  ASSERT_HOLDS(page, "<span class=\"badge\">no finite optimum</span>");
+}

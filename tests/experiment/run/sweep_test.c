@@ -203,3 +203,13 @@ Test(sweeps, one_that_changes_what_is_scored_gets_a_warning) {
                "the sweep changes data.weight");
   cr_assert_null(strstr(MUST_RUN("%s 'sweep={objective.l2: [1, 2]}'", command).err, "changes"));
 }
+
+Test(sweeps, are_not_ranked_by_spans_that_unknown_tags_hide) {
+  test_write("train.conll", "a B-X\nb ?\n\na ?\nb I-X\nc O\n\na B-X\nc ?\n\nc O\nb ?\n");
+  test_write("experiment.yaml", "data: {train: train.conll, unknown: '?'}\nstructure: chain\n");
+  ASSERT_HOLDS(MUST_RUN(RUN " --output run").err, "with an unknown tag, 4 of them");
+  cr_assert(json_is_null(test_result_at("run", "metrics.train.span_f1")));
+  MUST_FAIL(2, "no setting has a span_f1",
+            RUN " --set data.dev=train.conll --set validation.metric=span_f1 "
+                "--set 'sweep={objective.l2: [1000, 1]}'");
+}
