@@ -84,10 +84,20 @@ static sfit_status remember(builder *build, const char *anchor, const sfit_value
   return SFIT_OK;
 }
 
+static bool has_dotted_merge(const char *key) {
+  const char *last = strrchr(key, '.');
+  return last != NULL &&
+         (strncmp(key, "<<.", 3) == 0 || strstr(key, ".<<.") != NULL || strcmp(last, ".<<") == 0);
+}
+
 static sfit_status check_key(const builder *build, const sfit_value *map, const sfit_value *key) {
   if (key->kind != SFIT_VALUE_SCALAR || key->text == NULL) {
     return SFIT_REFUSE(build->error, key->place,
                        "a key must be a name; write 'key: value', and put odd text in quotes");
+  }
+  if (has_dotted_merge(key->text)) {
+    return SFIT_REFUSE(build->error, key->place,
+                       "'<<' cannot be part of a dotted key; write it alone, inside its map");
   }
   const sfit_value *first = sfit_value_get(map, key->text);
   if (first != NULL && build->lines) {

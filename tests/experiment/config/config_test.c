@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Reading an experiment file, changing it, and its limits.
+#include "core/base/memory.h"
 #include "experiment/config/config.h"
 #include "experiment/config/yaml.h"
 #include "tests/support/runs.h"
@@ -73,6 +74,15 @@ Test(config, expands_aliases_and_merges) {
                   "sweep: {structure: [*s, {<<: *s, graph: full}]}\n"));
   cr_assert_str_eq(shown("sweep"),
                    "{structure: [{type: pairwise, graph: tree}, {graph: full, type: pairwise}]}");
+}
+
+Test(config, refuses_a_merge_in_a_dotted_key) {
+  static const char *const texts[] = {"<<.l2: 1\n", "objective.<<: {l2: 1}\n"};
+  for (size_t i = 0; i < SFIT_COUNT_OF(texts); i++) {
+    cr_assert_eq(parse(texts[i]), SFIT_INVALID);
+    ASSERT_HOLDS(test_error.message, "cannot be part of a dotted key");
+  }
+  ASSERT_OK(parse("sweep: {a.<<b: [1]}\n"));
 }
 
 Test(config, reads_the_same_however_it_was_saved) {
