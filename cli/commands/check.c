@@ -143,8 +143,7 @@ static sfit_status check_gradient(checker *self, sfit_error *error) {
   const sfit_model *model = self->start.model;
   const sfit_loss_setup setup = sfit_fitting_loss(&self->fitting, model, &self->start.train);
   self->vectors = sfit_allocate(model->layout.weight_count, 4 * sizeof(double));
-  SFIT_TRY(sfit_team_agree(self->call->team,
-                           self->vectors != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error));
+  SFIT_TRY(sfit_team_allocated(self->call->team, self->vectors != NULL, error));
   SFIT_TRY(sfit_loss_create(&setup, &self->loss, error));
   double worst = 0;
   SFIT_TRY(measure_gradient(self, &worst, error));

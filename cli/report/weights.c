@@ -138,8 +138,7 @@ static sfit_status gather_table(sfit_gathering *self, size_t t, sfit_ranked *ove
   seen.columns = sfit_allocate(seen.listed * 2 * PLACES, sizeof *seen.columns);
   seen.spreads = numbers ? sfit_allocate(2 * block->attributes + 1, sizeof *seen.spreads) : NULL;
   const bool whole = seen.columns != NULL && (!numbers || seen.spreads != NULL);
-  const sfit_status status =
-      sfit_team_agree(team, whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+  const sfit_status status = sfit_team_allocated(team, whole, error);
   if (status == SFIT_OK) {
     if (numbers) {
       measure_spreads(self->outcome->train, block->source, team, seen.spreads);

@@ -182,9 +182,11 @@ static void tell_of_missing_spans(counter *c, const sfit_evaluating *how) {
             "the span scores leave out the sequences with an unknown tag, %.0f of them; judge by "
             "log_loss or accuracy, or on data that is wholly labelled",
             c->without_spans);
-  const sfit_metric *metric = NULL;
-  for (size_t m = 0; c->sums[SFIT_TALLY_GOLD_SPANS] == 0 && (metric = sfit_metric_at(m)) != NULL;
-       m++) {
+  if (c->sums[SFIT_TALLY_GOLD_SPANS] > 0) {
+    return;
+  }
+  for (size_t m = 0; sfit_metric_at(m) != NULL; m++) {
+    const sfit_metric *metric = sfit_metric_at(m);
     if (metric->above == SFIT_TALLY_RIGHT_SPANS) {
       sfit_json_put(&c->evaluation->metrics, metric->name, json_null());
     }

@@ -2,6 +2,7 @@
 #include "experiment/predict/predict.h"
 
 #include "core/base/memory.h"
+#include "core/base/number.h"
 #include "core/loss/logistic.h"
 
 #include <math.h>
@@ -183,16 +184,18 @@ static sfit_status find_losses(worker *w, sfit_example *const *batch, size_t fir
   return SFIT_OK;
 }
 
-// The first of its gold labels that the model lacks, or "".
+// The first of its gold labels that the model lacks, or null.
 static const char *new_label_in(const sfit_dataset *data, size_t example) {
-  const sfit_task task = data->vocabulary->task;
+  if (data->vocabulary->task != SFIT_TASK_SEQUENCE) {
+    return NULL;
+  }
   const int32_t *gold = sfit_dataset_gold(data, example);
-  for (size_t v = 0; task == SFIT_TASK_SEQUENCE && v < sfit_dataset_variables(data, example); v++) {
+  for (size_t v = 0; v < sfit_dataset_variables(data, example); v++) {
     if (gold[v] != SFIT_UNKNOWN && (size_t)gold[v] >= data->vocabulary->labels.count) {
       return sfit_dataset_label(data, (size_t)gold[v]);
     }
   }
-  return "";
+  return NULL;
 }
 
 // Names the example in a message from the oracle, which knows of no file.
@@ -203,12 +206,14 @@ static sfit_status blame_example(worker *w, sfit_status status) {
   const size_t number = j->data->records[w->index].index + 1;
   if (status == SFIT_IMPOSSIBLE && j->how->keep_known) {
     const char *label = new_label_in(j->data, w->index);
-    sfit_error_write(
-        error, place,
-        "no output of example %zu agrees with its known labels%s%.80s%s; correct them, or "
-        "mark them as unknown",
-        number, label[0] != '\0' ? ", since the model has no label '" : "", label,
-        label[0] != '\0' ? "'" : "");
+    char cause[128] = "";
+    if (label != NULL) {
+      sfit_format(cause, sizeof cause, ", since the model has no label '%.80s'", label);
+    }
+    sfit_error_write(error, place,
+                     "no output of example %zu agrees with its known labels%s; correct them, or "
+                     "mark them as unknown",
+                     number, cause);
   } else if (status == SFIT_IMPOSSIBLE) {
     sfit_error_write(error, place, "the structure allows no output for example %zu; leave it out",
                      number);

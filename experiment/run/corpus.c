@@ -130,8 +130,7 @@ static sfit_status deal(const sfit_value *config, units all, sfit_split *split, 
 static sfit_status check_given_folds(const sfit_dataset *data, const sfit_team *team,
                                      sfit_error *error) {
   double(*sums)[2] = sfit_allocate(data->clusters.count, sizeof *sums);
-  sfit_status status =
-      sfit_team_agree(team, sums != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+  sfit_status status = sfit_team_allocated(team, sums != NULL, error);
   if (status != SFIT_OK) {
     free(sums);
     return status;

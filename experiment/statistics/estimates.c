@@ -18,8 +18,7 @@ static sfit_status count_clusters(const sfit_dataset *data, const sfit_team *tea
                                   sfit_error *error) {
   const size_t named = data->clusters.count;
   double *sizes = sfit_allocate(named + 1, sizeof *sizes); // the last: examples without a cluster
-  const sfit_status status =
-      sfit_team_agree(team, sizes != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+  const sfit_status status = sfit_team_allocated(team, sizes != NULL, error);
   if (status != SFIT_OK || sizes == NULL) {
     free(sizes);
     return status;
@@ -115,8 +114,7 @@ static sfit_status examine(analysis *self, sfit_errors_kind kind, sfit_error *er
     return SFIT_OK;
   }
   self->all = (sfit_selection){all, sfit_allocate(all, sizeof *self->all.weights)};
-  SFIT_TRY(sfit_team_agree(study->fitting->team,
-                           self->all.weights != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error));
+  SFIT_TRY(sfit_team_allocated(study->fitting->team, self->all.weights != NULL, error));
   for (size_t w = 0; w < all; w++) {
     self->all.weights[w] = w;
   }
@@ -174,8 +172,7 @@ static sfit_status add_criteria(const sfit_study *study, double loss, size_t ide
   estimates->criteria = json_pack("{s:o?, s:o?, s:o?}", "null_loss", json_real(null_loss), "aic",
                                   json_real(2 * loss + 2 * k), "bic",
                                   json_real(2 * loss + k * log(study->total_weight)));
-  return sfit_team_agree(study->fitting->team,
-                         estimates->criteria != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+  return sfit_team_allocated(study->fitting->team, estimates->criteria != NULL, error);
 }
 
 static sfit_status analyse(analysis *self, const sfit_fit *fit, const sfit_warnings *warnings,
@@ -186,9 +183,7 @@ static sfit_status analyse(analysis *self, const sfit_fit *fit, const sfit_warni
   const bool examined = self->curvature.hessian != NULL;
   if (examined) {
     estimates->collinear = sfit_allocate(all, sizeof *estimates->collinear);
-    SFIT_TRY(sfit_team_agree(study->fitting->team,
-                             estimates->collinear != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error),
-                             error));
+    SFIT_TRY(sfit_team_allocated(study->fitting->team, estimates->collinear != NULL, error));
     SFIT_TRY(sfit_collinearity_find(study, self->examined, &self->curvature, warnings,
                                     estimates->collinear, error));
   } else {

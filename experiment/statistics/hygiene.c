@@ -149,8 +149,7 @@ sfit_status sfit_warn_of_columns(const sfit_dataset *data, const sfit_team *team
       continue;
     }
     self.moments = sfit_allocate(count, MOMENTS * sizeof *self.moments);
-    const sfit_status status =
-        sfit_team_agree(team, self.moments != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error), error);
+    const sfit_status status = sfit_team_allocated(team, self.moments != NULL, error);
     if (status == SFIT_OK) {
       sum_moments(&self);
       warn_where(&self, is_counter, "like a row counter, which tells nothing of new data",

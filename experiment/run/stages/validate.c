@@ -200,8 +200,9 @@ static void warn_of_unlike_scores(const sfit_trial *trial, const sfit_warnings *
   static const char *const keys[] = {"data.train",  "data.dev",   "data.label", "data.label_set",
                                      "data.chosen", "data.group", "data.weight"};
   const bool on_dev = !has_folds(trial) && !sfit_metric_is_criterion(metric_of(trial));
-  for (size_t k = on_dev; k < SFIT_COUNT_OF(keys); k++) {
-    if (sfit_value_get(trial->choices, keys[k]) != NULL) {
+  for (size_t k = 0; k < SFIT_COUNT_OF(keys); k++) {
+    const bool scored = !on_dev || strcmp(keys[k], "data.train") != 0;
+    if (scored && sfit_value_get(trial->choices, keys[k]) != NULL) {
       sfit_warn(warnings, (sfit_place){0},
                 "the sweep changes %s, so its settings are scored on different data; read each "
                 "row alone, and not the ranking",
