@@ -3,7 +3,7 @@
 
 #include "core/base/memory.h"
 #include "core/data/select.h"
-#include "experiment/model/model_file.h"
+#include "model/model_file.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 #define SFIT_CLI_MODEL_INPUT_H
 
 #include "cli/command.h"
-#include "experiment/predict/predict.h"
 #include "formats/reader.h"
+#include "model/predict/predict.h"
 
 // Rows for a flag table, which sfit_input_open reads.
 // clang-format off

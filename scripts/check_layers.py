@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Rejects includes that run the wrong way, and plugged-in names in core.
 
-cli -> experiment -> formats, structures, optim -> core -> include/sfit
+cli -> api -> experiment -> analysis -> model -> formats, structures, optim -> core -> include/sfit
 """
 
 import re
@@ -10,15 +10,18 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-MAY_USE: dict[str, set[str]] = {
-    "include": set(),
-    "examples": set(),
-    "core": {"core"},
-    "formats": {"core", "formats"},
-    "structures": {"core", "structures"},
-    "optim": {"core", "optim"},
-    "experiment": {"core", "formats", "structures", "optim", "experiment"},
-    "cli": {"core", "formats", "structures", "optim", "experiment", "cli"},
+# A folder may include itself and the folders of earlier levels.
+LEVELS = [
+    ["core"],
+    ["formats", "structures", "optim"],
+    ["model"],
+    ["analysis"],
+    ["experiment"],
+    ["api"],
+    ["cli"],
+]
+MAY_USE: dict[str, set[str]] = {"include": set(), "examples": set()} | {
+    layer: {layer}.union(*LEVELS[:height]) for height, level in enumerate(LEVELS) for layer in level
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+)[">]')
 # `enumerate` and `independent` are absent: core sums over outputs itself, and both are plain words.

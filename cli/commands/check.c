@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // sfit check: all that can be known of an experiment without fitting it.
+#include "analysis/hygiene.h"
 #include "cli/command.h"
 #include "cli/run/summary.h"
 #include "core/base/memory.h"
@@ -7,7 +8,6 @@
 #include "experiment/run/corpus.h"
 #include "experiment/run/run.h"
 #include "experiment/run/start.h"
-#include "experiment/statistics/hygiene.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "experiment/predict/metrics/compare.h"
+#include "model/predict/metrics/compare.h"
 #include "cli/command.h"
 #include "core/base/grid.h"
-#include "experiment/predict/json.h"
+#include "model/predict/json.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

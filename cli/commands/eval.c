@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/json_table.h"
 #include "cli/model_input.h"
-#include "experiment/predict/json.h"
-#include "experiment/predict/metrics/tagged.h"
+#include "model/predict/json.h"
+#include "model/predict/metrics/tagged.h"
 
 enum { SHOWN_CONFUSIONS = 10 };
 

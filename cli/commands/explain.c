@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "experiment/predict/explain.h"
+#include "model/predict/explain.h"
 #include "cli/json_table.h"
 #include "cli/model_input.h"
-#include "experiment/predict/json.h"
 #include "experiment/run/start.h"
+#include "model/predict/json.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "core/base/grid.h"
 #include "core/base/memory.h"
-#include "experiment/model/model_file.h"
-#include "experiment/model/weights.h"
+#include "model/model_file.h"
+#include "model/weights.h"
 
 #include <math.h>
 

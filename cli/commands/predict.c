@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/model_input.h"
 #include "core/base/memory.h"
-#include "experiment/predict/json.h"
-#include "experiment/predict/output.h"
+#include "model/predict/json.h"
+#include "model/predict/output.h"
 
 #include <string.h>
 

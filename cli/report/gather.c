@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/report/gather.h"
 
-#include "experiment/model/weights.h"
+#include "model/weights.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 
 #include "cli/report/ranking.h"
 #include "core/base/memory.h"
-#include "experiment/model/weights.h"
+#include "model/weights.h"
 
 #include <math.h>
 #include <string.h>

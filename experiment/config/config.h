@@ -8,7 +8,7 @@
 #ifndef SFIT_EXPERIMENT_CONFIG_CONFIG_H
 #define SFIT_EXPERIMENT_CONFIG_CONFIG_H
 
-#include "experiment/statistics/estimates.h"
+#include "analysis/estimates.h"
 
 #include <string.h>
 

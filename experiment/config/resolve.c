@@ -6,7 +6,7 @@
 #include "core/base/number.h"
 #include "experiment/config/keys.h"
 #include "experiment/config/paths.h"
-#include "experiment/predict/evaluate.h"
+#include "model/predict/evaluate.h"
 #include "optim/optimizers.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "experiment/run/corpus.h"
 
+#include "analysis/hygiene.h"
 #include "core/base/memory.h"
-#include "experiment/model/weights.h"
-#include "experiment/statistics/hygiene.h"
+#include "model/weights.h"
 
 #include <math.h>
 

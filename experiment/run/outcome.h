@@ -3,9 +3,9 @@
 #ifndef SFIT_EXPERIMENT_RUN_OUTCOME_H
 #define SFIT_EXPERIMENT_RUN_OUTCOME_H
 
-#include "experiment/predict/evaluate.h"
-#include "experiment/statistics/estimates.h"
+#include "analysis/estimates.h"
 #include "formats/reader.h"
+#include "model/predict/evaluate.h"
 
 typedef struct sfit_outcome {
   const char *name;

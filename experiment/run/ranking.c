@@ -3,8 +3,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/number.h"
-#include "experiment/predict/evaluate.h"
-#include "experiment/predict/json.h"
+#include "model/predict/evaluate.h"
+#include "model/predict/json.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "experiment/run/run.h"
 
 #include "core/kernels/kernels.h"
-#include "experiment/predict/json.h"
 #include "experiment/run/stages/session.h"
+#include "model/predict/json.h"
 
 #include <unistd.h>
 

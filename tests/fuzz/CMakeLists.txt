@@ -5,7 +5,7 @@ file(GLOB shared CONFIGURE_DEPENDS *.c)
 list(FILTER shared EXCLUDE REGEX "_fuzz\\.c$")
 
 add_library(fuzz_support STATIC EXCLUDE_FROM_ALL ${shared})
-target_link_libraries(fuzz_support PUBLIC sfit_experiment)
+target_link_libraries(fuzz_support PUBLIC sfit_api)
 target_compile_definitions(fuzz_support PUBLIC SFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(NOT SFIT_FUZZ)

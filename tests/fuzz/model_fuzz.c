@@ -3,10 +3,10 @@
 // reached. A model that loads must then be usable: it names its weights, and reads and labels data.
 #include "core/base/memory.h"
 #include "core/data/select.h"
-#include "experiment/model/model_file.h"
-#include "experiment/model/weights.h"
-#include "experiment/predict/evaluate.h"
 #include "formats/reader.h"
+#include "model/model_file.h"
+#include "model/predict/evaluate.h"
+#include "model/weights.h"
 
 #include <xxhash.h>
 

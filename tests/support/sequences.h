@@ -3,7 +3,7 @@
 #ifndef SFIT_TESTS_SUPPORT_SEQUENCES_H
 #define SFIT_TESTS_SUPPORT_SEQUENCES_H
 
-#include "experiment/fit/fit.h"
+#include "model/fit/fit.h"
 #include "tests/support/support.h"
 
 typedef struct test_sequences {

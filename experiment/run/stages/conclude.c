@@ -2,11 +2,11 @@
 // Fits the chosen settings on all the training data, and finds out all that a run reports of them.
 #include "experiment/run/stages/session.h"
 
+#include "analysis/hygiene.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "experiment/config/yaml.h"
-#include "experiment/predict/json.h"
-#include "experiment/statistics/hygiene.h"
+#include "model/predict/json.h"
 
 #include <ctype.h>
 #include <unistd.h>

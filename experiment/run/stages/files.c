@@ -6,10 +6,10 @@
 #include "core/base/number.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
-#include "experiment/model/model_file.h"
-#include "experiment/model/weights.h"
-#include "experiment/predict/json.h"
 #include "experiment/run/ranking.h"
+#include "model/model_file.h"
+#include "model/predict/json.h"
+#include "model/weights.h"
 
 enum { MAX_LISTED_WEIGHTS = 100000, STREAMED_ITEMS = 1 << 14 };
 

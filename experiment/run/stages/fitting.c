@@ -3,7 +3,7 @@
 #include "experiment/run/stages/session.h"
 
 #include "core/base/number.h"
-#include "experiment/predict/json.h"
+#include "model/predict/json.h"
 
 #include <stdio.h>
 

@@ -5,7 +5,7 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/kernels/kernels.h"
-#include "experiment/predict/json.h"
+#include "model/predict/json.h"
 
 #include <inttypes.h>
 

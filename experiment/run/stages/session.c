@@ -5,7 +5,7 @@
 #include "core/base/number.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
-#include "experiment/predict/json.h"
+#include "model/predict/json.h"
 
 #include <inttypes.h>
 #include <time.h>

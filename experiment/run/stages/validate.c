@@ -3,8 +3,8 @@
 #include "experiment/run/stages/session.h"
 
 #include "core/base/memory.h"
-#include "experiment/predict/json.h"
 #include "experiment/run/ranking.h"
+#include "model/predict/json.h"
 
 static const char *metric_of(const sfit_trial *trial) {
   return sfit_config_get(trial->config, "validation.metric")->text;

@@ -7,7 +7,7 @@
 #include "experiment/config/config.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
-#include "experiment/predict/json.h"
+#include "model/predict/json.h"
 
 #include <string.h>
 

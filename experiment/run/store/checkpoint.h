@@ -4,7 +4,7 @@
 #define SFIT_EXPERIMENT_RUN_STORE_CHECKPOINT_H
 
 #include "core/store/file.h"
-#include "experiment/fit/fit.h"
+#include "model/fit/fit.h"
 
 #include <jansson.h>
 

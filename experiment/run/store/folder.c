@@ -2,7 +2,7 @@
 #include "experiment/run/store/folder.h"
 
 #include "core/base/memory.h"
-#include "experiment/predict/json.h"
+#include "model/predict/json.h"
 
 #include <dirent.h>
 #include <errno.h>

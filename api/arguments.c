@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Holds a caller's arrays to the rules that readers enforce on files.
+#include "api/handles.h"
+
+#include <string.h>
+#include <utf8proc.h>
+
+// Values are int32_t, and a tree's go up to its number of items.
+enum { MOST_VALUES = INT32_MAX - 1 };
+
+sfit_status sfit_check_name(const char *name, const char *what, sfit_error *error) {
+  if (name == NULL || name[0] == '\0') {
+    return SFIT_FAIL(error, SFIT_INVALID, "%s is null or empty; give it a name", what);
+  }
+  // With no room for the result, this only validates and counts.
+  if (utf8proc_decompose((const uint8_t *)name, 0, NULL, 0, UTF8PROC_NULLTERM) < 0) {
+    return SFIT_FAIL(error, SFIT_INVALID, "%s, '%s', is not UTF-8; convert it", what, name);
+  }
+  return SFIT_OK;
+}
+
+static sfit_status add_labels(const char *const *labels, size_t count, sfit_names *names,
+                              sfit_error *error) {
+  for (size_t label = 0; label < count; label++) {
+    SFIT_TRY(sfit_check_name(labels[label], "a label", error));
+    const uint32_t id = sfit_names_add(names, labels[label], strlen(labels[label]));
+    if (id == SFIT_NO_ID) {
+      return SFIT_OUT_OF_MEMORY(error);
+    }
+    if (id != label) {
+      return SFIT_FAIL(error, SFIT_INVALID, "the label '%s' is given twice; give each once",
+                       labels[label]);
+    }
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_check_shape(sfit_task task, const char *const *labels, size_t label_count,
+                             unsigned more_sources, sfit_vocabulary *vocabulary,
+                             sfit_error *error) {
+  static const sfit_source own[SFIT_TASKS] = {[SFIT_TASK_SEQUENCE] = SFIT_SOURCE_ITEM,
+                                              [SFIT_TASK_LABEL_SET] = SFIT_SOURCE_EXAMPLE,
+                                              [SFIT_TASK_CHOICE] = SFIT_SOURCE_CANDIDATE,
+                                              [SFIT_TASK_TREE] = SFIT_SOURCE_ARC};
+  if ((unsigned)task >= SFIT_TASKS) {
+    return SFIT_FAIL(error, SFIT_INVALID, "there is no task %d; give a SFIT_TASK_*", (int)task);
+  }
+  if (more_sources >> SFIT_SOURCES != 0 || (more_sources & 1U << SFIT_SOURCE_CONSTANT) != 0) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "`more_sources` is %#x; give 0, or bits such as 1 << SFIT_SOURCE_STEP",
+                     more_sources);
+  }
+  const bool labelled = task == SFIT_TASK_SEQUENCE || task == SFIT_TASK_LABEL_SET;
+  if (labelled && (labels == NULL || label_count == 0 || label_count > MOST_VALUES)) {
+    return SFIT_FAIL(error, SFIT_INVALID, "a %s needs labels; give 1 to %d", sfit_task_name(task),
+                     MOST_VALUES);
+  }
+  if (!labelled && label_count != 0) {
+    return SFIT_FAIL(error, SFIT_INVALID, "a %s has no labels; give 0", sfit_task_name(task));
+  }
+  vocabulary->task = task;
+  vocabulary->sources = more_sources | 1U << own[task];
+  return add_labels(labels, label_count, &vocabulary->labels, error);
+}
+
+sfit_status sfit_check_example(const sfit_vocabulary *vocabulary, size_t items,
+                               const int32_t *output, sfit_error *error) {
+  const sfit_task task = vocabulary->task;
+  const size_t most = task == SFIT_TASK_LABEL_SET ? 1 : MOST_VALUES;
+  if (items == 0 || items > most) {
+    return SFIT_FAIL(error, SFIT_INVALID, "`items` is %zu; a %s has at least 1 and at most %zu",
+                     items, sfit_task_name(task), most);
+  }
+  const size_t variables = sfit_task_variables(task, vocabulary->labels.count, items);
+  const size_t values = sfit_task_values(task, vocabulary->labels.count, items);
+  for (size_t v = 0; output != NULL && v < variables; v++) {
+    if (output[v] != SFIT_UNKNOWN && (output[v] < 0 || (size_t)output[v] >= values)) {
+      return SFIT_FAIL(error, SFIT_INVALID, "output[%zu] is %d; give 0 to %zu, or SFIT_UNKNOWN", v,
+                       (int)output[v], values - 1);
+    }
+  }
+  return SFIT_OK;
+}

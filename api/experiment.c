@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Experiments: settings by name, and the runs and fits that use them.
+#include "api/handles.h"
+
+#include "core/base/memory.h"
+#include "experiment/config/config.h"
+#include "experiment/run/stages/session.h"
+#include "model/predict/json.h"
+#include "model/weights.h"
+
+const char *sfit_version(void) {
+  return SFIT_VERSION;
+}
+
+sfit_status sfit_experiment_create(const char *path, sfit_experiment **experiment,
+                                   sfit_error *error) {
+  SFIT_NEED_ROOM(experiment);
+  sfit_value *config = NULL;
+  if (path != NULL) {
+    SFIT_TRY(sfit_config_read(path, &config, error));
+  } else {
+    config = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
+  }
+  *experiment = config != NULL ? sfit_allocate(1, sizeof **experiment) : NULL;
+  if (*experiment == NULL) {
+    sfit_value_free(config);
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  (*experiment)->config = config;
+  return SFIT_OK;
+}
+
+void sfit_experiment_free(sfit_experiment *experiment) {
+  if (experiment != NULL) {
+    sfit_value_free(experiment->config);
+    sfit_catalog_free(&experiment->catalog);
+    free(experiment->results);
+    free(experiment);
+  }
+}
+
+sfit_status sfit_experiment_set(sfit_experiment *experiment, const char *key, const char *value,
+                                sfit_error *error) {
+  SFIT_NEED(experiment);
+  SFIT_NEED(key);
+  return sfit_config_set(experiment->config, key, value, NULL, error);
+}
+
+sfit_status sfit_experiment_load_plugin(sfit_experiment *experiment, const char *path,
+                                        sfit_error *error) {
+  SFIT_NEED(experiment);
+  SFIT_NEED(path);
+  return sfit_catalog_load(&experiment->catalog, path, error);
+}
+
+sfit_status sfit_experiment_add_structure(sfit_experiment *experiment,
+                                          const sfit_structure *structure, sfit_error *error) {
+  SFIT_NEED(experiment);
+  SFIT_NEED(structure);
+  return sfit_catalog_add(&experiment->catalog, structure, error);
+}
+
+void sfit_experiment_on_warning(sfit_experiment *experiment,
+                                void (*warning)(void *context, const char *message),
+                                void *context) {
+  if (experiment != NULL) {
+    experiment->warnings = (sfit_warnings){warning, context};
+  }
+}
+
+void sfit_experiment_on_progress(sfit_experiment *experiment,
+                                 int (*progress)(void *context, size_t iteration, double objective),
+                                 void *context) {
+  if (experiment != NULL) {
+    experiment->progress = progress;
+    experiment->progress_context = context;
+  }
+}
+
+const char *sfit_experiment_results(const sfit_experiment *experiment) {
+  return experiment != NULL ? experiment->results : NULL;
+}
+
+sfit_status sfit_experiment_resolve(sfit_experiment *experiment, sfit_task task,
+                                    sfit_value **config, sfit_error *error) {
+  *config = sfit_value_copy(experiment->config);
+  if (*config == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  SFIT_TRY(sfit_config_load_plugins(*config, &experiment->catalog, error));
+  return sfit_config_resolve_for(*config, &experiment->catalog, task, error);
+}
+
+static const sfit_warnings *warnings_of(const sfit_experiment *experiment) {
+  return experiment->warnings.say != NULL ? &experiment->warnings : NULL;
+}
+
+static bool wants_to_stop(void *context, const sfit_progress *progress) {
+  const sfit_experiment *experiment = context;
+  return experiment->progress != NULL &&
+         experiment->progress(experiment->progress_context, progress->iteration,
+                              progress->objective) != 0;
+}
+
+static void forget_results(sfit_experiment *experiment) {
+  free(experiment->results);
+  experiment->results = NULL;
+}
+
+// Takes `results` over. The text is not jansson's to allocate, since a host may replace its malloc.
+static sfit_status keep_results(sfit_experiment *experiment, json_t *results, sfit_error *error) {
+  const size_t length = json_dumpb(results, NULL, 0, JSON_INDENT(2));
+  experiment->results = length > 0 ? sfit_allocate(length + 1, 1) : NULL;
+  if (experiment->results != NULL &&
+      json_dumpb(results, experiment->results, length, JSON_INDENT(2)) != length) {
+    forget_results(experiment);
+  }
+  json_decref(results);
+  return experiment->results != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+}
+
+sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error) {
+  SFIT_NEED(experiment);
+  forget_results(experiment);
+  sfit_error unread;
+  const sfit_running running = {.catalog = &experiment->catalog,
+                                .warnings = warnings_of(experiment),
+                                .context = experiment,
+                                .observe = wants_to_stop};
+  json_t *results = NULL;
+  SFIT_TRY(sfit_run(experiment->config, &running, &results, error != NULL ? error : &unread));
+  return keep_results(experiment, results, error);
+}
+
+// ---- One fit from memory ----
+
+typedef struct fit_work {
+  sfit_value *config;
+  sfit_model *model;
+  sfit_dataset train;
+  sfit_fit fit;
+  sfit_estimates estimates;
+  sfit_error error;
+} fit_work;
+
+static sfit_status refuse_key(const sfit_value *map, const char *key, sfit_error *error) {
+  return sfit_value_get(map, key) == NULL
+             ? SFIT_OK
+             : SFIT_REFUSE(error, sfit_value_place(map, key),
+                           "'%s' does not apply to one fit from memory; unset it, or call "
+                           "sfit_experiment_run",
+                           key);
+}
+
+// These keys are about reading files or about a run's results, and ignoring them would mislead.
+static sfit_status refuse_run_keys(const sfit_value *config, sfit_error *error) {
+  static const char *const keys[] = {"data", "sweep", "validation", "standard_errors"};
+  for (size_t i = 0; i < SFIT_COUNT_OF(keys); i++) {
+    SFIT_TRY(refuse_key(config, keys[i], error));
+  }
+  for (const sfit_option *option = sfit_feature_options; option->name != NULL; option++) {
+    SFIT_TRY(refuse_key(sfit_value_get(config, "features"), option->name, error));
+  }
+  return SFIT_OK;
+}
+
+static sfit_status design_model(sfit_experiment *experiment, const sfit_data *data,
+                                fit_work *work) {
+  sfit_error *error = &work->error;
+  if (!sfit_data_is_built(data) || data->examples.count == 0) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "a fit needs examples from sfit_data_end_example; to fit to a file, call "
+                     "sfit_experiment_run");
+  }
+  SFIT_TRY(refuse_run_keys(experiment->config, error));
+  SFIT_TRY(sfit_experiment_resolve(experiment, data->own.task, &work->config, error));
+  sfit_design design = sfit_config_design(work->config);
+  design.catalog = &experiment->catalog;
+  design.warnings = warnings_of(experiment);
+  SFIT_TRY(sfit_model_design(&design, (sfit_subset){.data = &data->examples}, &work->model,
+                             &work->train, error));
+  const char *init = sfit_value_text(work->config, "init", NULL);
+  return init != NULL ? sfit_weights_load(work->model, init, design.catalog, design.warnings, error)
+                      : SFIT_OK;
+}
+
+static sfit_wish observe(void *context, const sfit_progress *progress) {
+  return wants_to_stop(context, progress) ? SFIT_WISH_INTERRUPT : SFIT_WISH_CONTINUE;
+}
+
+static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data, fit_work *work) {
+  sfit_error *error = &work->error;
+  SFIT_TRY(design_model(experiment, data, work));
+  sfit_fitting fitting = sfit_config_fitting(work->config);
+  fitting.context = experiment;
+  fitting.observe = observe;
+  SFIT_TRY(sfit_model_fit(work->model, &work->train, &fitting, &work->fit, error));
+  const sfit_progress *last = &work->fit.last;
+  if (last->stop == SFIT_STOP_INTERRUPTED) {
+    return SFIT_FAIL(error, SFIT_INTERRUPTED, "the fit was interrupted");
+  }
+  // This is also what finds that there is no finite optimum.
+  SFIT_TRY(sfit_estimates_create(work->model, &work->train, &fitting, &work->fit, SFIT_ERRORS_NONE,
+                                 warnings_of(experiment), &work->estimates, error));
+  if (last->stop == SFIT_STOP_STALLED) {
+    return SFIT_FAIL(error, SFIT_FAILED, "%s", last->stop_words);
+  }
+  if (last->stop == SFIT_STOP_ITERATION_LIMIT) {
+    sfit_warn(warnings_of(experiment), (sfit_place){0}, "%s", last->stop_words);
+  }
+  json_t *results = json_object();
+  sfit_json_put(&results, "model", sfit_model_json(work->model));
+  sfit_json_put(&results, "fit", sfit_fit_json(&work->fit));
+  return keep_results(experiment, results, error);
+}
+
+sfit_status sfit_experiment_fit(sfit_experiment *experiment, const sfit_data *data,
+                                sfit_model **model, sfit_error *error) {
+  SFIT_NEED_ROOM(model);
+  SFIT_NEED(experiment);
+  SFIT_NEED(data);
+  forget_results(experiment);
+  fit_work work = {0};
+  const sfit_status status = fit_model(experiment, data, &work);
+  sfit_estimates_free(&work.estimates);
+  free(work.fit.trace.rows);
+  sfit_dataset_free(&work.train);
+  sfit_value_free(work.config);
+  if (status != SFIT_OK) {
+    sfit_model_free(work.model);
+    return SFIT_FAIL(error, status, "%s", work.error.message);
+  }
+  *model = work.model;
+  return SFIT_OK;
+}

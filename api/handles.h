@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// What the handles of <sfit/sfit.h> hold, where several files of the API need to know.
+#ifndef SFIT_API_HANDLES_H
+#define SFIT_API_HANDLES_H
+
+#include "model/model.h"
+
+struct sfit_experiment {
+  sfit_value *config; // as typed
+  sfit_catalog catalog;
+  sfit_warnings warnings;
+  int (*progress)(void *context, size_t iteration, double objective);
+  void *progress_context;
+  char *results;
+};
+
+struct sfit_data {
+  sfit_dataset examples;
+  sfit_vocabulary own; // of examples built by rows; those read for a model borrow its vocabulary
+};
+
+static inline bool sfit_data_is_built(const sfit_data *data) {
+  return data->examples.vocabulary == &data->own;
+}
+
+// A copy of the experiment's config, resolved for data in memory, with its plug-ins loaded. The
+// caller frees it, also after a failure.
+sfit_status sfit_experiment_resolve(sfit_experiment *experiment, sfit_task task,
+                                    sfit_value **config, sfit_error *error);
+
+// Checks the shape that a caller gave, and writes it to a zeroed vocabulary.
+sfit_status sfit_check_shape(sfit_task task, const char *const *labels, size_t label_count,
+                             unsigned more_sources, sfit_vocabulary *vocabulary, sfit_error *error);
+// Checks the size of one example of that shape and, unless it is null, its output.
+sfit_status sfit_check_example(const sfit_vocabulary *vocabulary, size_t items,
+                               const int32_t *output, sfit_error *error);
+// Checks a name that will be stored in a model and printed.
+sfit_status sfit_check_name(const char *name, const char *what, sfit_error *error);
+
+// Refuses a null argument, for callers in other languages that expect a status for every mistake.
+#define SFIT_NEED(argument)                                                                        \
+  do {                                                                                             \
+    if ((argument) == NULL) {                                                                      \
+      return SFIT_FAIL(error, SFIT_INVALID, "%s: `%s` is null", __func__, #argument);              \
+    }                                                                                              \
+  } while (0)
+
+// The same for where a new handle goes, which is null until the call succeeds.
+#define SFIT_NEED_ROOM(handle)                                                                     \
+  do {                                                                                             \
+    SFIT_NEED(handle);                                                                             \
+    *(handle) = NULL;                                                                              \
+  } while (0)
+
+#endif

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// A model: all that prediction needs. Once fitted or loaded it is read-only.
+#ifndef SFIT_MODEL_MODEL_H
+#define SFIT_MODEL_MODEL_H
+
+#include "core/linear/layout.h"
+#include "formats/schema.h"
+#include "structures/structures.h"
+
+#include <sfit/sfit.h>
+
+// It owns its fields, and never moves, since data sets point to its vocabulary.
+// sfit_model_free also takes one that is half built.
+struct sfit_model {
+  sfit_schema *schema;   // null if it was fitted on data built in memory
+  sfit_value *structure; // that section of the config, resolved
+  sfit_value *history;   // how it was trained, for `inspect`: any map, or null
+  sfit_vocabulary vocabulary;
+  size_t max_items; // of a training example
+  sfit_buffer learnt;
+  const char **labels; // the vocabulary's, as the oracle borrows them
+  sfit_oracle *oracle;
+  sfit_layout layout;
+  double *weights; // [layout.weight_count], for the standardised attributes
+};
+
+// Resolves `structure` and sets `labels`, for a blueprint of this model.
+sfit_status sfit_model_blueprint(sfit_model *model, const sfit_catalog *catalog,
+                                 sfit_blueprint *blueprint, sfit_error *error);
+
+#endif

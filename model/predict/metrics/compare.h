@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The paired bootstrap: how much of the difference between two runs is the luck of the test set.
+#ifndef SFIT_MODEL_PREDICT_METRICS_COMPARE_H
+#define SFIT_MODEL_PREDICT_METRICS_COMPARE_H
+
+#include "model/predict/metrics/scores.h"
+
+typedef struct sfit_comparing {
+  const sfit_metric *metric;
+  size_t resamples;
+  uint64_t seed;
+  int threads;
+} sfit_comparing;
+
+typedef struct sfit_comparison {
+  double values[2];
+  double difference; // the second less the first
+  double low;        // its 95% percentile interval
+  double high;
+  double p;        // two-sided
+  size_t clusters; // that were resampled whole; 0 if examples were
+} sfit_comparison;
+
+// Refuses two runs that were not tested on the same examples.
+sfit_status sfit_scores_check_pair(const sfit_scores runs[2], sfit_error *error);
+// Refuses a metric that the pair lacks, or that would not be fair to it.
+sfit_status sfit_scores_check_metric(const sfit_scores runs[2], const sfit_metric *metric,
+                                     sfit_error *error);
+
+// For a pair and a metric that passed those. The result does not depend on the threads.
+sfit_status sfit_scores_compare(const sfit_scores runs[2], const sfit_comparing *how,
+                                sfit_comparison *comparison, sfit_error *error);
+
+#endif

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Outputs and predictions as JSON, in the user's names. Each gives null if no memory is left.
+#ifndef SFIT_MODEL_PREDICT_OUTPUT_H
+#define SFIT_MODEL_PREDICT_OUTPUT_H
+
+#include "model/predict/predict.h"
+
+#include <jansson.h>
+
+// A sequence's labels, the labels of a set that are on, a tree's heads, or the chosen candidate's
+// name (without names, its number from 1). An unknown value is null.
+json_t *sfit_output_json(const sfit_dataset *data, size_t example, const int32_t *output);
+
+// A line of `sfit predict --json`, for predictions made with `probability`.
+json_t *sfit_prediction_json(const sfit_dataset *data, size_t example, const sfit_predicting *how,
+                             const sfit_predictions *predictions);
+
+#endif
