@@ -10,7 +10,29 @@
 static const char escaped[] = "\\\t\n\r";
 static const char escape_letters[] = "\\tnr";
 
+// A spreadsheet runs a cell that starts like a formula, and lets one that starts with a quote
+// swallow its neighbours. Such a cell behind apostrophes of its own is guarded too, so that taking
+// one away always gives the name back.
+bool sfit_cell_needs_guard(const char *cell, size_t length) {
+  size_t first = 0;
+  while (first < length && cell[first] == '\'') {
+    first++;
+  }
+  while (first < length && memchr(" \t\r\n", cell[first], 4) != NULL) {
+    first++;
+  }
+  if (first == length || memchr("=+-@\"", cell[first], 5) == NULL) {
+    return false;
+  }
+  const bool bare_sign = first + 1 == length && (cell[first] == '+' || cell[first] == '-');
+  double number = 0;
+  return !bare_sign && !sfit_number_parse(cell + first, length - first, &number);
+}
+
 void sfit_tsv_escape(sfit_buffer *text, const char *field) {
+  if (sfit_cell_needs_guard(field, strlen(field))) {
+    sfit_buffer_add_text(text, "'");
+  }
   for (;;) {
     const size_t plain = strcspn(field, escaped);
     sfit_buffer_add(text, field, plain);
@@ -36,6 +58,9 @@ size_t sfit_tsv_unescape(char *field) {
     }
   }
   field[length] = '\0';
+  if (field[0] == '\'' && sfit_cell_needs_guard(field, length)) {
+    memmove(field, field + 1, length--);
+  }
   return length;
 }
 
@@ -88,21 +113,6 @@ void sfit_grid_add(sfit_grid *grid, const char *pattern, ...) {
   }
 }
 
-static bool is_number(const char *cell) {
-  double number = 0;
-  return sfit_number_parse(cell, strlen(cell), &number);
-}
-
-// A spreadsheet runs a cell that starts like a formula, and lets one that starts with a quote
-// swallow its neighbours. An apostrophe marks both as text.
-static void add_tsv_cell(sfit_buffer *text, const char *cell) {
-  const char first = cell[strspn(cell, " ")];
-  if (first != '\0' && strchr("=+-@\"", first) != NULL && !is_number(cell)) {
-    sfit_buffer_add_text(text, "'");
-  }
-  sfit_tsv_escape(text, cell);
-}
-
 static void add_markdown_character(sfit_buffer *text, char character) {
   if (strchr("\\`*_[]<>|&~$", character) != NULL) {
     sfit_buffer_add_text(text, "\\");
@@ -149,7 +159,7 @@ static void add_spaces(sfit_buffer *text, size_t count) {
 
 static void add_cell(printer *p, const char *cell, size_t column) {
   if (p->form == SFIT_GRID_TSV) {
-    add_tsv_cell(p->text, cell);
+    sfit_tsv_escape(p->text, cell);
     return;
   }
   const size_t padding = p->widths[column] - make_visible(p, cell);

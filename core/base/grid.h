@@ -5,8 +5,12 @@
 
 #include "core/base/buffer.h"
 
-// Appends one field of a TSV file that programs read back: a backslash, tab, newline or carriage
-// return becomes \\, \t, \n or \r. Unescaping undoes it in place, and returns the new length.
+// Whether to write an apostrophe before the cell, so that a spreadsheet takes it as text and not as
+// a formula. Numbers and a bare + or - need none.
+bool sfit_cell_needs_guard(const char *cell, size_t length);
+
+// Appends one field of a TSV file, guarded if need be: a backslash, tab, newline or carriage return
+// becomes \\, \t, \n or \r. Unescaping undoes both in place, and returns the new length.
 void sfit_tsv_escape(sfit_buffer *text, const char *field);
 size_t sfit_tsv_unescape(char *field);
 // Splits a line in place and unescapes its first `room` fields. Returns how many the line has.
@@ -18,7 +22,7 @@ size_t sfit_visible_add(sfit_buffer *text, const char *name);
 
 typedef enum sfit_grid_form {
   SFIT_GRID_TERMINAL, // aligned, with control characters made visible
-  SFIT_GRID_TSV,      // escaped, and safe from being read as a spreadsheet formula
+  SFIT_GRID_TSV,      // by sfit_tsv_escape
   SFIT_GRID_MARKDOWN,
   SFIT_GRID_LATEX,
 } sfit_grid_form;

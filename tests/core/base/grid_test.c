@@ -42,3 +42,18 @@ Test(grid, reads_back_escaped_fields) {
   cr_assert_str_eq(fields[1], "C:\\data\\");
   sfit_buffer_free(&text);
 }
+
+Test(grid, guards_formulas_and_reads_them_back) {
+  static const char *const cases[][2] = {
+      {"=1+1", "'=1+1"}, {"@a", "'@a"},     {"-x", "'-x"},      {" +a", "' +a"}, {"\t=a", "'\\t=a"},
+      {"'=a", "''=a"},   {"''-a", "'''-a"}, {"'s", "'s"},       {"'", "'"},      {"-", "-"},
+      {"+", "+"},        {"'-", "'-"},      {"-1e-3", "-1e-3"}, {"'-1", "'-1"},  {"", ""}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    sfit_buffer text = {0};
+    sfit_tsv_escape(&text, cases[i][0]);
+    cr_assert_str_eq(text.bytes, cases[i][1]);
+    cr_assert_eq(sfit_tsv_unescape(text.bytes), strlen(cases[i][0]));
+    cr_assert_str_eq(text.bytes, cases[i][0]);
+    sfit_buffer_free(&text);
+  }
+}
