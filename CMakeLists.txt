@@ -24,7 +24,6 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(GSL REQUIRED)
-find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET yaml-0.1 jansson zlib libxxhash libutf8proc expat)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -33,10 +32,10 @@ add_library(sfit_settings INTERFACE)
 target_include_directories(sfit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(sfit_settings INTERFACE _GNU_SOURCE SFIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(sfit_settings INTERFACE -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off
-                       -fno-math-errno $<$<BOOL:${SFIT_WERROR}>:-Werror>)
+                       -fno-math-errno -fopenmp-simd $<$<BOOL:${SFIT_WERROR}>:-Werror>)
 # `omp simd` is a hint, and clang warns wherever it does not follow one.
 target_compile_options(sfit_settings INTERFACE $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
-target_link_libraries(sfit_settings INTERFACE PkgConfig::DEPS ${CSV_LIBRARY} GSL::gsl OpenMP::OpenMP_C
+target_link_libraries(sfit_settings INTERFACE PkgConfig::DEPS ${CSV_LIBRARY} GSL::gsl
                       Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # A layer is every C file below its folder, and may use only the layers named after it.

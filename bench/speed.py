@@ -74,7 +74,7 @@ class Bench:
 
     def serial(self) -> None:
         """If waiting is free, wall = serial + shared / 2 and busy = serial + shared."""
-        cost = self.sfit.run(self.chunking_config(), 2, {"OMP_WAIT_POLICY": "passive"}).cost
+        cost = self.sfit.run(self.chunking_config(), 2).cost
         alone = 2 * cost.seconds - cost.busy_seconds
         figures = f"{alone:.2f} s", "", f"{alone / cost.busy_seconds:.0%}"
         self.show("chunking, work with the other thread idle", *figures, "", True)

@@ -14,7 +14,7 @@
 #include <signal.h>
 #include <string.h>
 
-enum { MAX_FLAGS = 32, FIRST_FLAG = 256, MAX_THREADS = 4096 };
+enum { MAX_FLAGS = 32, FIRST_FLAG = 256 };
 
 // Under an MPI launcher, the processes of a command that is `on_team` work together.
 static const struct {
@@ -130,7 +130,7 @@ static sfit_status prepare_call(const sfit_command *command, sfit_call *call, sf
                      command->operands);
   }
   size_t threads = (size_t)call->threads;
-  SFIT_TRY(sfit_call_integer(call, "threads", 1, MAX_THREADS, &threads, error));
+  SFIT_TRY(sfit_call_integer(call, "threads", 1, SFIT_MAX_THREADS, &threads, error));
   call->threads = (int)threads;
   const sfit_value *plugins = sfit_value_get(call->flags, "plugin");
   for (size_t i = 0; plugins != NULL && i < plugins->count; i++) {

@@ -11,7 +11,7 @@ foreach(layer core structures optim formats model analysis experiment api)
 endforeach()
 
 # By name, so that the installed package files hold no path of the machine that built them.
-set(SFIT_DEPENDENCIES ${DEPS_LIBRARIES} csv gsl gslcblas ${OpenMP_C_LIB_NAMES} ${CMAKE_DL_LIBS} m)
+set(SFIT_DEPENDENCIES ${DEPS_LIBRARIES} csv gsl gslcblas pthread ${CMAKE_DL_LIBS} m)
 
 add_library(sfit_plugin INTERFACE)
 target_include_directories(sfit_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -21,7 +21,7 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 add_library(sfit_shared SHARED ${library_objects})
 target_link_libraries(sfit_shared PUBLIC sfit_plugin PRIVATE sfit_settings)
 target_link_options(sfit_shared PRIVATE LINKER:--version-script=${exports},--no-undefined-version
-                    LINKER:--gc-sections)
+                    LINKER:--gc-sections,-z,nodelete) # its threads outlive a dlclose
 if(NOT SFIT_SANITIZE) # whose runtime is the host program's to link
   target_link_options(sfit_shared PRIVATE LINKER:--no-undefined)
 endif()

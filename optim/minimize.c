@@ -6,7 +6,6 @@
 #include "optim/stopping.h"
 
 #include <limits.h>
-#include <omp.h>
 #include <string.h>
 
 enum { STATE_VERSION = 1, RENEWAL_PERIOD = 64 };
@@ -84,7 +83,7 @@ static sfit_status record(loop *self) {
                       .evaluations = self->search.evaluations,
                       .objective = framed(self) ? self->frame.value : self->minimizer->f,
                       .gradient_norm = self->steepness.norm,
-                      .seconds = omp_get_wtime() - self->began};
+                      .seconds = sfit_clock() - self->began};
   trace->count++;
   if (!isfinite(last_row(self)->objective) || !isfinite(self->steepness.norm)) {
     return SFIT_FAIL(
@@ -265,7 +264,7 @@ sfit_status sfit_minimize(const sfit_minimizing *how, sfit_trace *trace, sfit_er
                           .team = how->team,
                           .error = error},
                .trace = trace,
-               .began = omp_get_wtime()};
+               .began = sfit_clock()};
   sfit_status status = sfit_team_agree(how->team, set_up(&self), error);
   if (status == SFIT_OK) {
     status = run(&self);

@@ -10,7 +10,7 @@ target_compile_definitions(test_support PUBLIC SFIT_SOURCE_DIR="${PROJECT_SOURCE
 # Criterion passes a test that leaks or meets undefined behaviour unless the sanitizer aborts.
 # Code that cannot run under one, such as a test with `ulimit -v`, checks for SFIT_SANITIZED.
 # Clang 14's leak check crashes now and then unless it leaves __tls_get_addr alone.
-set(environment OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
+set(environment OMP_NUM_THREADS=2
                 ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:intercept_tls_get_addr=0
                 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1)
 

@@ -4,8 +4,6 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
@@ -45,15 +43,6 @@ bool sfit_grow(void *array, size_t *capacity, size_t needed, size_t item_bytes) 
   memcpy(array, &items, sizeof items);
   *capacity = count;
   return true;
-}
-
-size_t sfit_memory_limit(void) {
-  size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    bytes = sfit_min(bytes, (size_t)limit.rlim_cur);
-  }
-  return bytes;
 }
 
 sfit_status sfit_memory_check(double bytes, const char *what, const char *cure, sfit_error *error) {

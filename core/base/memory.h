@@ -4,6 +4,7 @@
 #define SFIT_CORE_BASE_MEMORY_H
 
 #include "core/base/error.h"
+#include "core/base/machine.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -31,10 +32,8 @@ bool sfit_grow(void *array, size_t *capacity, size_t needed, size_t item_bytes);
 #define SFIT_RESERVE(array, capacity, needed)                                                      \
   ((needed) <= (capacity) || sfit_grow(&(array), &(capacity), needed, sizeof *(array)))
 
-// The memory that this process may hope to get: the machine's, or a lower ulimit.
-size_t sfit_memory_limit(void);
-
-// Refuses work that needs more than that, before anything is allocated. `what` completes
+// Refuses work that needs more than sfit_memory_limit, before anything is allocated. `what`
+// completes
 // "... need 40 GB of memory".
 sfit_status sfit_memory_check(double bytes, const char *what, const char *cure, sfit_error *error);
 

@@ -2,6 +2,7 @@
 #include "core/base/pieces.h"
 
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 
 #include <assert.h>
 #include <string.h>
@@ -23,16 +24,27 @@ void sfit_pieces_free(sfit_pieces *pieces) {
   pieces->partial = NULL;
 }
 
+typedef struct job {
+  const sfit_pieces *pieces;
+  sfit_piece_work *work;
+  void *context;
+  size_t sum_count;
+} job;
+
+static void run_pieces(void *context, size_t first_piece, size_t end_piece) {
+  const job j = *(const job *)context;
+  for (size_t piece = first_piece; piece < end_piece; piece++) {
+    double *own = memset(j.pieces->partial + piece * j.sum_count, 0, j.sum_count * sizeof *own);
+    const size_t first = piece * SFIT_PIECE;
+    j.work(j.context, first, sfit_min(SFIT_PIECE, j.pieces->size - first), own);
+  }
+}
+
 void sfit_pieces_run(const sfit_pieces *pieces, sfit_piece_work *work, void *context, double *sums,
                      size_t sum_count) {
   assert(sum_count <= pieces->most_sums);
   const size_t count = piece_count(pieces);
-#pragma omp parallel for num_threads(pieces->threads) if (pieces->threads > 1) schedule(static)
-  for (size_t piece = 0; piece < count; piece++) {
-    double *own = memset(pieces->partial + piece * sum_count, 0, sum_count * sizeof *own);
-    const size_t first = piece * SFIT_PIECE;
-    work(context, first, sfit_min(SFIT_PIECE, pieces->size - first), own);
-  }
+  sfit_threads_split(count, pieces->threads, run_pieces, &(job){pieces, work, context, sum_count});
   for (size_t s = 0; s < sum_count; s++) {
     sums[s] = 0;
   }

@@ -2,7 +2,6 @@
 #include "core/loss/loss.h"
 
 #include "core/base/memory.h"
-#include "core/base/pieces.h"
 #include "core/linear/arrays.h"
 #include "core/loss/pass.h"
 
@@ -169,7 +168,6 @@ static sfit_status batch_reach(const sfit_pass_batch *batch, double *value) {
 static sfit_status gradient_along(sfit_loss *loss, const double *weights, const double *direction,
                                   double step, double *gradient, sfit_error *error) {
   const size_t count = loss->setup.layout->weight_count;
-#pragma omp parallel for num_threads(loss->setup.threads) if (count > SFIT_WORTH_THREADS)
   for (size_t w = 0; w < count; w++) {
     loss->moved[w] = weights[w] + step * direction[w];
   }
@@ -194,7 +192,6 @@ static sfit_status central_difference(sfit_loss *loss, const double *weights,
   const double step = reach[0] > 0 ? 1e-4 / sqrt(sqrt(reach[0])) : 1;
   SFIT_TRY(gradient_along(loss, weights, direction, step, product, error));
   SFIT_TRY(gradient_along(loss, weights, direction, -step, loss->other_gradient, error));
-#pragma omp parallel for num_threads(loss->setup.threads) if (count > SFIT_WORTH_THREADS)
   for (size_t w = 0; w < count; w++) {
     product[w] = (product[w] - loss->other_gradient[w]) / (2 * step);
   }

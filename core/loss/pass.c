@@ -2,6 +2,7 @@
 #include "core/loss/pass.h"
 
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 #include "core/linear/arrays.h"
 
 #include <stdalign.h>
@@ -42,9 +43,14 @@ static sfit_status first_failure(const sfit_pass *pass, sfit_error *error) {
   return SFIT_OK;
 }
 
-// More threads than shards would only wait.
-static int thread_count(const sfit_pass *pass) {
-  return (int)pass->plan.shard_count;
+static void compile_shard(void *context, size_t s) {
+  const sfit_pass *pass = context;
+  const sfit_loss_setup *setup = pass->setup;
+  worker *self = &pass->workers[s];
+  self->shard = &pass->plan.shards[s];
+  sfit_workspace_init(&self->work);
+  self->status = sfit_shard_compile(setup->oracle, setup->layout, setup->data, setup->renaming,
+                                    self->shard, &self->work.error);
 }
 
 sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error) {
@@ -62,14 +68,7 @@ sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfi
   if (pass->workers == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-#pragma omp parallel for num_threads(thread_count(pass)) schedule(static)
-  for (size_t s = 0; s < pass->plan.shard_count; s++) {
-    worker *self = &pass->workers[s];
-    self->shard = &pass->plan.shards[s];
-    sfit_workspace_init(&self->work);
-    self->status = sfit_shard_compile(setup->oracle, setup->layout, setup->data, setup->renaming,
-                                      self->shard, &self->work.error);
-  }
+  sfit_threads_run(pass->plan.shard_count, compile_shard, pass);
   return first_failure(pass, error);
 }
 
@@ -274,12 +273,25 @@ static sfit_status run_shard(const sfit_pass *pass, worker *self) {
   return SFIT_OK;
 }
 
+static void run_worker(void *context, size_t s) {
+  const sfit_pass *pass = context;
+  pass->workers[s].status = run_shard(pass, &pass->workers[s]);
+}
+
+typedef struct table_sum {
+  const sfit_pass *pass;
+  size_t table;
+  size_t stretches;
+} table_sum;
+
 // Each weight's terms are added in the order of the shards, whichever thread does it.
-static void sum_results(const sfit_pass *pass, size_t table) {
+static void sum_stretches(void *context, size_t first_stretch, size_t end_stretch) {
+  const table_sum *sum = context;
+  const sfit_pass *pass = sum->pass;
+  const size_t table = sum->table;
+  const size_t stretches = sum->stretches;
   const sfit_block *block = &pass->setup->layout->blocks[table];
-  const size_t stretches = block->count / STRETCH + 1;
-#pragma omp parallel for num_threads(thread_count(pass)) schedule(static) if (stretches > 2)
-  for (size_t i = 0; i < stretches; i++) {
+  for (size_t i = first_stretch; i < end_stretch; i++) {
     const size_t first = block->attributes * i / stretches;
     const size_t end = block->attributes * (i + 1) / stretches;
     const size_t start = sfit_block_start(block, first);
@@ -294,13 +306,12 @@ static void sum_results(const sfit_pass *pass, size_t table) {
 
 static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_error *error) {
   SFIT_TRY(begin(pass, job, error));
-#pragma omp parallel for num_threads(thread_count(pass)) schedule(static)
-  for (size_t s = 0; s < pass->plan.shard_count; s++) {
-    pass->workers[s].status = run_shard(pass, &pass->workers[s]);
-  }
+  sfit_threads_run(pass->plan.shard_count, run_worker, pass);
   SFIT_TRY(first_failure(pass, error));
   for (size_t t = 0; job->result != NULL && t < pass->table_count; t++) {
-    sum_results(pass, t);
+    table_sum sum = {pass, t, pass->setup->layout->blocks[t].count / STRETCH + 1};
+    const int threads = sum.stretches > 2 ? (int)pass->plan.shard_count : 1;
+    sfit_threads_split(sum.stretches, threads, sum_stretches, &sum);
   }
   return SFIT_OK;
 }

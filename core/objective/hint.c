@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/pieces.h"
+#include "core/base/threads.h"
 #include "core/data/moments.h"
 
 #include <math.h>
@@ -113,13 +114,18 @@ static void scale_singly(const sfit_hint *hint, size_t first, size_t end, double
   }
 }
 
-static void scale_block(const sfit_hint *hint, size_t table) {
+typedef struct table_job {
+  const sfit_hint *hint;
+  size_t table;
+} table_job;
+
+static void scale_attributes(void *context, size_t first, size_t end) {
+  const sfit_hint *hint = ((const table_job *)context)->hint;
+  const size_t table = ((const table_job *)context)->table;
   const sfit_block *block = &hint->layout->blocks[table];
   const double *mean_squares = hint->mean_squares[block->source];
   const bool whitened = hint->all_whitened && hint->whitenings[table].block != NULL;
-#pragma omp parallel for num_threads(                                                              \
-    hint->function->threads) if (block->count > SFIT_WORTH_THREADS) schedule(static, 256)
-  for (size_t a = 0; a < block->attributes; a++) {
+  for (size_t a = first; a < end; a++) {
     (whitened ? scale_whitened : scale_singly)(hint, block->first + sfit_block_start(block, a),
                                                block->first + sfit_block_start(block, a + 1),
                                                mean_squares != NULL ? mean_squares[a] : 1);
@@ -128,7 +134,9 @@ static void scale_block(const sfit_hint *hint, size_t table) {
 
 void sfit_hint_scale(const sfit_hint *hint) {
   for (size_t t = 0; t < hint->layout->block_count; t++) {
-    scale_block(hint, t);
+    const sfit_block *block = &hint->layout->blocks[t];
+    const int threads = block->count > SFIT_WORTH_THREADS ? hint->function->threads : 1;
+    sfit_threads_split(block->attributes, threads, scale_attributes, &(table_job){hint, t});
   }
 }
 

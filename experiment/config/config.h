@@ -52,7 +52,4 @@ static inline bool sfit_metric_is_criterion(const char *name) {
   return strcmp(name, "aic") == 0 || strcmp(name, "bic") == 0;
 }
 
-// The cores that this process may use.
-int sfit_usable_cores(void);
-
 #endif

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <omp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -209,26 +208,4 @@ sfit_errors_kind sfit_config_errors(const sfit_value *config) {
     }
   }
   return SFIT_ERRORS_NONE;
-}
-
-// A container's limit, as "quota period" in microseconds. OpenMP sees only the affinity mask.
-static double cores_in_quota(void) {
-  char line[64] = "";
-  FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-  if (file == NULL) {
-    return HUGE_VAL;
-  }
-  const bool read = fgets(line, sizeof line, file) != NULL;
-  fclose(file);
-  const size_t split = strcspn(line, " ");
-  double quota = 0;
-  double period = 0;
-  const bool limited =
-      read && line[split] == ' ' && sfit_number_parse(line, split, &quota) &&
-      sfit_number_parse(line + split + 1, strcspn(line + split + 1, "\n"), &period);
-  return limited && quota > 0 && period > 0 ? ceil(quota / period) : HUGE_VAL;
-}
-
-int sfit_usable_cores(void) {
-  return (int)fmin(omp_get_max_threads(), cores_in_quota());
 }

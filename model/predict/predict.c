@@ -3,9 +3,11 @@
 
 #include "core/base/memory.h"
 #include "core/base/number.h"
+#include "core/base/threads.h"
 #include "core/loss/logistic.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -25,7 +27,8 @@ typedef struct job {
   size_t batch_count;
   atomic_size_t next_batch;
   sfit_predictions *predictions;
-  size_t failed_example; // the first, whichever thread met it
+  pthread_mutex_t failure_lock; // for the next three
+  size_t failed_example;        // the first, whichever thread met it
   sfit_status status;
   sfit_error *error;
 } job;
@@ -265,7 +268,9 @@ static sfit_status predict_batch(worker *w, size_t first, size_t count) {
 }
 
 // Batches are taken in order and finished, so the first failure is met on any number of threads.
-static void work_through(job *j) {
+static void work_through(void *context, size_t share) {
+  job *j = context;
+  (void)share;
   worker w = {.job = j};
   sfit_workspace_init(&w.work);
   sfit_status status = SFIT_OK;
@@ -278,11 +283,12 @@ static void work_through(job *j) {
   }
   if (status != SFIT_OK) {
     atomic_store(&j->next_batch, j->batch_count);
-#pragma omp critical(sfit_predict_failure)
+    pthread_mutex_lock(&j->failure_lock);
     if (w.index < j->failed_example) {
       j->failed_example = w.index;
       j->status = SFIT_FAIL(j->error, status, "%s", w.work.error.message);
     }
+    pthread_mutex_unlock(&j->failure_lock);
   }
   sfit_workspace_free(&w.work);
 }
@@ -344,6 +350,7 @@ sfit_status sfit_predict(const sfit_predictor *predictor, const sfit_dataset *da
            .needs_marginals =
                how->marginals || how->confidence || how->decode == SFIT_DECODE_MARGINAL,
            .predictions = predictions,
+           .failure_lock = PTHREAD_MUTEX_INITIALIZER,
            .failed_example = SIZE_MAX,
            .error = error};
   *predictions = (sfit_predictions){0};
@@ -354,13 +361,8 @@ sfit_status sfit_predict(const sfit_predictor *predictor, const sfit_dataset *da
     return SFIT_OUT_OF_MEMORY(error);
   }
   cut_batches(&j);
-  const int threads = (int)sfit_min(how->threads > 1 ? (size_t)how->threads : 1, j.batch_count);
-  if (threads > 1) {
-#pragma omp parallel num_threads(threads)
-    work_through(&j);
-  } else {
-    work_through(&j);
-  }
+  sfit_threads_run(sfit_min(how->threads > 1 ? (size_t)how->threads : 1, j.batch_count),
+                   work_through, &j);
   free(j.batch_starts);
   return j.status;
 }

@@ -5,7 +5,6 @@
 
 #include <jansson.h>
 #include <locale.h>
-#include <omp.h>
 #include <unistd.h>
 
 static test_result run(const char *text, const char *data, const char *rest) {
@@ -116,7 +115,6 @@ Test(cases, an_output_that_cannot_be_written_fails_before_fitting) {
 }
 
 // Permissions do not bind root, but a limit on the size of files does.
-#ifndef KMP_VERSION_MAJOR // LLVM's OpenMP cannot start without writing a file of its own
 Test(cases, an_older_model_outlives_a_run_that_cannot_write) {
   fit("a\tx\nb\ty\n", "format: crfsuite", "structure: chain");
   test_shell("cp run/model.sfit older");
@@ -127,7 +125,6 @@ Test(cases, an_older_model_outlives_a_run_that_cannot_write) {
   cr_assert_null(strstr(result.out, "iteration"), "%s", result.out);
   cr_assert_eq(test_shell("cmp older run/model.sfit").status, 0);
 }
-#endif
 
 Test(cases, five_billion_weights_are_declined) {
   const char *text = test_shell("seq 0 5000 | awk '{print $1, $1 %% 1000}'").out;

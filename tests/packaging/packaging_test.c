@@ -29,19 +29,10 @@ Test(packaging, the_library_neither_prints_nor_ends_its_host) {
   const char *used = output_of("nm -D --undefined-only \"$built/libsfit.so\" | "
                                "awk '{ sub(/@.*/, \"\"); print \" \" $2 \" \" }'");
   ASSERT_HOLDS(used, " free ");
-  const char *const banned[] = {"stdout",
-                                "stderr",
-                                "printf",
-                                "puts",
-                                "exit",
-                                "_exit",
-                                "setlocale",
-                                "signal",
-                                "sigaction",
-                                "chdir",
-                                "umask",
-                                "gsl_set_error_handler_off",
-                                "omp_set_num_threads"};
+  const char *const banned[] = {"stdout",       "stderr", "printf",    "puts",
+                                "exit",         "_exit",  "setlocale", "signal",
+                                "sigaction",    "chdir",  "umask",     "gsl_set_error_handler_off",
+                                "GOMP_parallel"};
   for (size_t i = 0; i < sizeof banned / sizeof *banned; i++) {
     cr_assert_null(strstr(used, test_format(" %s ", banned[i])), "libsfit uses %s", banned[i]);
   }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // For ThreadSanitizer: fits each structure on several threads, then predicts from several more.
 //   race CONFIGS SCRATCH      race --planted
+#include "core/base/threads.h"
+
 #include <sfit/sfit.h>
 
 #include <pthread.h>
@@ -103,13 +105,18 @@ static void predict_together(const char *model_path, const char *input) {
   sfit_model_free(model);
 }
 
-// Shows that this set-up still sees a race inside an OpenMP loop.
-static int plant_a_race(void) {
-  static volatile int unguarded;
-#pragma omp parallel for num_threads(THREADS)
-  for (int i = 0; i < 3000; i++) {
-    unguarded = i;
+static volatile int unguarded;
+
+static void write_unguarded(void *context, size_t share) {
+  (void)context;
+  for (int i = 0; i < 100000; i++) {
+    unguarded = (int)share;
   }
+}
+
+// Shows that this set-up still sees a race between the library's threads.
+static int plant_a_race(void) {
+  sfit_threads_run(THREADS, write_unguarded, NULL);
   return unguarded < 0;
 }
 

@@ -2,6 +2,7 @@
 #include "model/predict/metrics/compare.h"
 
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 
 #include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
@@ -165,6 +166,20 @@ static void summarize(const bootstrap *b, sfit_comparison *comparison) {
   comparison->p = fmin(1, 2 * (double)(1 + sfit_min(at_most, at_least)) / (double)(1 + count));
 }
 
+typedef struct resampling {
+  const bootstrap *b;
+  size_t shares;
+  double *rooms; // [shares][stride]
+  size_t stride;
+} resampling;
+
+static void resample_share(void *context, size_t share) {
+  const resampling *r = context;
+  for (size_t number = share; number < r->b->how->resamples; number += r->shares) {
+    resample(r->b, number, r->rooms + share * r->stride);
+  }
+}
+
 static bool run_bootstrap(const bootstrap *b, sfit_comparison *comparison) {
   const size_t shares = b->how->threads > 1 ? (size_t)b->how->threads : 1;
   const size_t stride = b->units + 2 * sfit_max(b->sides[0].ratios, b->sides[1].ratios) + 8;
@@ -178,12 +193,7 @@ static bool run_bootstrap(const bootstrap *b, sfit_comparison *comparison) {
   for (size_t s = 0; s < 2; s++) {
     comparison->values[s] = measure(&b->sides[s], rooms, rooms + b->units);
   }
-#pragma omp parallel for num_threads((int)shares)
-  for (size_t share = 0; share < shares; share++) {
-    for (size_t number = share; number < b->how->resamples; number += shares) {
-      resample(b, number, rooms + share * stride);
-    }
-  }
+  sfit_threads_run(shares, resample_share, &(resampling){b, shares, rooms, stride});
   summarize(b, comparison);
   free(rooms);
   return true;

@@ -90,7 +90,7 @@ Test(loss, threads_change_it_only_by_rounding_and_repeat_their_bits) {
     many.examples = 7000; // several batches a shard
     test_problem problem = test_problem_create(many);
     const result one = evaluate(&problem, 1);
-    for (int threads = 5; threads >= 2; threads -= 3) { // LLVM's OpenMP leaks when a team grows
+    for (int threads = 5; threads >= 2; threads -= 3) {
       const result r = evaluate(&problem, threads);
       const result again = evaluate(&problem, threads);
       cr_assert(r.value == again.value &&
