@@ -3,26 +3,25 @@
 
 #include "core/base/buffer.h"
 #include "core/base/memory.h"
+#include "formats/text/bytes.h"
 
 #include <errno.h>
 #include <iconv.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 #include <utf8proc.h>
 #include <xxhash.h>
-#include <zlib.h>
 
 enum { BLOCK = 1 << 16, MOST_BYTES_PER_BYTE = 16 }; // what iconv can make of one byte, with room
 
 struct sfit_lines {
   char *name;
   char *encoding; // null for UTF-8
-  gzFile file;
+  bool joins_only;
+  sfit_bytes *bytes;
   iconv_t decoder; // open if `decoded` is set
   XXH3_state_t *hash;
-  size_t bytes_read;
-  bool may_scout; // `name` opens the file again, and that has not been done
+  bool started; // some bytes were read
   char raw[BLOCK];
   size_t raw_left; // the start of a character that the last block cut
   char *decoded;
@@ -59,34 +58,28 @@ static sfit_status open_decoder(sfit_lines *lines, const char *encoding, sfit_er
   return lines->encoding != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
-static sfit_status open_file(sfit_lines *lines, const char *path, sfit_error *error) {
-  const bool piped = strcmp(path, "-") == 0;
-  lines->name = strdup(piped ? "standard input" : path);
+static sfit_status open_bytes(sfit_lines *lines, const sfit_text_source *source,
+                              sfit_error *error) {
+  const bool piped = source->memory.text == NULL && strcmp(source->path, "-") == 0;
+  lines->name = strdup(piped ? "standard input" : source->path);
   lines->hash = XXH3_createState();
   if (lines->name == NULL || lines->hash == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   XXH3_64bits_reset(lines->hash);
-  lines->may_scout = !piped;
-  errno = 0;
-  lines->file = piped ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
-  if (lines->file == NULL) {
-    return errno == ENOMEM ? SFIT_OUT_OF_MEMORY(error)
-                           : SFIT_REFUSE(error, ((sfit_place){lines->name, 0, 0}),
-                                         "cannot open it: %s; check the path", strerror(errno));
-  }
-  return SFIT_OK;
+  lines->joins_only = source->joins_only;
+  return sfit_bytes_open(source, lines->name, &lines->bytes, error);
 }
 
-sfit_status sfit_lines_open(const char *path, const char *encoding, sfit_lines **lines,
-                            sfit_error *error) {
+sfit_status sfit_lines_open_source(const sfit_text_source *source, sfit_lines **lines,
+                                   sfit_error *error) {
   *lines = sfit_allocate(1, sizeof **lines);
   if (*lines == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  sfit_status status = open_file(*lines, path, error);
+  sfit_status status = open_bytes(*lines, source, error);
   if (status == SFIT_OK) {
-    status = open_decoder(*lines, encoding, error);
+    status = open_decoder(*lines, source->encoding, error);
   }
   if (status != SFIT_OK) {
     sfit_lines_close(*lines);
@@ -95,13 +88,17 @@ sfit_status sfit_lines_open(const char *path, const char *encoding, sfit_lines *
   return status;
 }
 
+sfit_status sfit_lines_open(const char *path, const char *encoding, sfit_lines **lines,
+                            sfit_error *error) {
+  const sfit_text_source source = {.path = path, .encoding = encoding};
+  return sfit_lines_open_source(&source, lines, error);
+}
+
 void sfit_lines_close(sfit_lines *lines) {
   if (lines == NULL) {
     return;
   }
-  if (lines->file != NULL) {
-    gzclose(lines->file);
-  }
+  sfit_bytes_close(lines->bytes);
   if (lines->decoded != NULL) {
     iconv_close(lines->decoder);
   }
@@ -114,60 +111,53 @@ void sfit_lines_close(sfit_lines *lines) {
   free(lines);
 }
 
-static bool grows_too_fast(gzFile file, size_t bytes_read) {
-  const z_off_t stored = gzoffset(file); // a pipe has none
-  return stored > 0 && bytes_read / SFIT_MAX_GUNZIP_FACTOR > (size_t)stored;
-}
-
-// Gunzips the file into nothing, to refuse it before its text has been made into examples.
-static bool will_pass_limit(const char *path) {
-  char block[1 << 14];
-  gzFile file = gzopen(path, "rbe");
-  bool past = false;
-  size_t bytes_read = 0;
-  for (int count = 0; file != NULL && !past && (count = gzread(file, block, sizeof block)) > 0;) {
-    bytes_read += (size_t)count;
-    past = bytes_read > SFIT_FREE_GUNZIP_BYTES && grows_too_fast(file, bytes_read);
+// Names the kinds of file that people mistake for data, so that nobody is sent to data.encoding.
+static sfit_status refuse_known_binary(const sfit_lines *lines, size_t length, sfit_error *error) {
+  static const struct {
+    size_t offset;
+    const char *magic;
+    const char *message;
+  } kinds[] = {
+      {4, "1AY&SY", "this is a bzip2 file; unpack it with bunzip2"},
+      {0, "\3757zXZ", "this is an xz file; unpack it with unxz"},
+      {0, "\x28\xb5\x2f\xfd", "this is a zstd file; unpack it with unzstd"},
+      {0, "\x1f\x8b\x08", "this file was gzipped twice; gunzip it once"},
+      {0, "PK\3\4", "this is a zip archive or a workbook; unzip it, or save the sheet as CSV"},
+      {0, "\xd0\xcf\x11\xe0", "this is a workbook; save the sheet as CSV"},
+      {0, "PAR1\x15", "this is a Parquet file; save it as CSV or as JSON lines"},
+      {0, "\x89SFIT\r\n", "this is an sfit model or checkpoint, not text; check the path"},
+  };
+  const sfit_place place = {lines->name, 0, 0};
+  for (size_t k = 0; k < SFIT_COUNT_OF(kinds); k++) {
+    const size_t size = strlen(kinds[k].magic);
+    if (kinds[k].offset + size <= length &&
+        memcmp(lines->raw + kinds[k].offset, kinds[k].magic, size) == 0) {
+      return SFIT_REFUSE(error, place, "%s", kinds[k].message);
+    }
   }
-  gzclose(file);
-  return past;
-}
-
-static sfit_status check_growth(sfit_lines *lines, sfit_error *error) {
-  if (gzdirect(lines->file) || !grows_too_fast(lines->file, lines->bytes_read)) {
-    return SFIT_OK;
+  enum { TAR_MAGIC = 256 }; // the NUL that ends a tar header's last name
+  if (length > TAR_MAGIC + 6 && memcmp(lines->raw + TAR_MAGIC, "\0ustar", 6) == 0) {
+    return SFIT_REFUSE(error, place, "this is a tar archive; unpack it with tar");
   }
-  if (lines->bytes_read > SFIT_FREE_GUNZIP_BYTES ||
-      (lines->may_scout && will_pass_limit(lines->name))) {
-    return SFIT_REFUSE(error, ((sfit_place){lines->name, 0, 0}),
-                       "this gzip file grows over %d times, which is the limit; if it is sound, "
-                       "gunzip it first",
-                       SFIT_MAX_GUNZIP_FACTOR);
+  // Four NULs together are no character, even in UTF-32.
+  if (lines->decoded == NULL && memmem(lines->raw, length, "\0\0\0\0", 4) != NULL &&
+      memchr(lines->raw, '\0', sfit_min(length, 16)) != NULL) {
+    return SFIT_REFUSE(error, place,
+                       "this is a binary file, not text; check the path, or export the data as "
+                       "text");
   }
-  lines->may_scout = false;
   return SFIT_OK;
 }
 
 // Reads the next block behind the bytes left in `raw`.
 static sfit_status read_block(sfit_lines *lines, size_t *length, sfit_error *error) {
-  const sfit_place place = {lines->name, 0, 0};
   char *room = lines->raw + lines->raw_left;
-  const int count = gzread(lines->file, room, (unsigned)(BLOCK - lines->raw_left));
-  int fault = Z_OK;
-  gzerror(lines->file, &fault);
-  if (fault == Z_MEM_ERROR) {
-    return SFIT_OUT_OF_MEMORY(error);
-  }
-  if (fault == Z_ERRNO) {
-    return SFIT_REFUSE(error, place, "cannot read it: %s; check the path", strerror(errno));
-  }
-  if (fault != Z_OK || count < 0) {
-    return SFIT_REFUSE(error, place, "this gzip file is damaged or cut short; copy it again");
-  }
-  *length = (size_t)count;
-  lines->bytes_read += *length;
+  SFIT_TRY(
+      sfit_bytes_read(lines->bytes, room, BLOCK - lines->raw_left, length, &lines->ended, error));
   XXH3_64bits_update(lines->hash, room, *length);
-  return check_growth(lines, error);
+  const bool first = !lines->started;
+  lines->started |= *length > 0;
+  return first ? refuse_known_binary(lines, *length, error) : SFIT_OK;
 }
 
 // Returns the length of what `decoded` then holds.
@@ -178,7 +168,7 @@ static size_t decode(sfit_lines *lines, size_t length) {
   size_t room = (size_t)BLOCK * MOST_BYTES_PER_BYTE;
   // At the end, a null input draws out any character that iconv held back.
   if (iconv(lines->decoder, left > 0 ? &from : NULL, &left, &to, &room) == (size_t)-1) {
-    lines->undecodable = errno != EINVAL || length == 0;
+    lines->undecodable = errno != EINVAL || lines->ended;
   }
   memmove(lines->raw, from, left);
   lines->raw_left = left;
@@ -246,10 +236,13 @@ static sfit_status refill(sfit_lines *lines, sfit_error *error) {
   }
   size_t length = 0;
   SFIT_TRY(read_block(lines, &length, error));
+  if (length == 0 && !lines->ended) {
+    return SFIT_OK;
+  }
   const char *bytes = lines->decoded != NULL ? lines->decoded : lines->raw;
   const size_t count = lines->decoded != NULL ? decode(lines, length) : length;
   add_text(lines, bytes, count);
-  lines->ended = length == 0 || lines->undecodable;
+  lines->ended |= lines->undecodable;
   if (lines->ended) {
     end_text(lines);
   }
@@ -265,19 +258,9 @@ static sfit_status refuse_bytes(const sfit_lines *lines, size_t line, size_t col
                      lines->encoding != NULL ? lines->encoding : "UTF-8");
 }
 
-// Marks, and the vowels and finals of Hangul.
-static bool can_join(int32_t character) {
-  if (character < 0x300) {
-    return false;
-  }
-  const utf8proc_category_t category = utf8proc_category(character);
-  return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ||
-         (character >= 0x1160 && character < 0x1200);
-}
-
 static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *error) {
   const uint8_t *bytes = (const uint8_t *)line->text;
-  bool marks = false;
+  bool may_change = false; // NFC leaves text alone if all of it is below U+0300
   for (size_t i = 0, column = 1; i < line->length; column++) {
     int32_t character = bytes[i];
     const ptrdiff_t size =
@@ -291,7 +274,7 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
                          "this is a NUL byte; remove it, save a workbook as CSV, or for UTF-16 "
                          "text set data.encoding to UTF-16");
     }
-    marks = marks || can_join(character);
+    may_change |= character >= 0x300;
     i += (size_t)size;
   }
   // On any line, because files get joined end to end.
@@ -302,8 +285,9 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
   line->composed = (sfit_span){line->text, line->length};
   if (sfit_span_trim_cell(line->composed).length == 0) {
     line->composed.length = 0;
-  } else if (marks) {
-    line->composed = sfit_span_compose(line->composed, &lines->composed);
+  } else if (may_change) {
+    line->composed = lines->joins_only ? sfit_span_join_accents(line->composed, &lines->composed)
+                                       : sfit_span_compose(line->composed, &lines->composed);
   }
   return sfit_buffer_status(&lines->composed, error);
 }
@@ -326,6 +310,20 @@ sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *erro
   *line = (sfit_line){found.text, found.length, ++lines->number, found};
   lines->start = lines->searched = start + line->length + 1;
   return start < lines->plain ? check_line(lines, line, error) : SFIT_OK;
+}
+
+sfit_status sfit_lines_ready(sfit_lines *lines, bool *ready, sfit_error *error) {
+  *ready = true;
+  while (sfit_bytes_is_pipe(lines->bytes) && !lines->ended &&
+         lines->text.length - lines->start < SFIT_READY_BYTES) {
+    if (!sfit_bytes_ready(lines->bytes)) {
+      *ready = false;
+      break;
+    }
+    SFIT_TRY(refill(lines, error));
+    lines->searched = lines->start; // whole lines may be waiting
+  }
+  return SFIT_OK;
 }
 
 const char *sfit_lines_name(const sfit_lines *lines) {

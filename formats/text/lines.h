@@ -12,6 +12,7 @@ enum {
   // A gzip file may grow to any size below SFIT_FREE_GUNZIP_BYTES, and past it by this factor.
   SFIT_MAX_GUNZIP_FACTOR = 500,
   SFIT_FREE_GUNZIP_BYTES = 1 << 27,
+  SFIT_READY_BYTES = 1 << 14, // more than nearly any one example takes
 };
 
 typedef struct sfit_lines sfit_lines;
@@ -21,15 +22,29 @@ typedef struct sfit_line {
   const char *text; // followed by a NUL, and valid until the next line; null at the file's end
   size_t length;
   size_t number; // from 1
-  // The same with each accent joined to its letter, so that names do not depend on how a system
-  // stores them. It too is followed by a NUL.
+  // The same in Unicode's NFC, so that names do not depend on how a system stores accents.
+  // It too is followed by a NUL.
   sfit_span composed;
 } sfit_line;
 
-// "-" is standard input. `encoding` is an iconv name, or null for UTF-8.
+typedef struct sfit_text_source {
+  const char *path;     // "-" is standard input. With `memory`, it is only the name in messages
+  sfit_span memory;     // if its text is not null, these bytes are read; borrowed until the close
+  const char *encoding; // an iconv name, or null for UTF-8
+  bool joins_only;      // compose by sfit_span_join_accents, for a model of format 1
+} sfit_text_source;
+
+sfit_status sfit_lines_open_source(const sfit_text_source *source, sfit_lines **lines,
+                                   sfit_error *error);
+// The same for a path and an encoding alone.
 sfit_status sfit_lines_open(const char *path, const char *encoding, sfit_lines **lines,
                             sfit_error *error);
+// From a pipe, a line is returned as soon as its LF has come.
 sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *error);
+// Whether the next example can be had without waiting, so far as bytes can tell: the end has come,
+// or SFIT_READY_BYTES are unread. That is always so for a file. For a pipe, the call takes in what
+// has come, so the last line is no longer valid.
+sfit_status sfit_lines_ready(sfit_lines *lines, bool *ready, sfit_error *error);
 void sfit_lines_close(sfit_lines *lines);
 
 // The file as messages name it.

@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 
+#include <assert.h>
 #include <utf8proc.h>
 
 // The length of the wide space that the span starts or ends with, or 0.
@@ -66,18 +67,42 @@ void sfit_span_fold(sfit_span span, sfit_buffer *folded) {
   free(mapped);
 }
 
-sfit_span sfit_span_compose(sfit_span span, sfit_buffer *room) {
+// A surrogate, which valid UTF-8 never holds, stands in for the Greek question mark meanwhile.
+static int32_t swap_question_mark(int32_t character, void *unused) {
+  enum { QUESTION_MARK = 0x37e, STAND_IN = 0xd800 };
+  (void)unused;
+  if (character == STAND_IN) {
+    return QUESTION_MARK;
+  }
+  return character == QUESTION_MARK ? STAND_IN : character;
+}
+
+static sfit_span compose(sfit_span span, utf8proc_option_t first_step, sfit_buffer *room) {
+  const size_t most = 2 * span.length; // decomposing gives at most three characters for two bytes
   sfit_buffer_clear(room);
-  int32_t *characters = (void *)sfit_buffer_extend(room, (span.length + 1) * sizeof *characters);
+  int32_t *characters = (void *)sfit_buffer_extend(room, (most + 1) * sizeof *characters);
   if (characters == NULL) {
     return span;
   }
-  ptrdiff_t length = utf8proc_decompose((const uint8_t *)span.text, (ptrdiff_t)span.length,
-                                        characters, (ptrdiff_t)span.length, 0);
+  ptrdiff_t length =
+      utf8proc_decompose_custom((const uint8_t *)span.text, (ptrdiff_t)span.length, characters,
+                                (ptrdiff_t)most, first_step, swap_question_mark, NULL);
+  assert(length <= (ptrdiff_t)most);
+  for (ptrdiff_t i = 0; i < length; i++) {
+    characters[i] = swap_question_mark(characters[i], NULL);
+  }
   if (length >= 0) {
     length = utf8proc_reencode(characters, length, UTF8PROC_COMPOSE | UTF8PROC_STABLE);
   }
   return length >= 0 ? (sfit_span){room->bytes, (size_t)length} : span;
+}
+
+sfit_span sfit_span_compose(sfit_span span, sfit_buffer *room) {
+  return compose(span, UTF8PROC_DECOMPOSE | UTF8PROC_STABLE, room);
+}
+
+sfit_span sfit_span_join_accents(sfit_span span, sfit_buffer *room) {
+  return compose(span, 0, room);
 }
 
 size_t sfit_span_column(sfit_span line, const char *at) {

@@ -84,9 +84,11 @@ bool sfit_span_is_keyword(sfit_span span, const char *keyword);
 bool sfit_span_index(sfit_span span, size_t *index);
 // Appends a form that is the same for names that differ only in case or in how accents are stored.
 void sfit_span_fold(sfit_span span, sfit_buffer *folded);
-// Joins accents to their letters, in `room`. Unlike NFC it replaces no single character: that would
-// turn a Greek question mark into a separator. The span is valid UTF-8.
+// Unicode's NFC of valid UTF-8, in `room`. The Greek question mark is left as it is, since NFC
+// would turn it into a semicolon, which separates cells.
 sfit_span sfit_span_compose(sfit_span span, sfit_buffer *room);
+// NFC's last step alone. Models of format 1 have their names in this form.
+sfit_span sfit_span_join_accents(sfit_span span, sfit_buffer *room);
 // The place in its line, in characters from 1, of the byte at `at`.
 size_t sfit_span_column(sfit_span line, const char *at);
 

@@ -2,7 +2,10 @@
 // Every format gives the same examples however its file was saved.
 #include "core/base/buffer.h"
 #include "core/base/memory.h"
+#include "formats/text/lines.h"
 #include "tests/support/listing.h"
+
+#include <unistd.h>
 
 typedef struct sample {
   const char *data;
@@ -122,4 +125,72 @@ Test(text, a_gzip_file_may_be_several_but_not_cut_short) {
   ASSERT_LISTS("A B [x] [y]\n", "format: crfsuite");
   test_shell("truncate -s -3 train");
   ASSERT_REFUSES("train: this gzip file is damaged or cut short", "format: crfsuite");
+}
+
+Test(text, bytes_after_a_gzip_member_are_refused_unless_they_are_padding) {
+  test_shell("printf 'A\\tx\\n' | gzip > one; { cat one; printf 'B\\ty\\n'; } > train");
+  ASSERT_REFUSES("train: other bytes follow the gzip data, from byte 25", "format: crfsuite");
+  test_shell("{ cat one; printf '\\037'; } > train");
+  ASSERT_REFUSES("train: other bytes follow the gzip data", "format: crfsuite");
+  test_shell("{ cat one; head -c 70000 /dev/zero; } > train");
+  ASSERT_LISTS("A [x]\n", "format: crfsuite");
+}
+
+// The pairs are canonically equivalent, by the Unicode standard's tables.
+Test(text, vietnamese_hindi_and_greek_words_have_one_form) {
+  ASSERT_LISTS("A [\u1ec7 \u1ec7 \u1ec7 \u0921\u093c \u0921\u093c \u03ac \u03ac]\n",
+               "format: crfsuite", "",
+               "A\t\u1ec7\t\u00ea\u0323\te\u0302\u0323\t\u095c\t\u0921\u093c\t\u1f71\t\u03ac\n");
+}
+
+Test(text, a_binary_file_is_called_by_its_name) {
+  ASSERT_REFUSES("train: this is a bzip2 file", "format: conll", "", "BZh91AY&SY\xc1\xc0");
+  ASSERT_REFUSES("train: this is an sfit model", "format: conll", "", "\x89SFIT\r\n\x1a");
+  test_shell("echo a A > a; tar cz a > train");
+  ASSERT_REFUSES("train: this is a tar archive", "format: conll, encoding: latin1");
+  test_write_bytes("train", "lCRF\xf0\1\0\0FOMC\0\0\0\0", 16);
+  ASSERT_REFUSES("train: this is a binary file", "format: conll");
+}
+
+static void assert_next(sfit_lines *lines, const char *wanted) {
+  sfit_line line;
+  ASSERT_OK(sfit_lines_next(lines, &line, &test_error));
+  ASSERT_TEXT(line.text != NULL ? line.text : "(end)", wanted);
+}
+
+Test(text, lines_come_from_memory_in_the_callers_encoding) {
+  const sfit_text_source source = {"-", {"caf\xe9\r\nb and more", 7}, "latin1", false};
+  sfit_lines *lines = NULL;
+  ASSERT_OK(sfit_lines_open_source(&source, &lines, &test_error));
+  assert_next(lines, "café");
+  assert_next(lines, "b");
+  assert_next(lines, "(end)");
+  sfit_lines_close(lines);
+}
+
+static bool is_ready_after(sfit_lines *lines, int pipe, const char *text) {
+  bool ready = false;
+  cr_assert_eq(write(pipe, text, strlen(text)), (ssize_t)strlen(text));
+  ASSERT_OK(sfit_lines_ready(lines, &ready, &test_error));
+  return ready;
+}
+
+Test(text, a_pipe_gives_each_line_as_it_comes, .timeout = 60) {
+  int ends[2];
+  cr_assert_eq(pipe(ends), 0);
+  sfit_lines *lines = NULL;
+  ASSERT_OK(sfit_lines_open(test_format("/dev/fd/%d", ends[0]), NULL, &lines, &test_error));
+  cr_assert_not(is_ready_after(lines, ends[1], ""));
+  cr_assert_not(is_ready_after(lines, ends[1], "a\r\n\n"));
+  assert_next(lines, "a");
+  cr_assert_not(is_ready_after(lines, ends[1], " \nb"));
+  cr_assert(is_ready_after(lines, ends[1], test_format("c\n%*s", SFIT_READY_BYTES, "")));
+  assert_next(lines, "");
+  assert_next(lines, " ");
+  assert_next(lines, "bc");
+  close(ends[1]);
+  cr_assert(is_ready_after(lines, STDERR_FILENO, ""));
+  assert_next(lines, test_format("%*s", SFIT_READY_BYTES, ""));
+  assert_next(lines, "(end)");
+  sfit_lines_close(lines);
 }
