@@ -16,14 +16,19 @@
 
 enum { MAX_FLAGS = 32, FIRST_FLAG = 256 };
 
-// Under an MPI launcher, the processes of a command that is `on_team` work together.
 static const struct {
   const sfit_command *command;
-  bool on_team;
+  sfit_joining joining; // under an MPI launcher
 } commands[] = {
-    {&sfit_command_run, true},      {&sfit_command_new, false},     {&sfit_command_check, true},
-    {&sfit_command_predict, false}, {&sfit_command_eval, false},    {&sfit_command_compare, false},
-    {&sfit_command_inspect, false}, {&sfit_command_explain, false}, {&sfit_command_list, false},
+    {&sfit_command_run, SFIT_JOIN_ALWAYS},
+    {&sfit_command_new, SFIT_JOIN_NEVER},
+    {&sfit_command_check, SFIT_JOIN_UNLESS_IN_SCRIPT},
+    {&sfit_command_predict, SFIT_JOIN_NEVER},
+    {&sfit_command_eval, SFIT_JOIN_NEVER},
+    {&sfit_command_compare, SFIT_JOIN_NEVER},
+    {&sfit_command_inspect, SFIT_JOIN_NEVER},
+    {&sfit_command_explain, SFIT_JOIN_NEVER},
+    {&sfit_command_list, SFIT_JOIN_NEVER},
 };
 
 static const sfit_flag common_flags[] = {
@@ -206,7 +211,7 @@ static sfit_status dispatch(int argc, char **argv, sfit_launch *launch, sfit_err
     return sfit_output_finish(&text, SFIT_OK, error);
   }
   SFIT_TRY(find_command(argv[1], &index, error));
-  SFIT_TRY(commands[index].on_team ? sfit_launch_begin(launch, error) : SFIT_OK);
+  SFIT_TRY(sfit_launch_begin(launch, commands[index].joining, error));
   return call_command(commands[index].command, argc - 1, argv + 1, launch, error);
 }
 
@@ -238,7 +243,7 @@ int main(int argc, char **argv) {
   sfit_error error = {{0}};
   const sfit_status status = dispatch(argc, argv, &launch, &error);
   const bool together = sfit_launch_meet(&launch, status != SFIT_OK);
-  if (status != SFIT_OK && (launch.rank == 0 || !together)) {
+  if (status != SFIT_OK && (sfit_team_rank(launch.team) == 0 || !together)) {
     sfit_terminal_error(error.message);
   }
   sfit_launch_end(&launch, together, exit_status(status));

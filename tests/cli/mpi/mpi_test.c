@@ -130,6 +130,27 @@ Test(ranks, end_together_on_bad_input) {
   MUST_RUN("test ! -e runs/experiment");
 }
 
+Test(launcher, a_script_may_check_and_then_run) {
+  test_write_experiment(TEST_CHAIN, 20);
+  MUST_RUN(MPIEXEC " -n 2 sh -c 'sfit check experiment.yaml && " RUN " --output many'");
+  cr_assert(test_number("many", "ranks") == 2);
+}
+
+Test(launcher, variables_that_lead_nowhere_name_the_cure) {
+  test_write_experiment(TEST_CHAIN, 20);
+  MUST_FAIL(2, "SFIT_MPI=off", "SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=1 " RUN);
+  MUST_FAIL(2, "SFIT_MPI=off", "PMI_SIZE=2 PMI_RANK=1 PMI_FD=99 " RUN);
+  ASSERT_HOLDS(test_shell(MPIEXEC " -n 2 sh -c '" RUN " && " RUN "'").err, "SFIT_MPI=off");
+  MUST_RUN("SFIT_MPI=off SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=1 " RUN);
+}
+
+Test(launcher, a_rank_does_not_wait_for_ever_for_the_others) {
+  test_write_experiment(TEST_CHAIN, 20);
+  const test_result result = test_shell(MPIEXEC " -n 1 " RUN " : -n 1 true");
+  cr_assert(result.status != 0 && result.status != 124, "status %d", result.status);
+  ASSERT_HOLDS(result.err, "SFIT_MPI=off");
+}
+
 #define SAVING RUN " --set optimizer.checkpoint_seconds=0"
 
 // The first rank writes, and halfway through that sends the last a signal. MPI's own start writes
