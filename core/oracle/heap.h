@@ -25,6 +25,13 @@ static inline bool sfit_heap_before(sfit_heap_entry a, sfit_heap_entry b) {
   return a.major != b.major ? a.major < b.major : a.minor < b.minor;
 }
 
+// The same order, for qsort.
+static inline int sfit_heap_compare(const void *a, const void *b) {
+  const sfit_heap_entry *first = a;
+  const sfit_heap_entry *second = b;
+  return sfit_heap_before(*second, *first) - sfit_heap_before(*first, *second);
+}
+
 static inline void sfit_heap_push(sfit_heap *heap, sfit_heap_entry entry) {
   size_t i = heap->count++;
   for (; i > 0 && sfit_heap_before(entry, heap->entries[(i - 1) / 2]); i = (i - 1) / 2) {

@@ -147,6 +147,11 @@ static sfit_status expected(const void *self, sfit_context *context, sfit_exampl
   return sfit_chain_rescaled(self, context, batch, count, true);
 }
 
+static sfit_status argmax(const void *self, sfit_context *context, const sfit_example *example,
+                          int32_t *output) {
+  return sfit_chain_viterbi(self, context, example, 1, output, &(size_t){0});
+}
+
 // A label's probability is its part's expected count.
 static sfit_status marginals(const void *self, sfit_context *context, const sfit_example *example,
                              double *probabilities) {
@@ -186,10 +191,11 @@ const sfit_structure sfit_chain_sequence = {
     .parts = parts,
     .log_partition = log_partition,
     .expected = expected,
-    .argmax = sfit_chain_viterbi,
+    .argmax = argmax,
     .log_count = sfit_chain_log_count,
     .outputs = sfit_chain_outputs,
     .prepare = prepare,
     .marginals = marginals,
+    .top_k = sfit_chain_viterbi,
     .sample = sfit_chain_sample,
 };

@@ -71,7 +71,7 @@ void sfit_chain_in_logs(const sfit_chain *chain, const sfit_chain_prepared *prep
 sfit_status sfit_chain_sample(const void *self, sfit_context *context, const sfit_example *example,
                               size_t count, int32_t *outputs);
 sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sfit_example *example,
-                               int32_t *output);
+                               size_t k, int32_t *outputs, size_t *found);
 
 // Sets `forbidden` from the labels' names.
 sfit_status sfit_chain_read_scheme(sfit_problem *problem, sfit_chain *chain);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The best sequence of labels:
+// The best sequences of labels:
 //
 //   best_t[j] = item_t[j] + max_i (best_t-1[i] + step_t[i][j])
 //
 // No back-pointers are kept, which leaves the forward pass a plain vector maximum. The way back
 // finds the best i again for the one j that it needs.
 #include "structures/chain/chain.h"
+#include "structures/decisions.h"
 
 #include <math.h>
 
@@ -23,8 +24,38 @@ static const double *steps_into(const sfit_chain *chain, const sfit_chain_prepar
   return room;
 }
 
+// Step s decides the label of the item s places before the last.
+typedef struct way_back {
+  sfit_decisions decisions;
+  const sfit_chain *chain;
+  const sfit_chain_prepared *prepared;
+  const sfit_example *example;
+  const double *best; // [items][width]
+} way_back;
+
+static size_t label_scores(sfit_decisions *decisions, size_t step, const int32_t *output,
+                           double *scores) {
+  const way_back *self = (const way_back *)decisions;
+  if (step == decisions->variables) {
+    return 0;
+  }
+  const sfit_chain *chain = self->chain;
+  const size_t t = decisions->variables - 1 - step;
+  for (size_t i = 0; i < chain->labels; i++) {
+    scores[i] = self->best[t * chain->width + i] +
+                (step == 0 ? 0
+                           : sfit_chain_step(chain, self->prepared, self->example, t + 1, i,
+                                             (size_t)output[t + 1]));
+  }
+  return chain->labels;
+}
+
+static void take_label(sfit_decisions *decisions, size_t step, size_t label, int32_t *output) {
+  output[decisions->variables - 1 - step] = (int32_t)label;
+}
+
 sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sfit_example *example,
-                               int32_t *output) {
+                               size_t k, int32_t *outputs, size_t *found) {
   const sfit_chain *chain = self;
   const sfit_chain_prepared *prepared = context->prepared;
   const sfit_kernels *kernels = sfit_kernels_active();
@@ -42,21 +73,17 @@ sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sf
                          chain->labels, width);
     }
   }
-  for (size_t t = example->items, next = 0; t-- > 0;) {
-    const bool last = t + 1 == example->items;
-    double top = -INFINITY;
-    size_t label = 0;
-    for (size_t i = 0; i < chain->labels; i++) {
-      const double score = best[t * width + i] +
-                           (last ? 0 : sfit_chain_step(chain, prepared, example, t + 1, i, next));
-      label = score > top ? i : label;
-      top = score > top ? score : top;
-    }
-    if (top == -INFINITY) {
-      return sfit_chain_impossible(context);
-    }
-    output[t] = (int32_t)label;
-    next = label;
+  bool possible = false;
+  for (size_t j = 0; j < chain->labels; j++) {
+    possible |= best[(example->items - 1) * width + j] > -INFINITY;
   }
-  return SFIT_OK;
+  if (!possible) {
+    return sfit_chain_impossible(context);
+  }
+  way_back back = {{example->items, example->items, chain->labels, label_scores, take_label},
+                   chain,
+                   prepared,
+                   example,
+                   best};
+  return sfit_decisions_top_k(&back.decisions, context, k, outputs, found);
 }

@@ -3,6 +3,7 @@
 // rest multiplies those probabilities, and so cannot overflow.
 #include "structures/pairwise/junction.h"
 
+#include "structures/decisions.h"
 #include "structures/pairwise/subsets.h"
 
 #include <string.h>
@@ -206,29 +207,50 @@ sfit_status sfit_junction_sum(sfit_junction_work *work, sfit_context *context,
   return SFIT_OK;
 }
 
-// Sets the labels from the roots down: each by a draw if there is a `random` source, or else to
-// its better value.
-static void choose_down(const sfit_junction_work *work, sfit_context *random, int32_t *output) {
-  for (size_t c = work->tree->count; c-- > 0;) {
-    const sfit_clique *clique = &work->tree->cliques[c];
-    const double *off = work->cells + clique->first;
-    for (size_t a = 0; a < clique->width; a++) {
-      off += (size_t)output[clique->separator[a]] << a;
-    }
-    const double on = off[sfit_subset_count(clique->width)];
-    output[clique->label] = on > (random != NULL ? random->uniform(random) : *off);
+// The cell of the clique's label being `on` or off, given the labels of its separator.
+static double cell_given(const sfit_junction_work *work, const sfit_clique *clique,
+                         const int32_t *output, bool on) {
+  size_t cell = clique->first + on * sfit_subset_count(clique->width);
+  for (size_t a = 0; a < clique->width; a++) {
+    cell += (size_t)output[clique->separator[a]] << a;
   }
+  return work->cells[cell];
 }
 
-sfit_status sfit_junction_argmax(const sfit_junction *tree, sfit_context *context,
-                                 const sfit_example *example, int32_t *output) {
-  sfit_junction_work work = {.tree = tree};
-  SFIT_TRY(reserve(&work, context, false));
-  if (pass_up(&work, example, true) == -INFINITY) {
+// The labels are decided from the roots down, the last clique's first.
+typedef struct way_down {
+  sfit_decisions decisions;
+  sfit_junction_work work;
+} way_down;
+
+static const sfit_clique *clique_at(const way_down *self, size_t step) {
+  return &self->work.tree->cliques[self->work.tree->count - 1 - step];
+}
+
+static size_t value_scores(sfit_decisions *decisions, size_t step, const int32_t *output,
+                           double *scores) {
+  const way_down *self = (const way_down *)decisions;
+  if (step == decisions->variables) {
+    return 0;
+  }
+  scores[0] = cell_given(&self->work, clique_at(self, step), output, false);
+  scores[1] = cell_given(&self->work, clique_at(self, step), output, true);
+  return 2;
+}
+
+static void take_value(sfit_decisions *decisions, size_t step, size_t value, int32_t *output) {
+  output[clique_at((const way_down *)decisions, step)->label] = (int32_t)value;
+}
+
+sfit_status sfit_junction_top_k(const sfit_junction *tree, sfit_context *context,
+                                const sfit_example *example, size_t k, int32_t *outputs,
+                                size_t *found) {
+  way_down down = {{tree->count, tree->count, 2, value_scores, take_value}, {.tree = tree}};
+  SFIT_TRY(reserve(&down.work, context, false));
+  if (pass_up(&down.work, example, true) == -INFINITY) {
     return SFIT_PAIRWISE_NONE_ALLOWED(context->error);
   }
-  choose_down(&work, NULL, output);
-  return SFIT_OK;
+  return sfit_decisions_top_k(&down.decisions, context, k, outputs, found);
 }
 
 sfit_status sfit_junction_sample(const sfit_junction *tree, sfit_context *context,
@@ -238,8 +260,11 @@ sfit_status sfit_junction_sample(const sfit_junction *tree, sfit_context *contex
   if (pass_up(&work, example, false) == -INFINITY) {
     return SFIT_PAIRWISE_NONE_ALLOWED(context->error);
   }
-  for (size_t i = 0; i < count; i++) {
-    choose_down(&work, context, outputs + i * tree->count);
+  for (int32_t *output = outputs; output < outputs + count * tree->count; output += tree->count) {
+    for (size_t c = tree->count; c-- > 0;) {
+      const sfit_clique *clique = &tree->cliques[c];
+      output[clique->label] = cell_given(&work, clique, output, true) > context->uniform(context);
+    }
   }
   return SFIT_OK;
 }

@@ -50,8 +50,9 @@ typedef enum sfit_pairwise_goal {
 
 sfit_status sfit_junction_sum(sfit_junction_work *work, sfit_context *context,
                               sfit_example *example, sfit_pairwise_goal goal);
-sfit_status sfit_junction_argmax(const sfit_junction *tree, sfit_context *context,
-                                 const sfit_example *example, int32_t *output);
+sfit_status sfit_junction_top_k(const sfit_junction *tree, sfit_context *context,
+                                const sfit_example *example, size_t k, int32_t *outputs,
+                                size_t *found);
 sfit_status sfit_junction_sample(const sfit_junction *tree, sfit_context *context,
                                  const sfit_example *example, size_t count, int32_t *outputs);
 

@@ -69,8 +69,8 @@ static sfit_status create_model(sfit_problem *problem, const sfit_setting *graph
   SFIT_TRY(sfit_graph_read(problem, graph, &model->graph));
   if (sweeps > 0) {
     model->sweeps = sweeps;
-    problem->absent = SFIT_OP_LOG_PARTITION | SFIT_OP_COVARIANCE;
-    problem->approximate = SFIT_OP_ARGMAX | SFIT_OP_MARGINALS | SFIT_OP_TOP_K | SFIT_OP_SAMPLE;
+    problem->absent = SFIT_OP_LOG_PARTITION | SFIT_OP_COVARIANCE | SFIT_OP_TOP_K;
+    problem->approximate = SFIT_OP_ARGMAX | SFIT_OP_MARGINALS | SFIT_OP_SAMPLE;
     SFIT_TRY(sfit_gibbs_plan(problem, model));
   } else {
     SFIT_TRY(sfit_junction_plan(problem, &model->graph, &model->junction));
@@ -172,10 +172,16 @@ static sfit_status covariance_product(const void *self, sfit_context *context,
   return sum(self, context, batch, count, SFIT_PAIRWISE_COVARIANCE);
 }
 
+static sfit_status top_k(const void *self, sfit_context *context, const sfit_example *example,
+                         size_t k, int32_t *outputs, size_t *found) {
+  const sfit_pairwise_model *model = self;
+  return sfit_junction_top_k(model->junction, context, example, k, outputs, found);
+}
+
 static sfit_status argmax(const void *self, sfit_context *context, const sfit_example *example,
                           int32_t *output) {
   const sfit_pairwise_model *model = self;
-  return model->junction != NULL ? sfit_junction_argmax(model->junction, context, example, output)
+  return model->junction != NULL ? top_k(self, context, example, 1, output, &(size_t){0})
                                  : sfit_gibbs_argmax(model, context, example, output);
 }
 
@@ -226,8 +232,8 @@ static sfit_status pseudolikelihood(const void *self, sfit_context *context,
   .size = sizeof(sfit_structure), .task = SFIT_TASK_LABEL_SET, .option_size = sizeof(sfit_option), \
   .parts = list_parts, .log_partition = log_partition, .expected = expected, .argmax = argmax,     \
   .log_count = sfit_walk_log_count, .outputs = sfit_walk_outputs, .prepare = prepare,              \
-  .marginals = marginals, .sample = sample, .covariance_product = covariance_product,              \
-  .pseudolikelihood = pseudolikelihood
+  .marginals = marginals, .top_k = top_k, .sample = sample,                                        \
+  .covariance_product = covariance_product, .pseudolikelihood = pseudolikelihood
 
 const sfit_structure sfit_pairwise = {
     .name = "pairwise",

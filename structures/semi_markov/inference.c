@@ -243,33 +243,33 @@ sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
   return SFIT_OK;
 }
 
-// `count` draws with `random`, or else the best.
-static sfit_status decode(const sfit_segment_model *model, sfit_context *context,
-                          const sfit_example *example, sfit_context *random, size_t count,
-                          int32_t *outputs) {
+sfit_status sfit_segments_top_k(const void *self, sfit_context *context,
+                                const sfit_example *example, size_t k, int32_t *outputs,
+                                size_t *found) {
+  const sfit_segment_model *model = self;
   sfit_lattice lattice;
   SFIT_TRY(reserve(model, context, example->items, &lattice));
   load(model, example, &lattice);
-  if (random != NULL) {
-    sfit_lattice_sum_logs(&lattice, false);
-  } else {
-    sfit_lattice_maximize(&lattice);
-  }
-  if (lattice.log_z == -INFINITY) {
-    return NONE_ALLOWED(context->error);
-  }
-  for (size_t i = 0; i < count; i++) {
-    sfit_lattice_trace(&lattice, &model->spelling, random, outputs + i * example->items);
-  }
-  return SFIT_OK;
+  sfit_lattice_maximize(&lattice);
+  sfit_segment_decisions back = sfit_lattice_decisions(&lattice, &model->spelling);
+  return lattice.log_z > -INFINITY
+             ? sfit_decisions_top_k(&back.decisions, context, k, outputs, found)
+             : NONE_ALLOWED(context->error);
 }
 
 sfit_status sfit_segments_argmax(const void *self, sfit_context *context,
                                  const sfit_example *example, int32_t *output) {
-  return decode(self, context, example, NULL, 1, output);
+  return sfit_segments_top_k(self, context, example, 1, output, &(size_t){0});
 }
 
 sfit_status sfit_segments_sample(const void *self, sfit_context *context,
                                  const sfit_example *example, size_t count, int32_t *outputs) {
-  return decode(self, context, example, context, count, outputs);
+  const sfit_segment_model *model = self;
+  sfit_lattice lattice;
+  SFIT_TRY(reserve(model, context, example->items, &lattice));
+  load(model, example, &lattice);
+  sfit_lattice_sum_logs(&lattice, false);
+  sfit_segment_decisions back = sfit_lattice_decisions(&lattice, &model->spelling);
+  return lattice.log_z > -INFINITY ? sfit_decisions_sample(&back.decisions, context, count, outputs)
+                                   : NONE_ALLOWED(context->error);
 }

@@ -11,6 +11,7 @@
 #ifndef SFIT_STRUCTURES_SEMI_MARKOV_LATTICE_H
 #define SFIT_STRUCTURES_SEMI_MARKOV_LATTICE_H
 
+#include "structures/decisions.h"
 #include "structures/semi_markov/segments.h"
 
 // A number for each term of that score.
@@ -53,9 +54,18 @@ void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts);
 
 // Sets `log_z` to the best segmentation's score.
 void sfit_lattice_maximize(sfit_lattice *lattice);
-// After that, writes the best segmentation. Or, after sfit_lattice_sum_logs without counts, writes
-// one drawn with `random`. `log_z` must be finite.
-void sfit_lattice_trace(const sfit_lattice *lattice, const sfit_spelling *spelling,
-                        sfit_context *random, int32_t *output);
+
+// The decisions that build a segmentation from its end: a segment's type, then its length.
+typedef struct sfit_segment_decisions {
+  sfit_decisions decisions;
+  const sfit_lattice *lattice;
+  const sfit_spelling *spelling;
+  size_t end; // of the segment being decided
+  size_t type;
+} sfit_segment_decisions;
+
+// After sfit_lattice_maximize, or sfit_lattice_sum_logs without counts. `log_z` must be finite.
+sfit_segment_decisions sfit_lattice_decisions(const sfit_lattice *lattice,
+                                              const sfit_spelling *spelling);
 
 #endif

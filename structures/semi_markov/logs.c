@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The lattice in log space: the sum for extreme scores, the best segmentation, and samples.
+// The lattice in log space: the sum for extreme scores, the best segmentations, and samples.
 #include "core/base/logspace.h"
 #include "core/base/memory.h"
 #include "structures/semi_markov/lattice.h"
@@ -126,31 +126,38 @@ void sfit_lattice_maximize(sfit_lattice *lattice) {
   forward(lattice, true);
 }
 
-static size_t choose(const double *terms, size_t count, sfit_context *random) {
-  if (random != NULL) {
-    const double total = sfit_log_sum(terms, count);
-    double left = random->uniform(random);
-    for (size_t i = 0; i < count; i++) {
-      left -= exp(terms[i] - total);
-      if (left < 0) {
-        return i;
-      }
-    }
+static size_t score_options(sfit_decisions *decisions, size_t step, const int32_t *output,
+                            double *scores) {
+  (void)output;
+  sfit_segment_decisions *self = (sfit_segment_decisions *)decisions;
+  const sfit_lattice *lattice = self->lattice;
+  if (step == 0) {
+    self->end = lattice->items;
+    memcpy(scores, lattice->leave + (self->end - 1) * lattice->types,
+           lattice->types * sizeof *scores);
+    return lattice->types;
   }
-  return largest(terms, count);
+  if (step % 2 == 1) {
+    return leave_terms(lattice, self->end - 1, self->type, scores);
+  }
+  return self->end > 0 ? enter_terms(lattice, self->end, self->type, scores) : 0;
 }
 
-void sfit_lattice_trace(const sfit_lattice *lattice, const sfit_spelling *spelling,
-                        sfit_context *random, int32_t *output) {
-  double *terms = lattice->open;
-  size_t end = lattice->items;
-  size_t type = choose(lattice->leave + (end - 1) * lattice->types, lattice->types, random);
-  while (end > 0) {
-    const size_t length = 1 + choose(terms, leave_terms(lattice, end - 1, type, terms), random);
-    end -= length;
-    sfit_spelling_write(spelling, (sfit_segment){end, length, type}, output);
-    if (end > 0) {
-      type = choose(terms, enter_terms(lattice, end, type, terms), random);
-    }
+static void take_option(sfit_decisions *decisions, size_t step, size_t option, int32_t *output) {
+  sfit_segment_decisions *self = (sfit_segment_decisions *)decisions;
+  if (step % 2 == 0) {
+    self->type = option;
+    return;
   }
+  self->end -= option + 1;
+  sfit_spelling_write(self->spelling, (sfit_segment){self->end, option + 1, self->type}, output);
+}
+
+sfit_segment_decisions sfit_lattice_decisions(const sfit_lattice *lattice,
+                                              const sfit_spelling *spelling) {
+  return (sfit_segment_decisions){.decisions = {lattice->items, 2 * lattice->items,
+                                                sfit_max(lattice->types, lattice->longest),
+                                                score_options, take_option},
+                                  .lattice = lattice,
+                                  .spelling = spelling};
 }

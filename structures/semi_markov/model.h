@@ -36,6 +36,9 @@ sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
                                     const sfit_example *example, double *probabilities);
 sfit_status sfit_segments_argmax(const void *self, sfit_context *context,
                                  const sfit_example *example, int32_t *output);
+sfit_status sfit_segments_top_k(const void *self, sfit_context *context,
+                                const sfit_example *example, size_t k, int32_t *outputs,
+                                size_t *found);
 sfit_status sfit_segments_sample(const void *self, sfit_context *context,
                                  const sfit_example *example, size_t count, int32_t *outputs);
 

@@ -294,5 +294,6 @@ const sfit_structure sfit_semi_markov = {
     .outputs = walk_outputs,
     .learn = learn,
     .marginals = sfit_segments_marginals,
+    .top_k = sfit_segments_top_k,
     .sample = sfit_segments_sample,
 };

@@ -36,12 +36,6 @@ typedef struct changes {
   size_t each;
 } changes;
 
-static int by_priority(const void *a, const void *b) {
-  const sfit_heap_entry *first = a;
-  const sfit_heap_entry *second = b;
-  return sfit_heap_before(*second, *first) - sfit_heap_before(*first, *second);
-}
-
 static sfit_status list_changes(const sfit_softmax_shape *shape, sfit_context *context,
                                 const sfit_example *example, const int32_t *best, size_t k,
                                 changes *found) {
@@ -65,7 +59,7 @@ static sfit_status list_changes(const sfit_softmax_shape *shape, sfit_context *c
     }
   }
   if (found->each > 0) {
-    qsort(found->list, found->rows, found->each * sizeof(sfit_heap_entry), by_priority);
+    qsort(found->list, found->rows, found->each * sizeof(sfit_heap_entry), sfit_heap_compare);
   }
   return SFIT_OK;
 }
