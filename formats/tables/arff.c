@@ -65,7 +65,8 @@ static token take(arff_state *self) {
     end++;
   }
   self->at = end;
-  return (token){{line + start, end - start}, 0};
+  const bool gap = first == '?' && end == start + 1; // in quotes it is a value
+  return (token){{gap ? sfit_sheet_gap : line + start, end - start}, 0};
 }
 
 static bool is_value(token found) {
@@ -94,8 +95,10 @@ static sfit_status refuse(const sfit_sheet *sheet, const char *message, sfit_err
                      self->open_quote ? "a quote is never closed; close it" : message);
 }
 
+// MEKA's options follow a colon in the relation's name.
 static void read_relation(sfit_sheet *sheet) {
-  for (const char *at = sheet->row.text; (at = strstr(at, "-C")) != NULL; at += 2) {
+  for (const char *at = strchr(sheet->row.text, ':'); at != NULL && (at = strstr(at, "-C")) != NULL;
+       at += 2) {
     const char *number = at + 2 + strspn(at + 2, " \t");
     const bool negative = *number == '-';
     const sfit_span digits = {number + negative, strspn(number + negative, "0123456789")};
@@ -147,7 +150,7 @@ static sfit_status read_attribute(sfit_sheet *sheet, sfit_error *error) {
 }
 
 static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
-  sheet->missing = "?";
+  sheet->missing = sfit_sheet_gap;
   for (;;) {
     token first;
     SFIT_TRY(next_line(sheet, &first, error));
@@ -183,7 +186,7 @@ static sfit_status set_cell(sfit_sheet *sheet, size_t column, sfit_span value, s
   sheet->cells[column] = value;
   if (heading->values.count > 0 &&
       sfit_names_find(&heading->values, value.text, value.length) == SFIT_NO_ID &&
-      !sfit_span_is(value, sheet->missing)) {
+      value.text != sfit_sheet_gap) {
     return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
                        "'%.*s' is not a value of the attribute '%s'; add it to its @attribute line",
                        SFIT_SHOWN(value), heading->name);
@@ -272,7 +275,7 @@ static void stop(sfit_sheet *sheet) {
 // ---- Writing back ----
 
 static void append_value(sfit_span value, sfit_buffer *text) {
-  bool plain = value.length > 0;
+  bool plain = value.length > 0 && !sfit_span_is(value, "?");
   for (size_t i = 0; i < value.length; i++) {
     plain &= !ends_word(value.text[i]) && strchr("'\"\\", value.text[i]) == NULL;
   }
@@ -353,7 +356,10 @@ static void write_header(const sfit_reader *reader, sfit_span header,
   sfit_buffer_free(&name);
 }
 
-static const sfit_sheet_format sheet_format = {sizeof(arff_state), read_header, read_row, stop};
+static const sfit_sheet_format sheet_format = {.state_bytes = sizeof(arff_state),
+                                               .read_header = read_header,
+                                               .read_row = read_row,
+                                               .stop = stop};
 
 const sfit_file_format sfit_format_arff = {
     .info = {.name = "arff",

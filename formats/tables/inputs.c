@@ -175,7 +175,7 @@ static sfit_status read_input(sfit_reader *reader, sfit_input *input, sfit_span 
     double number = 0;
     SFIT_TRY(read_number(reader, input, &number, error));
     sfit_reader_put(reader, input->ids[column->crossed ? k : 0], number);
-  } else if (sheet->missing == NULL || !sfit_span_is(cell, sheet->missing)) {
+  } else if (cell.text != sfit_sheet_gap) {
     const sfit_span crossing = column->crossed ? candidate : (sfit_span){0};
     sfit_reader_put(reader, find_category(reader, spell(reader, column->name, cell, crossing)), 1);
   }

@@ -173,6 +173,15 @@ static sfit_status take_list(sfit_roles *roles, const sfit_value *entries, unsig
       }
       entry = name;
     }
+    if (mark == CATEGORY && entry->kind == SFIT_VALUE_MAP) {
+      const sfit_value *name = sfit_value_get(entry, "column");
+      if (name == NULL || entry->count != 1U + (sfit_value_text(entry, "base", NULL) != NULL)) {
+        return SFIT_REFUSE(error, entry->place,
+                           "this entry of features.categorical is malformed; write a column's "
+                           "name, or {column: NAME, base: VALUE}");
+      }
+      entry = name;
+    }
     SFIT_TRY(take_entry(roles, entry, only, mark, list, error));
   }
   return SFIT_OK;
@@ -264,8 +273,7 @@ sfit_status sfit_roles_cell(const sfit_roles *roles, sfit_role role, sfit_span *
   const sfit_sheet *sheet = roles->sheet;
   const size_t column = roles->columns[role];
   *cell = column != SFIT_NONE ? sheet->cells[column] : (sfit_span){0};
-  if (column != SFIT_NONE &&
-      (cell->length == 0 || (sheet->missing != NULL && sfit_span_is(*cell, sheet->missing)))) {
+  if (column != SFIT_NONE && (cell->length == 0 || cell->text == sfit_sheet_gap)) {
     return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
                        "column '%s' is empty here; every row needs its %s",
                        sheet->headings[column].name, sfit_role_keys[role]);

@@ -4,12 +4,21 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 
+const char sfit_sheet_gap[] = "?";
+
 sfit_status sfit_sheet_start(sfit_sheet *sheet, sfit_error *error) {
   sheet->state = sfit_allocate(1, sheet->format->state_bytes);
   if (sheet->state == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   sheet->weight = 1;
+  sheet->missing_texts = sfit_value_get(sheet->data, "missing");
+  for (size_t i = 0; i < sfit_entry_count(sheet->missing_texts); i++) {
+    if (sfit_entry_at(sheet->missing_texts, i)->text == NULL) {
+      return SFIT_REFUSE(error, sheet->missing_texts->place,
+                         "data.missing is no list of texts; write it as [NA, \"\", -999]");
+    }
+  }
   SFIT_TRY(sheet->format->read_header(sheet, error));
   sheet->cells = sfit_allocate(sheet->width, sizeof *sheet->cells);
   sheet->listed = sfit_allocate(sheet->width, sizeof *sheet->listed);
@@ -71,7 +80,8 @@ sfit_status sfit_sheet_add_heading(sfit_sheet *sheet, sfit_span name, sfit_error
     free(copy);
     return SFIT_OUT_OF_MEMORY(error);
   }
-  sheet->headings[sheet->width++] = (sfit_heading){.name = copy};
+  sheet->headings[sheet->width] = (sfit_heading){.name = copy, .cell = sheet->width + 1};
+  sheet->width++;
   return SFIT_OK;
 }
 
@@ -94,7 +104,7 @@ sfit_span sfit_sheet_omitted(const sfit_sheet *sheet, size_t column) {
 
 sfit_place sfit_sheet_place(const sfit_sheet *sheet, size_t column) {
   return (sfit_place){sfit_lines_name(sheet->lines), sheet->line,
-                      column != SFIT_NONE ? column + 1 : 0};
+                      column != SFIT_NONE ? sheet->headings[column].cell : 0};
 }
 
 // Spreadsheets may write a decimal comma, and typeset tables the minus sign U+2212.
@@ -123,6 +133,65 @@ bool sfit_sheet_number(const sfit_sheet *sheet, size_t column, double *number) {
   const sfit_span cell = sheet->cells[column];
   return (!sheet->decimal_comma && sfit_number_parse(cell.text, cell.length, number)) ||
          parse_local(cell, sheet->decimal_comma, number);
+}
+
+// A listed number stands for every way to write it: -999 for -999.0 too.
+static bool is_listed_as_missing(const sfit_sheet *sheet, size_t column) {
+  double number = 0;
+  double listed = 0;
+  for (size_t i = 0; i < sfit_entry_count(sheet->missing_texts); i++) {
+    const char *text = sfit_entry_at(sheet->missing_texts, i)->text;
+    if (sfit_span_is(sheet->cells[column], text) ||
+        (sfit_number_parse(text, strlen(text), &listed) &&
+         sfit_sheet_number(sheet, column, &number) && number == listed)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool sfit_sheet_is_missing(const sfit_sheet *sheet, size_t column) {
+  static const char *const usual[] = {"NA",  "N/A",  "n/a",  "#N/A", "<NA>", "NaN",
+                                      "nan", "NULL", "null", "?",    "."};
+  const sfit_span cell = sheet->cells[column];
+  if (cell.text == sfit_sheet_gap) {
+    return true;
+  }
+  if (sheet->missing_texts != NULL || sheet->missing != NULL) {
+    return is_listed_as_missing(sheet, column);
+  }
+  if (cell.length == 0 || cell.length > 4 || sfit_is_digit(cell.text[cell.length - 1])) {
+    return cell.length == 0;
+  }
+  for (size_t i = 0; i < SFIT_COUNT_OF(usual); i++) {
+    if (cell.text[0] == usual[i][0] && sfit_span_is(cell, usual[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool sfit_sheet_is_total(const sfit_sheet *sheet) {
+  static const char *const words[] = {"total", "totals", "grand total", "subtotal", "sum"};
+  size_t c = 0;
+  while (c + 1 < sheet->width && sheet->cells[c].length == 0) {
+    c++;
+  }
+  sfit_span word = sheet->cells[c];
+  word.length -= word.length > 0 && word.text[word.length - 1] == ':';
+  for (size_t i = 0; word.length > 0 && word.text[0] > '9' && i < SFIT_COUNT_OF(words); i++) {
+    if (sfit_span_is_keyword(word, words[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void sfit_sheet_leave_out(sfit_sheet *sheet, sfit_count_kind reason) {
+  sheet->counts.of[reason]++;
+  if (sheet->on_left_out != NULL) {
+    sheet->on_left_out(sheet->context, sheet->row);
+  }
 }
 
 bool sfit_sheet_truth(const sfit_sheet *sheet, size_t column, bool *truth) {

@@ -3,6 +3,7 @@
 #ifndef SFIT_FORMATS_TABLES_SHEET_H
 #define SFIT_FORMATS_TABLES_SHEET_H
 
+#include "formats/counts.h"
 #include "formats/format.h"
 
 #define SFIT_AMBIGUOUS (SIZE_MAX - 1) // in place of a column: several have the name
@@ -11,6 +12,7 @@ typedef struct sfit_heading {
   char *name;        // may be empty
   bool category;     // the file declares it one
   sfit_names values; // those that the file declares, if any
+  size_t cell;       // its place in a row of the file, from 1
 } sfit_heading;
 
 // Set the first group, and zero the rest.
@@ -20,6 +22,9 @@ typedef struct sfit_sheet {
   const sfit_value *data;   // the settings
   const sfit_names *wanted; // names that stand in the header
   size_t least_width;       // of a line that can be the header
+  // If not null, it is called with each row of data that is left out.
+  void (*on_left_out)(void *context, sfit_span row);
+  void *context;
 
   size_t width;
   sfit_heading *headings; // [width]
@@ -31,18 +36,26 @@ typedef struct sfit_sheet {
   size_t header_line;
   bool numbered; // the file has no header, and its columns are named from 0
   char delimiter;
+  char quote; // or 0
   bool decimal_comma;
-  const char *missing;   // the text of a cell with no value, or null
-  ptrdiff_t label_count; // MEKA's -C: the first so many columns, or if negative the last
+  const char *missing;             // the format's own mark of a cell with no value, or null
+  const sfit_value *missing_texts; // data.missing, or null
+  ptrdiff_t label_count;           // MEKA's -C: the first so many columns, or if negative the last
 
   // The present row.
   sfit_span row; // as the file has it; its text is null at the end
   size_t line;
   sfit_span *cells; // [width], trimmed
   double weight;
-  bool sparse;    // only the `listed` cells differ from their column's first value, or 0
-  size_t *listed; // [width]
+  bool after_blank; // an empty row lies between it and the row before
+  bool sparse;      // only the `listed` cells differ from their column's first value, or 0
+  size_t *listed;   // [width]
   size_t listed_count;
+
+  sfit_counts counts;
+  // After a refusal: whether data.quote, or data.row_names, may cure it.
+  bool bare_quotes;
+  bool short_header;
 
   void *state; // the format's
   sfit_buffer scratch;
@@ -54,6 +67,11 @@ typedef struct sfit_sheet_format {
   sfit_status (*read_row)(sfit_sheet *sheet, sfit_error *error);
   void (*stop)(sfit_sheet *sheet); // may be null
 } sfit_sheet_format;
+
+extern const sfit_sheet_format sfit_sheet_delimited;
+
+// The text of a cell that its format marks as having no value. It is known by its address.
+extern const char sfit_sheet_gap[];
 
 // Reads the header. Free the sheet, also after a failure.
 sfit_status sfit_sheet_start(sfit_sheet *sheet, sfit_error *error);
@@ -73,6 +91,14 @@ sfit_span sfit_sheet_omitted(const sfit_sheet *sheet, size_t column);
 
 // A cell of the present row, or with SFIT_NONE the row. Cells count from 1.
 sfit_place sfit_sheet_place(const sfit_sheet *sheet, size_t column);
+// Whether a cell has no value: by its format's mark, by data.missing or, without either, by being
+// empty or a usual text such as NA.
+bool sfit_sheet_is_missing(const sfit_sheet *sheet, size_t column);
+// Whether the first filled cell of the present row is a word such as "Total".
+bool sfit_sheet_is_total(const sfit_sheet *sheet);
+// Counts the present row as left out.
+void sfit_sheet_leave_out(sfit_sheet *sheet, sfit_count_kind reason);
+
 // Each is false for a cell of another kind. Truth is true/false or yes/no; a bit is that, y/n or a
 // number that is 0 or 1.
 bool sfit_sheet_number(const sfit_sheet *sheet, size_t column, double *number);

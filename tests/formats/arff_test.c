@@ -23,6 +23,7 @@ Test(arff, dense_and_sparse_rows_agree) {
 Test(arff, labels_come_from_meka_or_mulan) {
   ASSERT_LISTS("1 1 [c:0]\n", "format: arff", PLAIN, "@relation 'r: -C 2'\n" BITS);
   ASSERT_LISTS("1 0 [a]\n", "format: arff", PLAIN, "@relation 'r: -C -2 -split 1'\n" BITS);
+  ASSERT_LISTS("0 [a b]\n", "format: arff", PLAIN, "@relation 'r-weka.Normalize -C 2'\n" BITS);
   test_write("labels.xml", "<labels><label name='c'><label name='b'/></label></labels>");
   ASSERT_LISTS("1 0 [a]\n", "format: arff, label_set: labels.xml", PLAIN,
                "@relation 'r: -C 2'\n" BITS);

@@ -34,6 +34,28 @@ Test(csv, quoted_cells_hold_separators_quotes_and_line_ends) {
               "\"wind\nspeed\",hue,y,predicted\n2,\"a,\"\"b\"\"\n\nc\",\"p,q\",\"p,q\"\n");
 }
 
+Test(csv, bare_quotes_need_their_key) {
+  const char *tokens = "hue\ty\nsaid\ta\n\"\tb\nhello\ta\n\"\tb\n";
+  ASSERT_REFUSES("train:3: a quote here makes one cell of lines that look like rows", CLASSES, HUE,
+                 tokens);
+  ASSERT_LISTS("a [hue=said]\nb [hue=\"]\na [hue=hello]\nb [hue=\"]\n", CLASSES ", quote: none",
+               HUE, tokens);
+  ASSERT_LISTS("a [hue=said]\nb [hue=b\nhello\ta]\n", CLASSES ", quote: '\"'", HUE, tokens);
+  ASSERT_HOLDS(test_listing(TEST_FILES(CLASSES, HUE, "hue\ty\n\"Oh\" he said\ta\n")), "data.quote");
+  ASSERT_TEXT(test_written(TEST_FILES(CLASSES ", quote: \"'\"", HUE, "hue,y\n5\",'p,q'\n")),
+              "hue,y,predicted\n5\",'p,q','p,q'\n");
+}
+
+Test(csv, row_names_without_a_heading_need_their_key) {
+  const char *text = "\"x\",\"y\"\n\"1\",1.5,\"u\"\n\"2\",2.5,\"v\"\n";
+  ASSERT_REFUSES("train:2: this row has 3 cells, but line 1 has 2; set data.row_names", CLASSES,
+                 PLAIN, text);
+  ASSERT_LISTS("u [x:1.5]\nv [x:2.5]\n", CLASSES ", row_names: true", PLAIN, text);
+  ASSERT_LISTS("? [x:4]\n", CLASSES ", row_names: true", PLAIN, text, "x\n4\n");
+  ASSERT_REFUSES("train:2:2: 'z' in column 'x'", CLASSES ", row_names: true", PLAIN,
+                 "x,y\n1,z,u\n");
+}
+
 Test(csv, a_decimal_comma_is_read_when_declared) {
   ASSERT_LISTS("a [x:1.5]\n", CLASSES ", decimal: ','", PLAIN, "x;y\n1,5;a\n");
   ASSERT_LISTS("a [0:1.5 1:2.5]\n", "format: csv, header: false, label: 2, decimal: ','", PLAIN,
