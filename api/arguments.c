@@ -38,11 +38,8 @@ static sfit_status add_labels(const char *const *labels, size_t count, sfit_name
 sfit_status sfit_check_shape(sfit_task task, const char *const *labels, size_t label_count,
                              unsigned more_sources, sfit_vocabulary *vocabulary,
                              sfit_error *error) {
-  static const sfit_source own[SFIT_TASKS] = {[SFIT_TASK_SEQUENCE] = SFIT_SOURCE_ITEM,
-                                              [SFIT_TASK_LABEL_SET] = SFIT_SOURCE_EXAMPLE,
-                                              [SFIT_TASK_CHOICE] = SFIT_SOURCE_CANDIDATE,
-                                              [SFIT_TASK_TREE] = SFIT_SOURCE_ARC};
-  if ((unsigned)task >= SFIT_TASKS) {
+  const sfit_task_type *type = sfit_task_at(task);
+  if (type == NULL) {
     return SFIT_FAIL(error, SFIT_INVALID, "there is no task %d; give a SFIT_TASK_*", (int)task);
   }
   if (more_sources >> SFIT_SOURCES != 0 || (more_sources & 1U << SFIT_SOURCE_CONSTANT) != 0) {
@@ -50,33 +47,32 @@ sfit_status sfit_check_shape(sfit_task task, const char *const *labels, size_t l
                      "`more_sources` is %#x; give 0, or bits such as 1 << SFIT_SOURCE_STEP",
                      more_sources);
   }
-  const bool labelled = task == SFIT_TASK_SEQUENCE || task == SFIT_TASK_LABEL_SET;
+  const bool labelled = sfit_task_has_labels(type);
   if (labelled && (labels == NULL || label_count == 0 || label_count > MOST_VALUES)) {
-    return SFIT_FAIL(error, SFIT_INVALID, "a %s needs labels; give 1 to %d", sfit_task_name(task),
+    return SFIT_FAIL(error, SFIT_INVALID, "a %s needs labels; give 1 to %d", type->name,
                      MOST_VALUES);
   }
   if (!labelled && label_count != 0) {
-    return SFIT_FAIL(error, SFIT_INVALID, "a %s has no labels; give 0", sfit_task_name(task));
+    return SFIT_FAIL(error, SFIT_INVALID, "a %s has no labels; give 0", type->name);
   }
-  vocabulary->task = task;
-  vocabulary->sources = more_sources | 1U << own[task];
+  vocabulary->task = type;
+  vocabulary->sources = more_sources | 1U << type->source;
   return add_labels(labels, label_count, &vocabulary->labels, error);
 }
 
 sfit_status sfit_check_example(const sfit_vocabulary *vocabulary, size_t items,
                                const int32_t *output, sfit_error *error) {
-  const sfit_task task = vocabulary->task;
-  const size_t most = task == SFIT_TASK_LABEL_SET ? 1 : MOST_VALUES;
+  const sfit_task_type *type = vocabulary->task;
+  const size_t most = sfit_task_max_items(type);
   if (items == 0 || items > most) {
     return SFIT_FAIL(error, SFIT_INVALID, "`items` is %zu; a %s has at least 1 and at most %zu",
-                     items, sfit_task_name(task), most);
+                     items, type->name, most);
   }
-  const size_t variables = sfit_task_variables(task, vocabulary->labels.count, items);
-  const size_t values = sfit_task_values(task, vocabulary->labels.count, items);
-  for (size_t v = 0; output != NULL && v < variables; v++) {
-    if (output[v] != SFIT_UNKNOWN && (output[v] < 0 || (size_t)output[v] >= values)) {
+  const sfit_shape shape = type->shape(vocabulary->labels.count, items);
+  for (size_t v = 0; output != NULL && v < shape.variables; v++) {
+    if (output[v] != SFIT_UNKNOWN && (output[v] < 0 || (size_t)output[v] >= shape.values)) {
       return SFIT_FAIL(error, SFIT_INVALID, "output[%zu] is %d; give 0 to %zu, or SFIT_UNKNOWN", v,
-                       (int)output[v], values - 1);
+                       (int)output[v], shape.values - 1);
     }
   }
   return SFIT_OK;

@@ -74,7 +74,7 @@ static sfit_status add_row(sfit_data *data, sfit_source source, const char *cons
   if ((unsigned)source >= SFIT_SOURCES || !sfit_vocabulary_has(&data->own, source)) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "this %s has no rows of source %d; name it in `more_sources`",
-                     sfit_task_name(data->own.task), (int)source);
+                     data->own.task->name, (int)source);
   }
   const sfit_attribute_kind kind =
       values != NULL ? SFIT_ATTRIBUTE_NUMBER : SFIT_ATTRIBUTE_INDICATOR;
@@ -122,7 +122,7 @@ static sfit_status end_example(sfit_dataset *examples, size_t items, const int32
   if (!isfinite(weight) || weight < 0) {
     return SFIT_FAIL(error, SFIT_INVALID, "`weight` must be finite and 0 or more; 1 is usual");
   }
-  const size_t variables = sfit_task_variables(vocabulary->task, vocabulary->labels.count, items);
+  const size_t variables = vocabulary->task->shape(vocabulary->labels.count, items).variables;
   int32_t *gold = sfit_allocate(variables, sizeof *gold);
   if (gold == NULL) {
     return SFIT_OUT_OF_MEMORY(error);

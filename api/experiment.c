@@ -81,7 +81,7 @@ const char *sfit_experiment_results(const sfit_experiment *experiment) {
   return experiment != NULL ? experiment->results : NULL;
 }
 
-sfit_status sfit_experiment_resolve(sfit_experiment *experiment, sfit_task task,
+sfit_status sfit_experiment_resolve(sfit_experiment *experiment, const sfit_task_type *task,
                                     sfit_value **config, sfit_error *error) {
   *config = sfit_value_copy(experiment->config);
   if (*config == NULL) {

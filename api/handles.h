@@ -25,7 +25,7 @@ static inline bool sfit_data_is_built(const sfit_data *data) {
 
 // A copy of the experiment's config, resolved for data in memory, with its plug-ins loaded. The
 // caller frees it, also after a failure.
-sfit_status sfit_experiment_resolve(sfit_experiment *experiment, sfit_task task,
+sfit_status sfit_experiment_resolve(sfit_experiment *experiment, const sfit_task_type *task,
                                     sfit_value **config, sfit_error *error);
 
 // Checks the shape that a caller gave, and writes it to a zeroed vocabulary.

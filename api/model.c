@@ -58,14 +58,15 @@ static sfit_status check_fit(const sfit_vocabulary *wanted, const sfit_data *dat
   }
   if (given->task != wanted->task) {
     return SFIT_FAIL(error, SFIT_INVALID, "this model predicts a %s, but each example is a %s",
-                     sfit_task_name(wanted->task), sfit_task_name(given->task));
+                     wanted->task->name, given->task->name);
   }
   if ((wanted->sources & ~given->sources) != 0) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "this model reads rows that the examples lack; set `more_sources` to %#x",
                      wanted->sources & ~given->sources);
   }
-  if (given->task == SFIT_TASK_LABEL_SET && !same_names(&given->labels, &wanted->labels)) {
+  if (given->task->labels == SFIT_LABELS_VARIABLES &&
+      !same_names(&given->labels, &wanted->labels)) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "the examples' labels are not the model's; give those of sfit_model_label, "
                      "in that order");

@@ -3,7 +3,7 @@
 include(GNUInstallDirs)
 
 set(library_objects)
-foreach(layer core structures optim formats model analysis experiment api)
+foreach(layer core tasks structures optim formats model analysis experiment api)
   # Objects that a layer takes in ready-made, such as the kernels, do not count as its own.
   get_target_property(borrowed sfit_${layer} SOURCES)
   list(FILTER borrowed INCLUDE REGEX TARGET_OBJECTS)

@@ -5,6 +5,7 @@
 
 #include "formats/reader.h"
 #include "formats/templates/templates.h"
+#include "tasks/tasks.h"
 
 #define SFIT_NONE SIZE_MAX // in place of a column, an example or an item
 
@@ -26,8 +27,8 @@ struct sfit_schema {
   const char *unknown; // or null
   bool bias;
   // The format's `load` sets these.
-  sfit_task task;
-  sfit_names labels; // of a label set, or a choice's named candidates
+  const sfit_task_type *task; // see sfit_task_for. It starts as that of one label for each item
+  sfit_names labels;          // of a label set, or a choice's named candidates
   sfit_templates templates;
   size_t width; // the columns of a labelled line, where they have no names
   size_t label_column;
@@ -42,13 +43,13 @@ typedef struct sfit_settling {
   const char *path;
 } sfit_settling;
 
-// The predicted values of one line: one, or for a label set one per label.
-typedef struct sfit_prediction {
+// What a prediction adds to one line.
+typedef struct sfit_added_cells {
   const sfit_dataset *data;
   size_t count;
-  const int32_t *values;
-  const double *probabilities; // or null
-} sfit_prediction;
+  const int32_t *values;       // [count], numbered as gold cells are
+  const double *probabilities; // [count], or null
+} sfit_added_cells;
 
 struct sfit_file_format {
   sfit_format_info info;
@@ -71,11 +72,11 @@ struct sfit_file_format {
   void (*stop)(sfit_reader *reader);
 
   // Appends a kept line with its prediction, and no line end.
-  void (*write)(const sfit_reader *reader, sfit_span line, const sfit_prediction *prediction,
+  void (*write)(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
                 sfit_buffer *text);
   // The same for a kept header, whose prediction has no values.
-  void (*write_header)(const sfit_reader *reader, sfit_span header,
-                       const sfit_prediction *prediction, sfit_buffer *text);
+  void (*write_header)(const sfit_reader *reader, sfit_span header, const sfit_added_cells *added,
+                       sfit_buffer *text);
   sfit_span (*word)(const sfit_reader *reader, sfit_span line); // may be null
 };
 
@@ -89,8 +90,6 @@ const sfit_file_format *sfit_format_of_path(const char *path);
 sfit_status sfit_format_check_keys(const sfit_file_format *format, const sfit_value *data,
                                    const sfit_value *features, sfit_error *error);
 
-// The source of the rows that every example of a task has.
-sfit_source sfit_task_source(sfit_task task);
 // Opens the training file.
 sfit_status sfit_settling_open(const sfit_settling *settling, sfit_lines **lines,
                                sfit_error *error);

@@ -51,7 +51,6 @@ static sfit_status guess_libsvm(sfit_guess *guess, sfit_lines *lines, sfit_error
     guess->grouped |=
         start.length >= 3 && sfit_span_is_keyword(sfit_span_from(start, start.length - 3), "qid");
     if (sfit_span_has(start, ',')) {
-      guess->task = SFIT_TASK_LABEL_SET;
       return sfit_entry_default(guess->data, "multilabel", "true", error);
     }
   }
@@ -109,5 +108,6 @@ sfit_status sfit_guess_settings(sfit_guess *guess, sfit_error *error) {
   status = status == SFIT_OK ? read_rest(lines, error) : status;
   sfit_lines_close(lines);
   SFIT_TRY(status);
-  return guess->task == SFIT_TASK_CHOICE ? SFIT_OK : try_settings(guess, error);
+  // Where the task is known already, the settings have blanks for a person to fill in.
+  return guess->task != NULL ? SFIT_OK : try_settings(guess, error);
 }

@@ -15,7 +15,7 @@ typedef struct sfit_guess {
   // not put into the settings.
   sfit_value *hints;
   const sfit_warnings *warnings; // of columns that are left out for what they hold; may be null
-  sfit_task task;
+  const sfit_task_type *task;
   bool grouped;  // an example has several items
   size_t labels; // of a label set; 0 if that takes reading the whole file
 } sfit_guess;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 static unsigned schema_sources(const sfit_schema *schema) {
-  return 1U << sfit_task_source(schema->task) | schema->templates.sources;
+  return 1U << schema->task->source | schema->templates.sources;
 }
 
 sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, sfit_error *error) {
@@ -16,12 +16,13 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
   }
   self->reading = *reading;
   self->schema = schema;
-  self->source = sfit_task_source(schema->task);
+  self->source = schema->task->source;
   self->state = sfit_allocate(1, schema->format->state_bytes);
   self->loads = sfit_allocate(sfit_team_size(reading->team), sizeof *self->loads);
-  self->label_ids = sfit_allocate(schema->labels.count, sizeof *self->label_ids);
+  self->cell_count = sfit_task_cells(schema->task, schema->labels.count);
+  self->item_cells = sfit_allocate(self->cell_count, sizeof *self->item_cells);
   const sfit_status status =
-      self->state != NULL && self->loads != NULL && self->label_ids != NULL
+      self->state != NULL && self->loads != NULL && self->item_cells != NULL
           ? sfit_lines_open(reading->path, schema->encoding, &self->lines, error)
           : SFIT_OUT_OF_MEMORY(error);
   if (status != SFIT_OK) {
@@ -48,8 +49,10 @@ void sfit_reader_close(sfit_reader *reader) {
   }
   free(reader->state);
   free(reader->loads);
-  free(reader->label_ids);
-  free(reader->gold);
+  free(reader->item_cells);
+  free(reader->cells);
+  free(reader->item_lines);
+  free(reader->output);
   free(reader->ids);
   free(reader->values);
   free(reader->pieces);
@@ -61,18 +64,19 @@ static sfit_status refuse_vocabulary(sfit_error *error) {
                    "the model's names do not fit its data settings; fit it again");
 }
 
-static sfit_status start_label_set(sfit_reader *reader, sfit_error *error) {
+// Labels that are variables are all known at the start, in the order of their cells.
+static sfit_status name_variables(sfit_reader *reader, sfit_error *error) {
   const sfit_names *names = &reader->schema->labels;
-  const sfit_names *variables = &reader->data->vocabulary->labels;
+  bool same = true;
   for (size_t j = 0; j < names->count; j++) {
     const sfit_span name = {sfit_names_text(names, j), sfit_names_length(names, j)};
-    reader->label_ids[j] = sfit_reader_name_label(reader, name);
+    same &= sfit_reader_name_label(reader, name) == j;
   }
-  if (reader->failed || !SFIT_RESERVE(reader->gold, reader->gold_capacity, names->count)) {
+  if (reader->failed) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  const bool same = variables->count == names->count && reader->data->new_labels.count == 0;
-  return same ? SFIT_OK : refuse_vocabulary(error);
+  return same && reader->data->vocabulary->labels.count == names->count ? SFIT_OK
+                                                                        : refuse_vocabulary(error);
 }
 
 static sfit_status start(sfit_reader *reader, sfit_error *error) {
@@ -81,11 +85,11 @@ static sfit_status start(sfit_reader *reader, sfit_error *error) {
   if (vocabulary->task != schema->task || (vocabulary->sources & ~schema_sources(schema)) != 0) {
     return refuse_vocabulary(error);
   }
-  if (schema->task == SFIT_TASK_LABEL_SET) {
-    SFIT_TRY(start_label_set(reader, error));
+  if (schema->task->labels == SFIT_LABELS_VARIABLES) {
+    SFIT_TRY(name_variables(reader, error));
   }
   reader->bias = SFIT_NO_ID;
-  if (schema->bias && schema->task != SFIT_TASK_CHOICE) {
+  if (schema->bias && reader->source != SFIT_SOURCE_CANDIDATE) {
     reader->bias = sfit_reader_attribute(reader, sfit_span_of(SFIT_BIAS_NAME), SFIT_ATTRIBUTE_BIAS);
   }
   SFIT_TRY(sfit_reader_end_example(reader, error)); // opens the first
@@ -125,30 +129,29 @@ uint64_t sfit_reader_hash(const sfit_reader *reader) {
 
 // ---- Writing back ----
 
-sfit_span sfit_prediction_value(const sfit_prediction *prediction, size_t index, sfit_field *room) {
-  const int32_t value = prediction->values[index];
+sfit_span sfit_added_value(const sfit_added_cells *added, size_t index, sfit_field *room) {
+  const int32_t value = added->values[index];
   if (value < 0) {
     return sfit_span_of("?");
   }
-  if (prediction->data->vocabulary->task == SFIT_TASK_SEQUENCE) {
-    return sfit_span_of(sfit_dataset_label(prediction->data, (size_t)value));
+  if ((added->data->vocabulary->task->roles & SFIT_GOLD_LABEL) != 0 && index + 1 == added->count) {
+    return sfit_span_of(sfit_dataset_label(added->data, (size_t)value));
   }
   snprintf(room->text, sizeof room->text, "%d", value);
   return sfit_span_of(room->text);
 }
 
-sfit_span sfit_prediction_probability(const sfit_prediction *prediction, size_t index,
-                                      sfit_field *room) {
-  sfit_format(room->text, sizeof room->text, "%.6g", prediction->probabilities[index]);
+sfit_span sfit_added_probability(const sfit_added_cells *added, size_t index, sfit_field *room) {
+  sfit_format(room->text, sizeof room->text, "%.6g", added->probabilities[index]);
   return sfit_span_of(room->text);
 }
 
-void sfit_prediction_append(const sfit_prediction *prediction, char separator, sfit_buffer *text) {
+void sfit_added_append(const sfit_added_cells *added, char separator, sfit_buffer *text) {
   sfit_field room;
-  sfit_span_append(text, sfit_prediction_value(prediction, 0, &room));
-  if (prediction->probabilities != NULL) {
+  sfit_span_append(text, sfit_added_value(added, 0, &room));
+  if (added->probabilities != NULL) {
     sfit_buffer_add(text, &separator, 1);
-    sfit_span_append(text, sfit_prediction_probability(prediction, 0, &room));
+    sfit_span_append(text, sfit_added_probability(added, 0, &room));
   }
 }
 
@@ -157,36 +160,39 @@ static sfit_span piece_text(const sfit_reader *reader, size_t index) {
   return (sfit_span){reader->text.bytes + start, reader->pieces[index].end - start};
 }
 
-// `all` holds the values of every example.
-static void write_item(const sfit_reader *reader, size_t index, sfit_prediction all,
-                       sfit_buffer *text) {
-  static const double never = 0;
+// A candidate that is not available is never chosen.
+static void write_item(sfit_reader *reader, size_t index, const sfit_dataset *data,
+                       const int32_t *outputs, const double *probabilities, sfit_buffer *text) {
+  const sfit_task_type *task = reader->schema->task;
   const sfit_piece *piece = &reader->pieces[index];
-  const sfit_record *record = &all.data->records[piece->example];
-  const bool choice = reader->schema->task == SFIT_TASK_CHOICE;
-  const bool available = piece->item != SFIT_NONE;
-  const int32_t chosen = available && all.values[record->first_gold] == (int32_t)piece->item;
-  sfit_prediction own = all;
-  own.values = choice ? &chosen : all.values + record->first_gold + piece->item;
-  if (all.probabilities != NULL) {
-    const size_t first = choice ? record->first_item : record->first_gold;
-    own.probabilities = available ? all.probabilities + first + piece->item : &never;
+  const sfit_record *record = &data->records[piece->example];
+  const sfit_output output = {data, piece->example, outputs + record->first_gold};
+  const size_t count = reader->cell_count;
+  const double never = 0;
+  sfit_added_cells added = {data, count, reader->item_cells, probabilities != NULL ? &never : NULL};
+  if (piece->item == SFIT_NONE) {
+    reader->item_cells[0] = 0;
+  } else if (task->write_cells != NULL) {
+    task->write_cells(output, piece->item, reader->item_cells);
+  } else {
+    added.values = output.values + piece->item * count;
   }
-  reader->schema->format->write(reader, piece_text(reader, index), &own, text);
+  if (probabilities != NULL && piece->item != SFIT_NONE) {
+    added.probabilities = probabilities + (record->first_item + piece->item) * count;
+  }
+  reader->schema->format->write(reader, piece_text(reader, index), &added, text);
 }
 
 void sfit_reader_write(sfit_reader *reader, const sfit_dataset *data, const bool *member,
                        const int32_t *outputs, const double *probabilities, sfit_buffer *text) {
-  const bool label_set = reader->schema->task == SFIT_TASK_LABEL_SET;
-  const sfit_prediction all = {data, label_set ? data->vocabulary->labels.count : 1, outputs,
-                               probabilities};
+  const sfit_added_cells all = {data, reader->cell_count, NULL, probabilities};
   for (size_t p = 0; p < reader->piece_count; p++) {
     const sfit_piece *piece = &reader->pieces[p];
     if (member != NULL && piece->example < data->count && !member[piece->example]) {
       continue;
     }
     if (piece->kind == SFIT_PIECE_ITEM) {
-      write_item(reader, p, all, text);
+      write_item(reader, p, data, outputs, probabilities, text);
     } else if (piece->kind == SFIT_PIECE_HEADER) {
       reader->schema->format->write_header(reader, piece_text(reader, p), &all, text);
     } else {

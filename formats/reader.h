@@ -40,8 +40,7 @@ uint64_t sfit_reader_hash(const sfit_reader *reader);
 
 // Appends the examples last read, in the file's own layout and order and as UTF-8, with a
 // prediction added to each item, label or candidate. `outputs` is laid out like data->gold.
-// `probabilities`, if not null, adds a field too: it is laid out like `outputs`, with the
-// probability of each predicted value, but for a choice like the items, with each candidate's.
+// `probabilities`, if not null, adds a field for each of those cells: [data->item_count][cells].
 // `member`, if not null, is [data->count] and says which examples to write.
 void sfit_reader_write(sfit_reader *reader, const sfit_dataset *data, const bool *member,
                        const int32_t *outputs, const double *probabilities, sfit_buffer *text);

@@ -168,18 +168,42 @@ void sfit_reader_keep(sfit_reader *reader, sfit_span line, sfit_piece_kind kind)
   sfit_reader_keep_for(reader, line, (sfit_piece){0, example, reader->record.items, kind});
 }
 
-void sfit_reader_add_item(sfit_reader *reader, sfit_span line, int32_t gold) {
-  sfit_record *record = &reader->record;
-  if (!SFIT_RESERVE(reader->gold, reader->gold_capacity, record->items + 1)) {
+void sfit_reader_set_cells(sfit_reader *reader, size_t item, size_t line, const int32_t *cells) {
+  const size_t end = (item + 1) * reader->cell_count;
+  if (!SFIT_RESERVE(reader->cells, reader->cells_capacity, end) ||
+      !SFIT_RESERVE(reader->item_lines, reader->item_lines_capacity, item + 1)) {
     reader->failed = true;
     return;
   }
+  memcpy(reader->cells + item * reader->cell_count, cells, reader->cell_count * sizeof *cells);
+  reader->item_lines[item] = line;
+}
+
+void sfit_reader_add_item(sfit_reader *reader, sfit_span line, const int32_t *cells) {
+  sfit_record *record = &reader->record;
   sfit_reader_keep(reader, line, SFIT_PIECE_ITEM);
   record->line = record->items == 0 ? reader->line_number : record->line;
-  if (reader->schema->task != SFIT_TASK_LABEL_SET) {
-    reader->gold[record->items] = gold;
+  sfit_reader_set_cells(reader, record->items++, reader->line_number, cells);
+}
+
+sfit_status sfit_reader_add_example(sfit_reader *reader, sfit_record record, const char *group,
+                                    const uint32_t *candidates, sfit_error *error) {
+  const sfit_task_type *task = reader->schema->task;
+  // An output has no more variables than it has cells.
+  if (reader->failed ||
+      !SFIT_RESERVE(reader->output, reader->output_capacity, record.items * reader->cell_count)) {
+    return SFIT_OUT_OF_MEMORY(error);
   }
-  record->items++;
+  const sfit_gold_cells gold = {.items = record.items,
+                                .cells = reader->cells,
+                                .lines = reader->item_lines,
+                                .file = sfit_lines_name(reader->lines),
+                                .group = group,
+                                .optional = reader->reading.gold_optional};
+  SFIT_TRY(task->read_gold != NULL ? task->read_gold(&gold, reader->output, error) : SFIT_OK);
+  return sfit_dataset_add(reader->data, record,
+                          task->read_gold != NULL ? reader->output : reader->cells, candidates,
+                          error);
 }
 
 size_t sfit_reader_idlest(const sfit_reader *reader) {
@@ -223,7 +247,7 @@ sfit_status sfit_reader_end_example(sfit_reader *reader, sfit_error *error) {
     take_back(reader, record.items);
     return SFIT_OK;
   }
-  return sfit_dataset_add(reader->data, record, reader->gold, NULL, error);
+  return sfit_reader_add_example(reader, record, "", NULL, error);
 }
 
 sfit_status sfit_reader_end_sequence(sfit_reader *reader, sfit_error *error) {

@@ -51,17 +51,23 @@ struct sfit_reader {
   bool ended;
   bool failed; // an allocation did
 
-  size_t total;        // examples so far, on the whole team
-  size_t *loads;       // [team size], the items that each member was given
-  uint32_t bias;       // the attribute that every row gets, or SFIT_NO_ID
-  uint32_t *label_ids; // [schema labels], a label set's variables
+  size_t total;  // examples so far, on the whole team
+  size_t *loads; // [team size], the items that each member was given
+  uint32_t bias; // the attribute that every row gets, or SFIT_NO_ID
 
   sfit_spellings spellings[SFIT_NAMINGS];
   bool misspelt[SFIT_NAMINGS]; // a warning was given
 
-  sfit_record record; // the open example
-  int32_t *gold;
-  size_t gold_capacity;
+  sfit_record record;  // the open example
+  size_t cell_count;   // of an item
+  int32_t *item_cells; // [cell_count], room for one item's
+  int32_t *cells;      // [record.items][cell_count], its gold cells
+  size_t *item_lines;  // [record.items]
+  int32_t *output;
+  size_t cells_capacity;
+  size_t item_lines_capacity;
+  size_t output_capacity;
+
   uint32_t *ids; // the open row
   double *values;
   size_t entries;
@@ -113,7 +119,7 @@ sfit_span sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const sfi
                               sfit_span name);
 // A label's or a candidate's number.
 uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name);
-// The gold value of a sequence's item.
+// The number that a SFIT_GOLD_LABEL cell is handed over as.
 sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold,
                               sfit_error *error);
 
@@ -126,9 +132,13 @@ sfit_status sfit_reader_facts(sfit_reader *reader, double weight, sfit_span clus
 void sfit_reader_keep(sfit_reader *reader, sfit_span line, sfit_piece_kind kind);
 void sfit_reader_keep_for(sfit_reader *reader, sfit_span line, sfit_piece piece);
 
-// Adds the present line to the open example as an item. A label set's gold values are set in
-// `gold` instead, which has room for them.
-void sfit_reader_add_item(sfit_reader *reader, sfit_span line, int32_t gold);
+// Adds the present line to the open example as an item, with its [cell_count] gold cells.
+void sfit_reader_add_item(sfit_reader *reader, sfit_span line, const int32_t *cells);
+// For a format that gathers whole examples itself: sets the cells of each item, and then adds the
+// example, whose rows are in the data set. `candidates` may be null.
+void sfit_reader_set_cells(sfit_reader *reader, size_t item, size_t line, const int32_t *cells);
+sfit_status sfit_reader_add_example(sfit_reader *reader, sfit_record record, const char *group,
+                                    const uint32_t *candidates, sfit_error *error);
 // The member with the least work so far.
 size_t sfit_reader_idlest(const sfit_reader *reader);
 // Closes the open example, if it has items, once its rows are in the data set. Another member's is
@@ -142,10 +152,9 @@ typedef struct sfit_field {
   char text[32];
 } sfit_field;
 
-sfit_span sfit_prediction_value(const sfit_prediction *prediction, size_t index, sfit_field *room);
-sfit_span sfit_prediction_probability(const sfit_prediction *prediction, size_t index,
-                                      sfit_field *room);
-// Appends the value, and after the separator any probability.
-void sfit_prediction_append(const sfit_prediction *prediction, char separator, sfit_buffer *text);
+sfit_span sfit_added_value(const sfit_added_cells *added, size_t index, sfit_field *room);
+sfit_span sfit_added_probability(const sfit_added_cells *added, size_t index, sfit_field *room);
+// Appends the first value, and after the separator any probability.
+void sfit_added_append(const sfit_added_cells *added, char separator, sfit_buffer *text);
 
 #endif

@@ -7,12 +7,6 @@
 
 #include <sys/stat.h>
 
-sfit_source sfit_task_source(sfit_task task) {
-  static const sfit_source sources[SFIT_TASKS] = {SFIT_SOURCE_ITEM, SFIT_SOURCE_EXAMPLE,
-                                                  SFIT_SOURCE_CANDIDATE, SFIT_SOURCE_ARC};
-  return sources[task];
-}
-
 sfit_status sfit_refuse_empty(const char *file, sfit_error *error) {
   return SFIT_REFUSE(error, ((sfit_place){file, 0, 0}),
                      "this file holds no examples; check the path and data.format");
@@ -43,7 +37,7 @@ sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list,
       return SFIT_FAIL(error, SFIT_INVALID, "the label '%s' is listed twice; list it once", name);
     }
   }
-  if (schema->task == SFIT_TASK_LABEL_SET && schema->labels.count == 0) {
+  if (schema->task->labels == SFIT_LABELS_VARIABLES && schema->labels.count == 0) {
     return SFIT_FAIL(error, SFIT_INVALID, "the label set has no labels; give it at least one");
   }
   return SFIT_OK;
@@ -67,6 +61,7 @@ static sfit_status load(sfit_schema *schema, sfit_error *error) {
   schema->encoding = sfit_value_text(kept.data, "encoding", NULL);
   schema->unknown = sfit_value_text(kept.data, "unknown", NULL);
   schema->bias = sfit_value_flag(kept.features, "bias", false);
+  schema->task = sfit_task_for(SFIT_GOLD_LABEL);
   return schema->format->load != NULL ? schema->format->load(schema, error) : SFIT_OK;
 }
 
@@ -145,7 +140,7 @@ const sfit_value *sfit_schema_settings(const sfit_schema *schema) {
   return schema->settings;
 }
 
-sfit_task sfit_schema_task(const sfit_schema *schema) {
+const sfit_task_type *sfit_schema_task(const sfit_schema *schema) {
   return schema->task;
 }
 

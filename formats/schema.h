@@ -48,7 +48,7 @@ sfit_status sfit_schema_restore(const sfit_value *settings, sfit_schema **schema
                                 sfit_error *error);
 void sfit_schema_free(sfit_schema *schema);
 
-sfit_task sfit_schema_task(const sfit_schema *schema);
+const sfit_task_type *sfit_schema_task(const sfit_schema *schema);
 const char *sfit_schema_format(const sfit_schema *schema);
 // For predictions in the input's layout: "csv", "txt".
 const char *sfit_schema_extension(const sfit_schema *schema);

@@ -7,7 +7,7 @@ sfit_status sfit_model_blueprint(sfit_model *model, const sfit_catalog *catalog,
                                  sfit_blueprint *blueprint, sfit_error *error) {
   const sfit_vocabulary *vocabulary = &model->vocabulary;
   // Candidates' names are not labels to a structure: sets of candidates differ between examples.
-  const size_t label_count = vocabulary->task == SFIT_TASK_CHOICE ? 0 : vocabulary->labels.count;
+  const size_t label_count = sfit_task_has_labels(vocabulary->task) ? vocabulary->labels.count : 0;
   free(model->labels);
   model->labels = sfit_allocate(label_count, sizeof *model->labels);
   if (model->labels == NULL) {

@@ -132,7 +132,7 @@ static sfit_status read_attributes(loader *l, sfit_attributes *attributes) {
 }
 
 static void write_vocabulary(sfit_buffer *body, const sfit_vocabulary *vocabulary) {
-  sfit_buffer_add_u64(body, vocabulary->task);
+  sfit_buffer_add_u64(body, vocabulary->task->id);
   sfit_buffer_add_u64(body, vocabulary->sources);
   write_names(body, &vocabulary->labels);
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
@@ -144,13 +144,12 @@ static void write_vocabulary(sfit_buffer *body, const sfit_vocabulary *vocabular
 
 static sfit_status read_vocabulary(loader *l) {
   sfit_vocabulary *vocabulary = &l->model->vocabulary;
-  const uint64_t task = sfit_cursor_u64(l->cursor);
+  vocabulary->task = sfit_task_at(sfit_cursor_u64(l->cursor));
   const uint64_t sources = sfit_cursor_u64(l->cursor);
-  SFIT_TRY(require(l, task < SFIT_TASKS && sources >> SFIT_SOURCES == 0));
-  vocabulary->task = (sfit_task)task;
+  SFIT_TRY(require(l, vocabulary->task != NULL && sources >> SFIT_SOURCES == 0));
   vocabulary->sources = (unsigned)sources;
   SFIT_TRY(read_names(l, &vocabulary->labels));
-  const bool needs_labels = task == SFIT_TASK_SEQUENCE || task == SFIT_TASK_LABEL_SET;
+  const bool needs_labels = sfit_task_has_labels(vocabulary->task);
   SFIT_TRY(require(l, !sfit_vocabulary_has(vocabulary, SFIT_SOURCE_CONSTANT) &&
                           (!needs_labels || vocabulary->labels.count > 0)));
   for (size_t s = 0; s < SFIT_SOURCES; s++) {

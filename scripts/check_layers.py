@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Rejects includes that run the wrong way, and plugged-in names in core.
+"""Rejects includes that run the wrong way, plugged-in names in core, and code that names a task.
 
-cli -> api -> experiment -> analysis -> model -> formats, structures, optim -> core -> include/sfit
+cli -> api -> experiment -> analysis -> model -> formats, structures, optim -> tasks -> core
 """
 
 import re
@@ -13,6 +13,7 @@ from pathlib import Path
 # A folder may include itself and the folders of earlier levels.
 LEVELS = [
     ["core"],
+    ["tasks"],
     ["formats", "structures", "optim"],
     ["model"],
     ["analysis"],
@@ -30,9 +31,22 @@ PLUGGED_IN = re.compile(
     r"|conllu?|crfsuite|csv|arff|libsvm|l?bfgs2?|owl_?qn|newton|multimin)(?![a-z])",
     re.IGNORECASE,
 )
+# A task's public name, its descriptor, or a comparison of a descriptor's number or name.
+TASK = re.compile(
+    r"SFIT_TASK_[A-Z]\w*|extern const sfit_task_type|sfit_task_at\(\d|task->id [!=]= \d"
+    r"|strcmp\([^,]*task->name"
+)
+
+
+def may_name_task(layer: str, line: str) -> bool:
+    if layer == "structures":  # to say which one a descriptor serves
+        return ".task = " in line or "ENUMERATE(" in line
+    return layer in ("tasks", "include", "examples")
 
 
 def line_faults(layer: str, line: str) -> Iterator[str]:
+    if (task := TASK.search(line.partition("//")[0])) and not may_name_task(layer, line):
+        yield f"{task[0]} names a task; ask its descriptor for what you need"
     if layer == "core" and (name := PLUGGED_IN.search(line.partition("//")[0])):
         yield f"core names {name[0]}; it must know no structure, format or optimizer"
     if not (include := INCLUDE.match(line)):

@@ -29,6 +29,11 @@ static sfit_status check_options(const sfit_structure *structure, sfit_error *er
 sfit_status sfit_catalog_add(sfit_catalog *catalog, const sfit_structure *structure,
                              sfit_error *error) {
   SFIT_TRY(sfit_structure_check(structure, error));
+  if (sfit_task_at(structure->task) == NULL) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "structure '%s' has an unknown task; set `task` to one of SFIT_TASK_*",
+                     structure->name);
+  }
   SFIT_TRY(check_options(structure, error));
   const sfit_structure *taken = sfit_catalog_find(catalog, structure->name, structure->task);
   if (taken == structure) {
@@ -37,7 +42,7 @@ sfit_status sfit_catalog_add(sfit_catalog *catalog, const sfit_structure *struct
   if (taken != NULL) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "there is already a structure '%s' for the task %s; rename one of the two",
-                     structure->name, sfit_task_name(structure->task));
+                     structure->name, sfit_task_at(structure->task)->name);
   }
   if (!SFIT_RESERVE(catalog->structures, catalog->capacity, catalog->count + 1)) {
     return SFIT_OUT_OF_MEMORY(error);

@@ -79,7 +79,7 @@ static sfit_status refuse_name(const sfit_catalog *catalog, const sfit_value *na
   if (exists) {
     sfit_error_write(error, name->place,
                      "structure '%s' does not fit this data, whose task is %s; use one of %s",
-                     name->text, sfit_task_name(task), sfit_buffer_text(&fitting));
+                     name->text, sfit_task_at(task)->name, sfit_buffer_text(&fitting));
   } else if (nearest.name[0] != '\0') {
     sfit_error_write(error, name->place, "unknown structure '%s'; did you mean '%s'?", name->text,
                      nearest.name);
@@ -126,11 +126,12 @@ static sfit_status find_listed(const sfit_catalog *catalog, sfit_value *section,
   return SFIT_OK;
 }
 
-sfit_status sfit_catalog_resolve(const sfit_catalog *catalog, sfit_value *section, sfit_task task,
-                                 sfit_blueprint *blueprint, sfit_error *error) {
+sfit_status sfit_catalog_resolve(const sfit_catalog *catalog, sfit_value *section,
+                                 const sfit_task_type *task, sfit_blueprint *blueprint,
+                                 sfit_error *error) {
   static const sfit_option type[] = {{.name = "type", .type = SFIT_OPTION_TEXT}, {0}};
   const sfit_structure *named = NULL;
-  SFIT_TRY(find_named(catalog, section, "type", task, &named, error));
+  SFIT_TRY(find_named(catalog, section, "type", task->id, &named, error));
   const sfit_structure *structure = named;
   if (strcmp(named->name, "enumerate") == 0) {
     SFIT_TRY(find_listed(catalog, section, &structure, error));
@@ -138,6 +139,7 @@ sfit_status sfit_catalog_resolve(const sfit_catalog *catalog, sfit_value *sectio
   const sfit_option *tables[] = {type, named->options,
                                  structure != named ? structure->options : NULL, NULL};
   SFIT_TRY(sfit_options_apply(tables, "structure", section, error));
+  blueprint->task = task;
   blueprint->structure = structure;
   blueprint->options = section;
   blueprint->enumerate = structure != named;

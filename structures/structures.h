@@ -4,6 +4,7 @@
 #define SFIT_STRUCTURES_STRUCTURES_H
 
 #include "core/oracle/oracle.h"
+#include "tasks/tasks.h"
 
 // Loaded plug-ins. Zero-initialise to start; wherever one is read, null means none.
 typedef struct sfit_catalog {
@@ -25,10 +26,11 @@ const sfit_structure *sfit_catalog_find(const sfit_catalog *catalog, const char 
                                         sfit_task task);
 
 // Checks a `structure` section, a map with `type`, for data of this task, and fills in its
-// defaults. Sets the blueprint's `structure`, `options` and `enumerate`. Under `enumerate`, `of`
-// names the structure and the other keys are its options. A name that does not fit the task is
+// defaults. Sets the blueprint's `task`, `structure`, `options` and `enumerate`. Under `enumerate`,
+// `of` names the structure and the other keys are its options. A name that does not fit the task is
 // refused with those that do.
-sfit_status sfit_catalog_resolve(const sfit_catalog *catalog, sfit_value *section, sfit_task task,
-                                 sfit_blueprint *blueprint, sfit_error *error);
+sfit_status sfit_catalog_resolve(const sfit_catalog *catalog, sfit_value *section,
+                                 const sfit_task_type *task, sfit_blueprint *blueprint,
+                                 sfit_error *error);
 
 #endif

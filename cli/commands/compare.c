@@ -40,7 +40,7 @@ static sfit_status read_run(const char *folder, sfit_scores *scores, sfit_error 
 
 static sfit_status refuse_metric(session *s, const char *name, sfit_error *error) {
   for (size_t m = 0; sfit_metric_at(m) != NULL; m++) {
-    if (sfit_metric_applies(sfit_metric_at(m), s->runs[0].kept & s->runs[1].kept)) {
+    if (sfit_scores_have_metric(s->runs, sfit_metric_at(m))) {
       sfit_buffer_print(&s->text, "%s%s", s->text.length > 0 ? ", " : "", sfit_metric_at(m)->name);
     }
   }
@@ -69,11 +69,10 @@ static sfit_status add_metric(session *s, const sfit_metric *metric, sfit_error 
 }
 
 static sfit_status add_metrics(session *s, sfit_error *error) {
-  const unsigned kept = s->runs[0].kept & s->runs[1].kept;
   const char *name = sfit_call_flag(s->call, "metric");
   if (name != NULL) {
     const sfit_metric *metric = sfit_metric_named(name);
-    if (metric == NULL || !sfit_metric_applies(metric, kept)) {
+    if (metric == NULL || !sfit_scores_have_metric(s->runs, metric)) {
       return refuse_metric(s, name, error);
     }
     SFIT_TRY(sfit_scores_check_metric(s->runs, metric, error));
@@ -83,7 +82,7 @@ static sfit_status add_metrics(session *s, sfit_error *error) {
     sfit_error why;
     if (sfit_scores_check_metric(s->runs, sfit_metric_at(m), &why) == SFIT_OK) {
       SFIT_TRY(add_metric(s, sfit_metric_at(m), error));
-    } else if (sfit_metric_applies(sfit_metric_at(m), kept)) {
+    } else if (sfit_scores_have_metric(s->runs, sfit_metric_at(m))) {
       sfit_warn(s->call->warnings, (sfit_place){0}, "%s", why.message);
     }
   }

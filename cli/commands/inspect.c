@@ -55,7 +55,7 @@ static void print_map(const sfit_value *map, int indent, sfit_buffer *text) {
 
 static void print_summary(const sfit_model *model, sfit_buffer *text) {
   const sfit_names *labels = &model->vocabulary.labels;
-  sfit_buffer_print(text, "task       %s\nstructure  ", sfit_task_name(model->vocabulary.task));
+  sfit_buffer_print(text, "task       %s\nstructure  ", model->vocabulary.task->name);
   print_inline(model->structure, text);
   for (size_t i = 0; i < sfit_min(labels->count, SHOWN_ITEMS); i++) {
     sfit_buffer_add_text(text, i == 0 ? "\nlabels     " : ", ");

@@ -33,7 +33,7 @@ static void add_everything(const sfit_catalog *catalog, sfit_buffer *text) {
   const sfit_structure *structure = NULL;
   for (size_t i = 0; (structure = sfit_catalog_at(catalog, i)) != NULL; i++) {
     sfit_grid_add(&grid, "%s", structure->name);
-    sfit_grid_add(&grid, "%s", sfit_task_name(structure->task));
+    sfit_grid_add(&grid, "%s", sfit_task_at(structure->task)->name);
     sfit_grid_add(&grid, "%s", or_nothing(structure->help));
   }
   end_table(&grid, text);
@@ -115,7 +115,7 @@ static void add_named(const sfit_catalog *catalog, sfit_nearest *wanted, sfit_bu
   for (size_t i = 0; (structure = sfit_catalog_at(catalog, i)) != NULL; i++) {
     if (is_wanted(wanted, structure->name)) {
       sfit_buffer_print(text, "%s%s, for a %s: %s\n", text->length > 0 ? "\n" : "", structure->name,
-                        sfit_task_name(structure->task), or_nothing(structure->help));
+                        sfit_task_at(structure->task)->name, or_nothing(structure->help));
       add_options("structure.", structure->options, structure->option_size, NULL, text);
     }
   }

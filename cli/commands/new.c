@@ -2,6 +2,7 @@
 // sfit new: a commented experiment for a data file, to run as it is and then to edit.
 #include "cli/command.h"
 #include "core/base/memory.h"
+#include "core/base/number.h"
 #include "experiment/config/yaml.h"
 #include "formats/guess.h"
 
@@ -113,7 +114,7 @@ static void add_blank(const char *start, const char *comment, const sfit_value *
 static void add_data(const sfit_guess *guess, sfit_buffer *text) {
   sfit_buffer_add_text(text, "data:\n");
   add_keys(data_notes, guess->data, text);
-  if (guess->task == SFIT_TASK_CHOICE) {
+  if (guess->task->source == SFIT_SOURCE_CANDIDATE) {
     add_blank("  group: FILL_IN", "the column that the rows of one choice share",
               sfit_value_get(guess->hints, "group"), text);
     add_blank("  candidate: FILL_IN", "the column that names each candidate, if any",
@@ -137,27 +138,19 @@ static void add_features(const sfit_guess *guess, sfit_buffer *text) {
 }
 
 static void add_model(const sfit_guess *guess, sfit_buffer *text) {
-  const char *structure = "structure: independent";
-  const char *comment = "a softmax per row; with data.group, try chain";
-  if (guess->task == SFIT_TASK_CHOICE) {
-    structure = "structure: enumerate";
-    comment = "a conditional logit, with standard errors";
-  } else if (guess->task == SFIT_TASK_TREE) {
-    structure = "structure: spanning_tree";
-    comment = "non-projective dependency trees";
-  } else if (guess->task == SFIT_TASK_LABEL_SET) {
-    structure = guess->labels <= MOST_FULL_LABELS ? "structure: pairwise"
-                                                  : "structure: {type: pairwise, graph: tree}";
-    comment = "labels that interact; compare with independent";
-  } else if (guess->grouped) {
-    structure = "structure: chain";
-    comment = "a linear-chain CRF; compare with independent";
-  } else if (sfit_value_get(guess->data, "label") == NULL) {
-    comment = "a softmax per row";
-  }
+  const sfit_task_type *task = guess->task;
+  const bool rows = !guess->grouped && task->source == SFIT_SOURCE_ITEM;
+  const char *row_help = sfit_value_get(guess->data, "label") != NULL
+                             ? "a softmax per row; with data.group, try chain"
+                             : "a softmax per row";
+  const bool many = task->labels == SFIT_LABELS_VARIABLES && guess->labels > MOST_FULL_LABELS;
+  char structure[80];
+  sfit_format(structure, sizeof structure,
+              many ? "structure: {type: %s, graph: tree}" : "structure: %s",
+              rows ? "independent" : task->structure);
   sfit_buffer_add_text(text, "\n");
-  add_line(structure, NULL, comment, text);
-  if (guess->task == SFIT_TASK_CHOICE) {
+  add_line(structure, NULL, rows ? row_help : task->structure_help, text);
+  if (task->estimation) {
     return;
   }
   sfit_buffer_add_text(text, "\nobjective:\n");
@@ -208,7 +201,7 @@ static sfit_status write_experiment(const sfit_call *call, sfit_guess *guess, sf
                                     sfit_error *error) {
   SFIT_TRY(take_arguments(call, guess->data, error));
   SFIT_TRY(name_flags(sfit_guess_settings(guess, error), error));
-  sfit_buffer_add_text(text, guess->task == SFIT_TASK_CHOICE
+  sfit_buffer_add_text(text, guess->task->source == SFIT_SOURCE_CANDIDATE
                                  ? "# This file holds choices. Replace each FILL_IN, then: "
                                  : "# Check these guesses, then: ");
   sfit_buffer_add_text(text, "sfit run THIS_FILE\n"

@@ -37,8 +37,10 @@ static sfit_status print_layout(session *s, sfit_error *error) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   for (size_t e = 0; by_candidate != NULL && e < data->count; e++) {
-    memcpy(by_candidate + data->records[e].first_item, s->predictions.examples[e].marginals,
-           data->records[e].items * sizeof *by_candidate);
+    for (size_t i = 0; i < data->records[e].items; i++) {
+      by_candidate[data->records[e].first_item + i] =
+          data->vocabulary->task->item_probability(s->predictions.examples[e].marginals, i);
+    }
   }
   sfit_reader_write(s->input.reader, data, NULL, s->predictions.outputs,
                     by_candidate != NULL ? by_candidate : s->predictions.confidence, &s->text);
@@ -55,7 +57,7 @@ static void settle_wishes(session *s) {
   how->keep_known = sfit_call_flag(s->call, "keep-known") != NULL;
   how->probability = sfit_call_flag(s->call, "json") != NULL || how->top > 0 || how->samples > 0;
   how->marginals =
-      marginals && (how->probability || s->input.model->vocabulary.task == SFIT_TASK_CHOICE);
+      marginals && (how->probability || s->input.model->vocabulary.task->item_probability != NULL);
   how->confidence = marginals && !how->marginals;
 }
 

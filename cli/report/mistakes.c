@@ -4,69 +4,26 @@
 
 #include "cli/report/ranking.h"
 
-enum { MISTAKES = 12, CONTEXT = 4 /* items on each side */ };
+enum { MISTAKES = 12 };
 
-static json_t *items_text(const sfit_outcome *outcome, size_t example, size_t first, size_t end) {
-  const sfit_record *record = &outcome->shown->records[example];
-  sfit_buffer text = {0};
-  for (size_t item = first; outcome->reader != NULL && item < end && item < record->items; item++) {
-    sfit_buffer_add_text(&text, text.length > 0 ? " " : "");
-    sfit_reader_item_text(outcome->reader, record->index, item, &text);
+static void append_word(const void *context, size_t example, size_t item, sfit_buffer *text) {
+  const sfit_outcome *outcome = context;
+  if (outcome->reader != NULL) {
+    sfit_reader_item_text(outcome->reader, outcome->shown->records[example].index, item, text);
   }
-  return sfit_gather_buffer(&text);
-}
-
-static json_t *value_name(const sfit_outcome *outcome, size_t example, size_t value) {
-  const sfit_dataset *data = outcome->shown;
-  const sfit_record *record = &data->records[example];
-  sfit_buffer text = {0};
-  switch (data->vocabulary->task) {
-  case SFIT_TASK_SEQUENCE:
-    return sfit_gather_text(sfit_dataset_label(data, value));
-  case SFIT_TASK_LABEL_SET:
-    return json_string(value != 0 ? "on" : "off");
-  case SFIT_TASK_CHOICE:
-    if (data->candidates != NULL) {
-      return sfit_gather_text(
-          sfit_dataset_label(data, data->candidates[record->first_item + value]));
-    }
-    return json_sprintf("candidate %zu", value + 1);
-  case SFIT_TASK_TREE:
-    if (value == 0) {
-      return json_string("the root");
-    }
-    sfit_buffer_print(&text, "%zu ", value);
-    if (outcome->reader != NULL) {
-      sfit_reader_item_text(outcome->reader, record->index, value - 1, &text);
-    }
-  }
-  return sfit_gather_buffer(&text);
 }
 
 static void gather_mistake(sfit_gathering *self, sfit_ranked mistake, json_t *list) {
   const sfit_outcome *outcome = self->outcome;
   const sfit_dataset *data = outcome->shown;
-  const size_t example = mistake.id;
-  const size_t variable = mistake.detail;
-  const sfit_record *record = &data->records[example];
-  const size_t at = record->first_gold + variable;
+  const sfit_record *record = &data->records[mistake.id];
+  const sfit_output found = {data, mistake.id, outcome->evaluation->outputs + record->first_gold};
+  const sfit_words words = {append_word, outcome};
   json_t *entry = sfit_gather_append(
-      self, list,
-      json_pack("{s:I, s:I, s:o, s:o, s:o}", "example", (json_int_t)record->index + 1, "line",
-                (json_int_t)record->line, "confidence", sfit_gather_number(mistake.strength),
-                "gold", value_name(outcome, example, (size_t)data->gold[at]), "predicted",
-                value_name(outcome, example, (size_t)outcome->evaluation->outputs[at])));
-  const sfit_task task = data->vocabulary->task;
-  if (task == SFIT_TASK_LABEL_SET) {
-    sfit_gather_put(self, entry, "label", sfit_gather_text(sfit_dataset_label(data, variable)));
-  } else if (task != SFIT_TASK_CHOICE) {
-    const size_t first = variable > CONTEXT ? variable - CONTEXT : 0;
-    const size_t next = variable + 1;
-    sfit_gather_put(self, entry, "position", json_integer((json_int_t)next));
-    sfit_gather_put(self, entry, "before", items_text(outcome, example, first, variable));
-    sfit_gather_put(self, entry, "item", items_text(outcome, example, variable, next));
-    sfit_gather_put(self, entry, "after", items_text(outcome, example, next, next + CONTEXT));
-  }
+      self, list, data->vocabulary->task->mistake_json(found, mistake.detail, &words));
+  sfit_gather_put(self, entry, "example", json_integer((json_int_t)record->index + 1));
+  sfit_gather_put(self, entry, "line", json_integer((json_int_t)record->line));
+  sfit_gather_put(self, entry, "confidence", sfit_gather_number(mistake.strength));
 }
 
 static void gather_own(sfit_gathering *self, json_t *list) {

@@ -17,10 +17,11 @@ static void gather_run(sfit_gathering *self) {
   const sfit_penalty penalty = outcome->fitting->penalty;
   sfit_gather_put(
       self, self->page, "run",
-      json_pack("{s:o, s:s, s:I, s:I, s:f, s:f, s:b, s:b, s:b, s:b}", "name",
+      json_pack("{s:o, s:s, s:s, s:I, s:I, s:f, s:f, s:b, s:b, s:b, s:b}", "name",
                 sfit_gather_text(outcome->name != NULL ? outcome->name : ""), "task",
-                sfit_task_name(model->vocabulary.task), "labels",
-                (json_int_t)model->vocabulary.labels.count, "examples",
+                model->vocabulary.task->name, "label_noun",
+                model->vocabulary.task->labels == SFIT_LABELS_CANDIDATES ? "candidate" : "label",
+                "labels", (json_int_t)model->vocabulary.labels.count, "examples",
                 (json_int_t)outcome->train->total, "l1", penalty.l1, "l2", penalty.l2, "held_out",
                 outcome->shown != outcome->train, "pseudolikelihood",
                 outcome->fitting->loss == SFIT_LOSS_PSEUDOLIKELIHOOD, "approximate_outputs",

@@ -32,14 +32,13 @@ void sfit_summary_count(double count, const char *noun, sfit_buffer *text) {
   sfit_buffer_print(text, " %s%s", noun, count == 1 ? "" : "s");
 }
 
-void sfit_summary_examples(sfit_task task, double examples, double items, sfit_buffer *text) {
-  static const char *const nouns[SFIT_TASKS][2] = {
-      {"sequence", "item"}, {"example", "item"}, {"choice", "candidate"}, {"sentence", "word"}};
+void sfit_summary_examples(const sfit_task_type *task, double examples, double items,
+                           sfit_buffer *text) {
   const bool single = items == examples;
-  sfit_summary_count(examples, single ? "example" : nouns[task][0], text);
+  sfit_summary_count(examples, single ? "example" : task->example_noun, text);
   if (!single) {
     sfit_buffer_add_text(text, ", ");
-    sfit_summary_count(items, nouns[task][1], text);
+    sfit_summary_count(items, task->item_noun, text);
   }
 }
 
@@ -156,11 +155,10 @@ static void add_metrics(const sfit_outcome *outcome, sfit_buffer *text) {
   }
   const char *metric = NULL;
   json_t *value = NULL;
-  const sfit_task task = outcome->model->vocabulary.task;
+  const sfit_model *model = outcome->model;
   const bool one_variable =
-      task == SFIT_TASK_CHOICE ||
-      (task == SFIT_TASK_SEQUENCE && outcome->model->max_items == 1 &&
-       json_equal(json_object_get(shown, "accuracy"), json_object_get(shown, "exact_match")));
+      sfit_oracle_example(model->oracle, model->max_items).variables == 1 &&
+      json_equal(json_object_get(shown, "accuracy"), json_object_get(shown, "exact_match"));
   json_object_foreach(shown, metric, value) {
     if (!one_variable || strcmp(metric, "exact_match") != 0) { // which is then the accuracy
       add_metric_row(outcome->results, metric, &grid);

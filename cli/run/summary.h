@@ -10,7 +10,8 @@ void sfit_summary_label(const char *label, sfit_buffer *text);
 // Appends "1,234 weights", or "1 weight".
 void sfit_summary_count(double count, const char *noun, sfit_buffer *text);
 // Appends "8,936 sequences, 211,727 items".
-void sfit_summary_examples(sfit_task task, double examples, double items, sfit_buffer *text);
+void sfit_summary_examples(const sfit_task_type *task, double examples, double items,
+                           sfit_buffer *text);
 // Appends the lines on the features and the model.
 void sfit_summary_model(const sfit_model *model, const sfit_fitting *fitting, sfit_buffer *text);
 

@@ -57,7 +57,7 @@ sfit_status sfit_dataset_add(sfit_dataset *data, sfit_record record, const int32
                              const uint32_t *candidates, sfit_error *error) {
   const sfit_vocabulary *vocabulary = data->vocabulary;
   const size_t variables =
-      sfit_task_variables(vocabulary->task, vocabulary->labels.count, record.items);
+      vocabulary->task->shape(vocabulary->labels.count, record.items).variables;
   assert(record.items > 0 && variables > 0);
   if (!SFIT_RESERVE(data->records, data->records_capacity, data->count + 1) ||
       !SFIT_RESERVE(data->gold, data->gold_capacity, data->gold_count + variables) ||
@@ -70,6 +70,7 @@ sfit_status sfit_dataset_add(sfit_dataset *data, sfit_record record, const int32
     assert(data->rows[s].count >= rows);
     record.first_row[s] = data->rows[s].count - rows;
   }
+  record.variables = variables;
   record.first_gold = data->gold_count;
   record.first_item = data->item_count;
   memcpy(data->gold + record.first_gold, gold, variables * sizeof *gold);

@@ -35,6 +35,7 @@ typedef struct sfit_record {
   uint32_t cluster; // into the data set's `clusters`, or SFIT_NO_ID
   uint32_t fold;    // into `folds`, or SFIT_NO_ID
   // Filled in by sfit_dataset_add:
+  size_t variables;
   size_t first_row[SFIT_SOURCES];
   size_t first_gold;
   size_t first_item;
@@ -49,7 +50,7 @@ typedef struct sfit_dataset {
   size_t total; // examples in the whole file so far
   sfit_record *records;
   sfit_rows rows[SFIT_SOURCES];
-  // Each example's output in turn; SFIT_UNKNOWN where it is not known. A sequence's label from
+  // Each example's output in turn; SFIT_UNKNOWN where it is not known. A label from
   // vocabulary->labels.count up is one of `new_labels`, which no model output can equal.
   int32_t *gold;
   size_t gold_count;
@@ -73,14 +74,31 @@ sfit_status sfit_dataset_add(sfit_dataset *data, sfit_record record, const int32
 uint32_t sfit_dataset_label_id(sfit_dataset *data, const char *name, size_t length);
 const char *sfit_dataset_label(const sfit_dataset *data, size_t label);
 
+static inline sfit_shape sfit_dataset_shape(const sfit_dataset *data, size_t example) {
+  return data->vocabulary->task->shape(data->vocabulary->labels.count,
+                                       data->records[example].items);
+}
+
 static inline size_t sfit_dataset_variables(const sfit_dataset *data, size_t example) {
-  const sfit_vocabulary *vocabulary = data->vocabulary;
-  return sfit_task_variables(vocabulary->task, vocabulary->labels.count,
-                             data->records[example].items);
+  return data->records[example].variables;
+}
+
+// The label that variable v of an output holds, or SFIT_NO_ID.
+static inline uint32_t sfit_label_at(sfit_shape shape, const int32_t *output, size_t v) {
+  const bool holds = shape.label_period > 0 && (v + 1) % shape.label_period == 0;
+  return holds && output[v] != SFIT_UNKNOWN ? (uint32_t)output[v] : SFIT_NO_ID;
 }
 
 static inline const int32_t *sfit_dataset_gold(const sfit_dataset *data, size_t example) {
   return data->gold + data->records[example].first_gold;
+}
+
+static inline const sfit_record *sfit_output_record(sfit_output output) {
+  return &output.data->records[output.example];
+}
+
+static inline const int32_t *sfit_output_gold(sfit_output output) {
+  return sfit_dataset_gold(output.data, output.example);
 }
 
 // The example's rows of one source, as a view that owns nothing. A constant source has one row, in

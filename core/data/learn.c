@@ -7,14 +7,16 @@
 
 static void count_labels(sfit_subset training, double *counts) {
   const sfit_dataset *data = training.data;
-  const sfit_task task = data->vocabulary->task;
   for (size_t i = 0; i < data->count; i++) {
     const sfit_record *record = &data->records[i];
-    for (size_t item = 0; sfit_subset_has(training, i) && item < record->items; item++) {
-      if (task == SFIT_TASK_SEQUENCE && sfit_dataset_gold(data, i)[item] != SFIT_UNKNOWN) {
-        counts[sfit_dataset_gold(data, i)[item]] += record->weight;
-      } else if (data->candidates != NULL) {
-        counts[data->candidates[record->first_item + item]] += record->weight;
+    const sfit_shape shape = sfit_dataset_shape(data, i);
+    const size_t count = data->candidates != NULL ? record->items : shape.variables;
+    for (size_t k = 0; sfit_subset_has(training, i) && k < count; k++) {
+      const uint32_t label = data->candidates != NULL
+                                 ? data->candidates[record->first_item + k]
+                                 : sfit_label_at(shape, sfit_dataset_gold(data, i), k);
+      if (label != SFIT_NO_ID) {
+        counts[label] += record->weight;
       }
     }
   }
@@ -27,14 +29,13 @@ static sfit_status keep_labels(sfit_subset training, const sfit_team *team, doub
   count_labels(training, counts);
   sfit_team_sum(team, counts, all->labels.count);
   for (size_t label = 0; label < all->labels.count; label++) {
-    // A label set's labels are its variables, which exist whether they are ever on or not.
-    if ((counts[label] > 0 || all->task == SFIT_TASK_LABEL_SET) &&
+    if ((counts[label] > 0 || all->task->labels == SFIT_LABELS_VARIABLES) &&
         sfit_names_add(kept, sfit_names_text(&all->labels, label),
                        sfit_names_length(&all->labels, label)) == SFIT_NO_ID) {
       return SFIT_OUT_OF_MEMORY(error);
     }
   }
-  if (all->task == SFIT_TASK_SEQUENCE && kept->count == 0) {
+  if (all->task->labels == SFIT_LABELS_IN_VALUES && kept->count == 0) {
     return SFIT_REFUSE(error, ((sfit_place){training.data->path, 0, 0}),
                        "no training example has a known label and a weight above 0; check "
                        "data.label, data.unknown and data.weight");

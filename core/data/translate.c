@@ -107,9 +107,10 @@ static sfit_status translate_example(const sfit_dataset *from, size_t i, transla
   }
   const sfit_record *record = &from->records[i];
   const int32_t *gold = sfit_dataset_gold(from, i);
-  const bool labelled = from->vocabulary->task == SFIT_TASK_SEQUENCE;
+  const sfit_shape shape = sfit_dataset_shape(from, i);
   for (size_t v = 0; v < sfit_dataset_variables(from, i); v++) {
-    t->gold[v] = labelled && gold[v] != SFIT_UNKNOWN ? (int32_t)t->labels[gold[v]] : gold[v];
+    const uint32_t label = sfit_label_at(shape, gold, v);
+    t->gold[v] = label != SFIT_NO_ID ? (int32_t)t->labels[label] : gold[v];
   }
   for (size_t item = 0; from->candidates != NULL && item < record->items; item++) {
     t->candidates[item] = t->labels[from->candidates[record->first_item + item]];

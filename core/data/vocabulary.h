@@ -24,9 +24,9 @@ typedef struct sfit_attributes {
 
 // Zero-initialise to start.
 typedef struct sfit_vocabulary {
-  sfit_task task;
+  const sfit_task_type *task;
   unsigned sources;  // bit 1 << s is set if examples have rows of source s; never the constant one
-  sfit_names labels; // empty for a tree; the candidates' names for a choice
+  sfit_names labels; // task->labels says what they name
   sfit_attributes attributes[SFIT_SOURCES];
 } sfit_vocabulary;
 

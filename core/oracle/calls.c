@@ -34,11 +34,12 @@ void sfit_workspace_free(sfit_workspace *work) {
 }
 
 sfit_example sfit_oracle_example(const sfit_oracle *oracle, size_t items) {
+  const sfit_shape shape = oracle->task->shape(oracle->label_count, items);
   return (sfit_example){
       .size = sizeof(sfit_example),
       .items = items,
-      .variables = sfit_task_variables(oracle->structure.task, oracle->label_count, items),
-      .values = sfit_task_values(oracle->structure.task, oracle->label_count, items),
+      .variables = shape.variables,
+      .values = shape.values,
       .strides = oracle->strides,
       .coefficient = 1,
   };

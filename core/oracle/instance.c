@@ -21,9 +21,6 @@ typedef struct host {
 static const char *descriptor_fault(const sfit_structure *structure) {
   const int given = (structure->log_partition != NULL) + (structure->expected != NULL) +
                     (structure->argmax != NULL);
-  if ((unsigned)structure->task >= SFIT_TASKS) {
-    return "has an unknown task; set `task` to one of SFIT_TASK_*";
-  }
   if (structure->options != NULL && structure->option_size != sizeof(sfit_option)) {
     return "has options of another size; set `option_size` to sizeof(sfit_option)";
   }
@@ -163,6 +160,7 @@ static sfit_status start(host *making, const sfit_blueprint *blueprint) {
     return SFIT_OUT_OF_MEMORY(&making->error);
   }
   memcpy(&oracle->structure, structure, sfit_min(structure->size, sizeof *structure));
+  oracle->task = blueprint->task;
   oracle->label_count = blueprint->label_count;
   oracle->enumerated = blueprint->enumerate || structure->log_partition == NULL;
   making->problem = (sfit_problem){

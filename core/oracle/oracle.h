@@ -13,6 +13,7 @@
 
 // What an oracle is made from. It borrows all of it but `options`, which only the call reads.
 typedef struct sfit_blueprint {
+  const sfit_task_type *task;
   const sfit_structure *structure;
   const sfit_value *options; // a map that sfit_options_apply has checked, or null for the defaults
   bool enumerate;            // sum over `outputs` even if the structure has a faster way
@@ -28,6 +29,7 @@ typedef struct sfit_blueprint {
 typedef struct sfit_oracle {
   sfit_structure structure; // a copy, with null for fields that its author's header lacked
   const void *self;
+  const sfit_task_type *task;
   size_t label_count;
   bool enumerated;
   unsigned approximate; // SFIT_OP_* bits of the calls below, derived ones included

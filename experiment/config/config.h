@@ -38,8 +38,8 @@ sfit_status sfit_config_load_plugins(const sfit_value *config, sfit_catalog *cat
 sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
                                 sfit_schema **schema, sfit_error *error);
 // Checks and resolves a config for data that is already in memory. It needs no `data` section.
-sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *catalog, sfit_task task,
-                                    sfit_error *error);
+sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *catalog,
+                                    const sfit_task_type *task, sfit_error *error);
 
 // What a resolved config asks for, borrowed from it. The caller adds what is no setting: schema,
 // catalog, team, warnings, callbacks. `threads` is the config's, or sfit_usable_cores.

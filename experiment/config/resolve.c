@@ -134,7 +134,7 @@ static sfit_status check_data(sfit_value *config, sfit_error *error) {
 }
 
 static sfit_status resolve_structure(sfit_value *section, const sfit_catalog *catalog,
-                                     sfit_task task, sfit_error *error) {
+                                     const sfit_task_type *task, sfit_error *error) {
   sfit_blueprint blueprint = {0};
   SFIT_TRY(sfit_catalog_resolve(catalog, section, task, &blueprint, error));
   const char *row = (const char *)blueprint.structure->options;
@@ -148,16 +148,16 @@ static sfit_status resolve_structure(sfit_value *section, const sfit_catalog *ca
   return SFIT_OK;
 }
 
-static sfit_status resolve_task(sfit_value *config, const sfit_catalog *catalog, sfit_task task,
-                                bool seen, sfit_error *error) {
+static sfit_status resolve_task(sfit_value *config, const sfit_catalog *catalog,
+                                const sfit_task_type *task, bool seen, sfit_error *error) {
   sfit_value *objective = sfit_value_get(config, "objective");
-  const bool choice = task == SFIT_TASK_CHOICE;
   SFIT_TRY(resolve_structure(sfit_value_get(config, "structure"), catalog, task, error));
   SFIT_TRY(fill(sfit_value_get(config, "features"), "combinations", seen ? "seen" : "all", error));
-  SFIT_TRY(fill(objective, "l2", choice ? "0" : "1", error));
+  SFIT_TRY(fill(objective, "l2", task->estimation ? "0" : "1", error));
   const bool unpenalised =
       sfit_value_number(objective, "l1", 0) == 0 && sfit_value_number(objective, "l2", 0) == 0;
-  return fill(config, "standard_errors", choice && unpenalised ? "classical" : "none", error);
+  return fill(config, "standard_errors", task->estimation && unpenalised ? "classical" : "none",
+              error);
 }
 
 sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
@@ -175,8 +175,8 @@ sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
   return status;
 }
 
-sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *catalog, sfit_task task,
-                                    sfit_error *error) {
+sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *catalog,
+                                    const sfit_task_type *task, sfit_error *error) {
   SFIT_TRY(check_keys(config, error));
   return resolve_task(config, catalog, task, false, error);
 }

@@ -125,12 +125,12 @@ static json_t *metric_of(const json_t *entry, const char *set, const char *metri
   return json_object_get(json_object_get(json_object_get(entry, "metrics"), set), metric);
 }
 
-const char *sfit_ranking_metric(const json_t *entries, const char *wanted, sfit_task task,
-                                const sfit_warnings *warnings) {
+const char *sfit_ranking_metric(const json_t *entries, const char *wanted,
+                                const sfit_task_type *task, const sfit_warnings *warnings) {
   if (strcmp(wanted, "log_loss") != 0) {
     return wanted;
   }
-  const char *other = task == SFIT_TASK_LABEL_SET ? "exact_match" : "accuracy";
+  const char *other = task->headline;
   const double unscored =
       number_of(metric_of(json_array_get(entries, 0), "validation", "unscored"));
   for (size_t e = 0; e < json_array_size(entries); e++) {

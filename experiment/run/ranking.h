@@ -18,8 +18,8 @@ void sfit_ranking_withhold(json_t **record);
 bool sfit_ranking_is_separated(const json_t *entry);
 
 // The metric to rank these entries by: `wanted`, unless that is a log_loss which they do not share.
-const char *sfit_ranking_metric(const json_t *entries, const char *wanted, sfit_task task,
-                                const sfit_warnings *warnings);
+const char *sfit_ranking_metric(const json_t *entries, const char *wanted,
+                                const sfit_task_type *task, const sfit_warnings *warnings);
 
 // Puts the best first, keeping the order of ties, and adds "rank". `order` receives where each
 // entry stood before. False if no memory is left.

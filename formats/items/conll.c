@@ -191,7 +191,7 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
     SFIT_TRY(read_facts(reader, error));
   }
   sfit_expander_add(&self->expander, reader, self->cells);
-  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), gold);
+  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), &gold);
   return SFIT_OK;
 }
 
@@ -227,13 +227,13 @@ static void stop(sfit_reader *reader) {
   free(self->cells);
 }
 
-static void write_item(const sfit_reader *reader, sfit_span line, const sfit_prediction *prediction,
+static void write_item(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
                        sfit_buffer *text) {
   (void)reader;
   const char separator = sfit_span_has(line, '\t') ? '\t' : ' ';
   sfit_span_append(text, line);
   sfit_buffer_add(text, &separator, 1);
-  sfit_prediction_append(prediction, separator, text);
+  sfit_added_append(added, separator, text);
 }
 
 static sfit_span word(const sfit_reader *reader, sfit_span line) {

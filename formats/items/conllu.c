@@ -33,7 +33,7 @@ static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
 static sfit_status load(sfit_schema *schema, sfit_error *error) {
   SFIT_TRY(find_label(schema->kept.data, &schema->label_column, error));
   schema->width = FIELDS;
-  schema->task = schema->label_column == HEAD ? SFIT_TASK_TREE : SFIT_TASK_SEQUENCE;
+  schema->task = sfit_task_for(schema->label_column == HEAD ? SFIT_GOLD_HEAD : SFIT_GOLD_LABEL);
   return sfit_tokens_load(schema, error);
 }
 
@@ -98,7 +98,7 @@ static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *er
                        "put a blank line after each sentence",
                        SFIT_SHOWN(id), reader->record.items + 1);
   }
-  if (reader->schema->task == SFIT_TASK_TREE && number > SFIT_MAX_TREE_ITEMS) {
+  if (reader->source == SFIT_SOURCE_ARC && number > SFIT_MAX_TREE_ITEMS) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
                        "this sentence has over %d words, which is the limit for a tree; split it",
                        SFIT_MAX_TREE_ITEMS);
@@ -106,20 +106,7 @@ static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *er
   int32_t gold = SFIT_UNKNOWN;
   SFIT_TRY(read_gold(reader, fields[reader->schema->label_column], &gold, error));
   sfit_expander_add(reader->state, reader, fields);
-  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), gold);
-  return SFIT_OK;
-}
-
-static sfit_status check_heads(const sfit_reader *reader, sfit_error *error) {
-  const sfit_record *record = &reader->record;
-  for (size_t i = 0; i < record->items; i++) {
-    if (reader->gold[i] > (int32_t)record->items) {
-      return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(reader->lines), record->line, 0}),
-                         "word %zu of this sentence has the head %d, but there are only %zu words; "
-                         "correct it",
-                         i + 1, reader->gold[i], record->items);
-    }
-  }
+  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), &gold);
   return SFIT_OK;
 }
 
@@ -135,9 +122,6 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
       break;
     }
   }
-  if (reader->schema->task == SFIT_TASK_TREE) {
-    SFIT_TRY(check_heads(reader, error));
-  }
   sfit_expander_finish(reader->state, reader);
   return sfit_reader_end_sequence(reader, error);
 }
@@ -147,23 +131,23 @@ static void stop(sfit_reader *reader) {
 }
 
 // The file stays CoNLL-U: the prediction takes the label's field, and its probability joins MISC.
-static void write_word(const sfit_reader *reader, sfit_span line, const sfit_prediction *prediction,
+static void write_word(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
                        sfit_buffer *text) {
   sfit_span fields[FIELDS] = {{0}};
   sfit_field room;
   split(line, fields);
-  fields[reader->schema->label_column] = sfit_prediction_value(prediction, 0, &room);
+  fields[reader->schema->label_column] = sfit_added_value(added, 0, &room);
   for (size_t f = 0; f < MISC; f++) {
     sfit_span_append(text, fields[f]);
     sfit_buffer_add(text, "\t", 1);
   }
-  const bool alone = prediction->probabilities != NULL && sfit_span_is(fields[MISC], "_");
+  const bool alone = added->probabilities != NULL && sfit_span_is(fields[MISC], "_");
   if (!alone) {
     sfit_span_append(text, fields[MISC]);
   }
-  if (prediction->probabilities != NULL) {
+  if (added->probabilities != NULL) {
     sfit_buffer_add_text(text, alone ? "Probability=" : "|Probability=");
-    sfit_span_append(text, sfit_prediction_probability(prediction, 0, &room));
+    sfit_span_append(text, sfit_added_probability(added, 0, &room));
   }
 }
 

@@ -129,7 +129,7 @@ static sfit_status read_line(sfit_reader *reader, sfit_error *error) {
     SFIT_TRY(sfit_reader_label(reader, unescape(label, &room, NULL), &gold, error));
   }
   SFIT_TRY(read_attributes(reader, rest, room, error));
-  sfit_reader_add_item(reader, reader->saved, gold);
+  sfit_reader_add_item(reader, reader->saved, &gold);
   return SFIT_OK;
 }
 
@@ -151,10 +151,10 @@ static void stop(sfit_reader *reader) {
 }
 
 // In front, where it stands beside the gold label.
-static void write_item(const sfit_reader *reader, sfit_span line, const sfit_prediction *prediction,
+static void write_item(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
                        sfit_buffer *text) {
   (void)reader;
-  sfit_prediction_append(prediction, '\t', text);
+  sfit_added_append(added, '\t', text);
   sfit_buffer_add(text, "\t", 1);
   sfit_span_append(text, line);
 }

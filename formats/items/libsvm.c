@@ -123,8 +123,12 @@ static sfit_status load(sfit_schema *schema, sfit_error *error) {
   if (!sfit_value_flag(schema->kept.data, "multilabel", false)) {
     return SFIT_OK;
   }
-  schema->task = SFIT_TASK_LABEL_SET;
+  schema->task = sfit_task_for(SFIT_GOLD_LABEL_SET);
   return sfit_schema_load_labels(schema, sfit_value_get(schema->kept.found, "labels"), error);
+}
+
+static bool is_multilabel(const sfit_reader *reader) {
+  return reader->schema->labels.count > 0;
 }
 
 static uint32_t find_attribute(sfit_reader *reader, size_t index) {
@@ -191,7 +195,7 @@ static sfit_status read_label_set(sfit_reader *reader, sfit_span list, sfit_erro
   const sfit_place place = sfit_reader_place(reader, NULL);
   const bool unknown = list.length > 0 && sfit_reader_is_unknown(reader, list);
   for (size_t j = 0; j < labels->count; j++) {
-    reader->gold[j] = unknown ? SFIT_UNKNOWN : 0;
+    reader->item_cells[j] = unknown ? SFIT_UNKNOWN : 0;
   }
   while (!unknown && list.text != NULL) {
     sfit_number_text room;
@@ -199,7 +203,7 @@ static sfit_status read_label_set(sfit_reader *reader, sfit_span list, sfit_erro
     const uint32_t j = sfit_names_find(labels, name.text, name.length);
     SFIT_TRY(check_label(name, true, place, error));
     if (j != SFIT_NO_ID) {
-      reader->gold[reader->label_ids[j]] = 1;
+      reader->item_cells[j] = 1;
     } else if (name.length > 0 && !self->warned) {
       sfit_warn(reader->reading.warnings, place,
                 "the label '%.*s' is not in the training file; such labels are not scored",
@@ -211,8 +215,9 @@ static sfit_status read_label_set(sfit_reader *reader, sfit_span list, sfit_erro
 }
 
 static sfit_status read_item(sfit_reader *reader, const parts *found, sfit_error *error) {
-  int32_t gold = SFIT_UNKNOWN;
-  if (reader->schema->task == SFIT_TASK_LABEL_SET) {
+  int32_t *cells = reader->item_cells;
+  cells[0] = SFIT_UNKNOWN;
+  if (is_multilabel(reader)) {
     if (found->qid.length > 0) {
       return SFIT_REFUSE(error, sfit_reader_place(reader, found->qid.text),
                          "a label set is no sequence; remove the qid, or data.multilabel");
@@ -221,10 +226,10 @@ static sfit_status read_item(sfit_reader *reader, const parts *found, sfit_error
   } else if (!sfit_reader_is_unknown(reader, found->label)) {
     sfit_number_text room;
     SFIT_TRY(check_label(found->label, false, sfit_reader_place(reader, NULL), error));
-    SFIT_TRY(sfit_reader_label(reader, spell_label(found->label, &room), &gold, error));
+    SFIT_TRY(sfit_reader_label(reader, spell_label(found->label, &room), cells, error));
   }
   SFIT_TRY(read_pairs(reader, found->pairs, error));
-  sfit_reader_add_item(reader, reader->saved, gold);
+  sfit_reader_add_item(reader, reader->saved, cells);
   return SFIT_OK;
 }
 
@@ -288,25 +293,25 @@ static void stop(sfit_reader *reader) {
 }
 
 // As a comment, so that the file stays readable to other tools.
-static void write_item(const sfit_reader *reader, sfit_span line, const sfit_prediction *prediction,
+static void write_item(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
                        sfit_buffer *text) {
   sfit_span_append(text, line);
   sfit_buffer_add_text(text, " # ");
-  if (reader->schema->task == SFIT_TASK_SEQUENCE) {
-    sfit_prediction_append(prediction, ' ', text);
+  if (!is_multilabel(reader)) {
+    sfit_added_append(added, ' ', text);
     return;
   }
   const char *separator = "";
-  for (size_t j = 0; j < prediction->count; j++) {
-    if (prediction->values[j] == 1) {
-      sfit_buffer_print(text, "%s%s", separator, sfit_dataset_label(prediction->data, j));
+  for (size_t j = 0; j < added->count; j++) {
+    if (added->values[j] == 1) {
+      sfit_buffer_print(text, "%s%s", separator, sfit_dataset_label(added->data, j));
       separator = ",";
     }
   }
-  for (size_t j = 0; prediction->probabilities != NULL && j < prediction->count; j++) {
+  for (size_t j = 0; added->probabilities != NULL && j < added->count; j++) {
     sfit_field room;
-    sfit_buffer_print(text, " %s:", sfit_dataset_label(prediction->data, j));
-    sfit_span_append(text, sfit_prediction_probability(prediction, j, &room));
+    sfit_buffer_print(text, " %s:", sfit_dataset_label(added->data, j));
+    sfit_span_append(text, sfit_added_probability(added, j, &room));
   }
 }
 

@@ -116,7 +116,7 @@ sfit_status sfit_tokens_settle(const sfit_settling *settling, const sfit_token_c
 
 sfit_status sfit_tokens_load(sfit_schema *schema, sfit_error *error) {
   const sfit_value *list = sfit_value_get(schema->kept.features, "templates");
-  schema->templates = (sfit_templates){.arcs = schema->task == SFIT_TASK_TREE,
+  schema->templates = (sfit_templates){.arcs = schema->task->source == SFIT_SOURCE_ARC,
                                        .width = schema->width,
                                        .label_column = schema->label_column};
   for (size_t i = 0; i < sfit_entry_count(list); i++) {

@@ -312,37 +312,36 @@ static size_t values_end(sfit_span row, bool *sparse, size_t *count, bool *faile
   return end;
 }
 
-static void write_row(const sfit_reader *reader, sfit_span row, const sfit_prediction *prediction,
+static void write_row(const sfit_reader *reader, sfit_span row, const sfit_added_cells *added,
                       sfit_buffer *text) {
   const size_t width = ((const sfit_table_state *)reader->state)->sheet.width;
   bool sparse = false;
   size_t count = 0;
   const size_t end = values_end(row, &sparse, &count, &text->failed);
   sfit_buffer_add(text, row.text, end);
-  for (size_t f = 0; f < sfit_table_field_count(prediction); f++) {
-    const size_t j = f % prediction->count;
+  for (size_t f = 0; f < sfit_table_field_count(added); f++) {
+    const size_t j = f % added->count;
     sfit_field room;
     sfit_buffer_add(text, ",", count + f > 0);
     if (sparse) {
       sfit_buffer_print(text, "%zu ", width + f);
     }
-    append_value(f == j ? sfit_prediction_value(prediction, j, &room)
-                        : sfit_prediction_probability(prediction, j, &room),
-                 text);
+    append_value(
+        f == j ? sfit_added_value(added, j, &room) : sfit_added_probability(added, j, &room), text);
   }
   sfit_span_append(text, sfit_span_from(row, end));
 }
 
-static void write_header(const sfit_reader *reader, sfit_span header,
-                         const sfit_prediction *prediction, sfit_buffer *text) {
-  const sfit_names *labels = &prediction->data->vocabulary->labels;
+static void write_header(const sfit_reader *reader, sfit_span header, const sfit_added_cells *added,
+                         sfit_buffer *text) {
+  const sfit_names *labels = &added->data->vocabulary->labels;
   sfit_buffer name = {0};
   sfit_span_append(text, header);
-  for (size_t f = 0; f < sfit_table_field_count(prediction); f++) {
+  for (size_t f = 0; f < sfit_table_field_count(added); f++) {
     sfit_buffer_add_text(text, "@attribute ");
-    append_value(sfit_table_field_name(prediction, f, &name), text);
-    if (f >= prediction->count || reader->schema->task != SFIT_TASK_SEQUENCE) {
-      sfit_buffer_add_text(text, f >= prediction->count ? " numeric\n" : " {0,1}\n");
+    append_value(sfit_table_field_name(added, f, &name), text);
+    if (f >= added->count || (reader->schema->task->roles & SFIT_GOLD_LABEL) == 0) {
+      sfit_buffer_add_text(text, f >= added->count ? " numeric\n" : " {0,1}\n");
       continue;
     }
     for (size_t l = 0; l < labels->count; l++) {

@@ -19,16 +19,16 @@ static void append_cell(const sfit_sheet *sheet, sfit_span cell, sfit_buffer *te
   }
 }
 
-static void write_row(const sfit_reader *reader, sfit_span row, const sfit_prediction *prediction,
+static void write_row(const sfit_reader *reader, sfit_span row, const sfit_added_cells *added,
                       sfit_buffer *text) {
   const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->sheet;
   sfit_field room;
   sfit_span_append(text, row);
-  for (size_t j = 0; j < prediction->count; j++) {
-    append_cell(sheet, sfit_prediction_value(prediction, j, &room), text);
+  for (size_t j = 0; j < added->count; j++) {
+    append_cell(sheet, sfit_added_value(added, j, &room), text);
   }
-  for (size_t j = 0; prediction->probabilities != NULL && j < prediction->count; j++) {
-    const sfit_span probability = sfit_prediction_probability(prediction, j, &room);
+  for (size_t j = 0; added->probabilities != NULL && j < added->count; j++) {
+    const sfit_span probability = sfit_added_probability(added, j, &room);
     char *point = strchr(room.text, '.');
     if (point != NULL && sheet->decimal_comma) {
       *point = ',';
@@ -37,13 +37,13 @@ static void write_row(const sfit_reader *reader, sfit_span row, const sfit_predi
   }
 }
 
-static void write_header(const sfit_reader *reader, sfit_span header,
-                         const sfit_prediction *prediction, sfit_buffer *text) {
+static void write_header(const sfit_reader *reader, sfit_span header, const sfit_added_cells *added,
+                         sfit_buffer *text) {
   const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->sheet;
   sfit_buffer name = {0};
   sfit_span_append(text, header);
-  for (size_t f = 0; f < sfit_table_field_count(prediction); f++) {
-    append_cell(sheet, sfit_table_field_name(prediction, f, &name), text);
+  for (size_t f = 0; f < sfit_table_field_count(added); f++) {
+    append_cell(sheet, sfit_table_field_name(added, f, &name), text);
   }
   text->failed |= name.failed;
   sfit_buffer_free(&name);

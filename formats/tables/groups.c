@@ -7,13 +7,11 @@ typedef struct sfit_group {
   sfit_record record;
   size_t first; // its rows are chained through `next`
   size_t last;
-  size_t chosen;      // for a choice: the item, or SFIT_NONE
-  size_t chosen_line; // where that stands
-  size_t unknowns;    // candidates of which it is not known whether they were chosen
 } group;
 
 typedef struct sfit_group_row {
   size_t next;
+  size_t line;
   int32_t gold;
   uint32_t candidate;
 } group_row;
@@ -30,30 +28,8 @@ static sfit_status open_group(sfit_reader *reader, sfit_groups *self, size_t g, 
   if (owner == sfit_team_rank(reading->team) &&
       (reading->needs == NULL || reading->needs(reading->context, g))) {
     self->places[g] = self->own_count++;
-    self->own[self->places[g]] =
-        (group){.record = {.index = g, .line = reader->line_number}, .chosen = SFIT_NONE};
+    self->own[self->places[g]] = (group){.record = {.index = g, .line = reader->line_number}};
   }
-  return SFIT_OK;
-}
-
-static sfit_status note_choice(const sfit_reader *reader, const sfit_table_row *row, group *own,
-                               sfit_error *error) {
-  own->unknowns += row->available && row->gold == SFIT_UNKNOWN;
-  if (row->gold != 1) {
-    return SFIT_OK;
-  }
-  if (!row->available) {
-    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "this candidate is chosen, but not available; correct one of the two");
-  }
-  if (own->chosen != SFIT_NONE) {
-    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "group '%.*s' has its chosen candidate on line %zu already; choose one, or "
-                       "check that data.group tells the choices apart",
-                       SFIT_SHOWN(row->group), own->chosen_line);
-  }
-  own->chosen = own->record.items;
-  own->chosen_line = reader->line_number;
   return SFIT_OK;
 }
 
@@ -64,8 +40,9 @@ static sfit_status hold_row(sfit_reader *reader, const sfit_table_row *row, size
   group *own = &self->own[example];
   const size_t r = self->rows.count;
   const size_t item = row->available ? own->record.items : SFIT_NONE;
-  if (reader->schema->task == SFIT_TASK_CHOICE) {
-    SFIT_TRY(note_choice(reader, row, own, error));
+  if (!row->available && row->gold > 0) {
+    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                       "this candidate is chosen, but not available; correct one of the two");
   }
   sfit_reader_keep_for(reader, table->sheet.row, (sfit_piece){0, example, item, SFIT_PIECE_ITEM});
   if (!row->available) {
@@ -74,7 +51,7 @@ static sfit_status hold_row(sfit_reader *reader, const sfit_table_row *row, size
   if (!SFIT_RESERVE(self->members, self->members_capacity, r + 1)) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  self->members[r] = (group_row){SFIT_NONE, row->gold, row->candidate};
+  self->members[r] = (group_row){SFIT_NONE, reader->line_number, row->gold, row->candidate};
   *(item == 0 ? &own->first : &self->members[own->last].next) = r;
   own->last = r;
   own->record.items++;
@@ -107,24 +84,6 @@ sfit_status sfit_groups_add(sfit_reader *reader, const sfit_table_row *row, sfit
   return hold_row(reader, row, place, error);
 }
 
-static sfit_status find_choice(const sfit_reader *reader, const sfit_groups *self, const group *own,
-                               int32_t *gold, sfit_error *error) {
-  const sfit_place place = {sfit_lines_name(reader->lines), own->record.line, 0};
-  const sfit_span name = sfit_span_of(sfit_names_text(&self->names, own->record.index));
-  if (own->record.items == 0) {
-    return SFIT_REFUSE(error, place, "group '%.*s' has no available candidate; remove its rows",
-                       SFIT_SHOWN(name));
-  }
-  if (own->chosen == SFIT_NONE && own->unknowns < own->record.items &&
-      !reader->reading.gold_optional) {
-    return SFIT_REFUSE(error, place,
-                       "group '%.*s' has no chosen candidate; mark one with 1, or remove its rows",
-                       SFIT_SHOWN(name));
-  }
-  *gold = own->chosen != SFIT_NONE ? (int32_t)own->chosen : SFIT_UNKNOWN;
-  return SFIT_OK;
-}
-
 // Whether the rows are already in the order of their groups.
 static bool is_in_order(const sfit_groups *self) {
   size_t first = 0;
@@ -149,9 +108,13 @@ static sfit_status add_group(sfit_reader *reader, const group *own, bool moved, 
   const sfit_table_state *table = reader->state;
   const sfit_groups *self = &table->groups;
   sfit_rows *rows = &reader->data->rows[reader->source];
+  const char *name = sfit_names_text(&self->names, own->record.index);
+  if (own->record.items == 0) {
+    return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(reader->lines), own->record.line, 0}),
+                       "group '%.80s' has no available candidate; remove its rows", name);
+  }
   // No row is open, so its ids are free to hold the candidates.
-  if (!SFIT_RESERVE(reader->gold, reader->gold_capacity, own->record.items + 1) ||
-      !SFIT_RESERVE(reader->ids, reader->ids_capacity, own->record.items + 1)) {
+  if (!SFIT_RESERVE(reader->ids, reader->ids_capacity, own->record.items)) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   for (size_t i = 0, r = own->first; i < own->record.items; i++, r = self->members[r].next) {
@@ -159,15 +122,11 @@ static sfit_status add_group(sfit_reader *reader, const group *own, bool moved, 
     if (!moved && !copy_row(&self->rows, r, rows)) {
       return SFIT_OUT_OF_MEMORY(error);
     }
-    reader->gold[i] = self->members[r].gold;
+    sfit_reader_set_cells(reader, i, self->members[r].line, &self->members[r].gold);
     reader->ids[i] = self->members[r].candidate;
   }
-  if (reader->schema->task == SFIT_TASK_CHOICE) {
-    SFIT_TRY(find_choice(reader, self, own, reader->gold, error));
-  }
   const bool named = table->roles.columns[SFIT_ROLE_CANDIDATE] != SFIT_NONE;
-  return sfit_dataset_add(reader->data, own->record, reader->gold, named ? reader->ids : NULL,
-                          error);
+  return sfit_reader_add_example(reader, own->record, name, named ? reader->ids : NULL, error);
 }
 
 sfit_status sfit_groups_finish(sfit_reader *reader, sfit_error *error) {

@@ -97,7 +97,7 @@ static sfit_status take_choice(guesser *self, size_t group, size_t chosen, sfit_
   size_t fewest = profile->rows / LEAST_SETS + 1;
   self->group = group;
   self->taken[group] = self->taken[chosen] = true;
-  guess->task = SFIT_TASK_CHOICE;
+  guess->task = sfit_task_for(SFIT_GOLD_CHOSEN);
   for (size_t c = 0; c < profile->width; c++) {
     if (!self->taken[c] && repeats(self, c) == 0 && profile->columns[c].values.count < fewest) {
       candidate = c;

@@ -37,7 +37,7 @@ static uint32_t find_category(sfit_reader *reader, sfit_span name) {
 }
 
 static size_t candidate_count(const sfit_schema *schema) {
-  return schema->task == SFIT_TASK_CHOICE ? schema->labels.count : 0;
+  return schema->task->labels == SFIT_LABELS_CANDIDATES ? schema->labels.count : 0;
 }
 
 static void name_constants(sfit_reader *reader, uint32_t *constants) {

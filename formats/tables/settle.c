@@ -12,11 +12,10 @@ typedef struct survey {
   bool mulan;
 } survey;
 
-static sfit_task task_of(const sfit_value *data) {
-  if (sfit_value_get(data, "chosen") != NULL) {
-    return SFIT_TASK_CHOICE;
-  }
-  return sfit_value_get(data, "label_set") != NULL ? SFIT_TASK_LABEL_SET : SFIT_TASK_SEQUENCE;
+static unsigned gold_roles(const sfit_value *data) {
+  return (sfit_value_get(data, "chosen") != NULL ? SFIT_GOLD_CHOSEN : 0U) |
+         (sfit_value_get(data, "label_set") != NULL ? SFIT_GOLD_LABEL_SET : 0U) |
+         (sfit_value_get(data, "label") != NULL ? SFIT_GOLD_LABEL : 0U);
 }
 
 static sfit_status check_keys(const sfit_value *data, const sfit_value *features,
@@ -44,10 +43,6 @@ static sfit_status check_keys(const sfit_value *data, const sfit_value *features
     }
   }
   return SFIT_OK;
-}
-
-static bool names_gold(const sfit_value *data) {
-  return task_of(data) != SFIT_TASK_SEQUENCE || sfit_value_get(data, "label") != NULL;
 }
 
 static sfit_status read_mulan(survey *self, const sfit_settling *settling, sfit_error *error) {
@@ -97,7 +92,7 @@ static sfit_status keep_columns(const sfit_settling *settling, const sfit_roles 
   sfit_value *labels = NULL;
   sfit_value *columns = NULL;
   sfit_value *categorical = NULL;
-  if (task_of(roles->data) == SFIT_TASK_LABEL_SET) {
+  if (sfit_value_get(roles->data, "label_set") != NULL) {
     SFIT_TRY(sfit_entry_open(kept.data, "label_set", SFIT_VALUE_LIST, &labels, error));
   }
   for (size_t j = 0; labels != NULL && j < roles->labels.count; j++) {
@@ -150,7 +145,7 @@ static sfit_status check_header(const sfit_sheet *sheet, sfit_error *error) {
 static sfit_status settle(survey *self, const sfit_settling *settling, sfit_error *error) {
   sfit_sheet *sheet = &self->sheet;
   sfit_roles *roles = &self->roles;
-  if (settling->format == &sfit_format_csv && !names_gold(self->data)) {
+  if (settling->format == &sfit_format_csv && gold_roles(self->data) == 0) {
     return SFIT_REFUSE(error, self->data->place,
                        "nothing says what to predict; name a column in data.label, several in "
                        "data.label_set, or a choice's in data.chosen");
@@ -171,7 +166,7 @@ static sfit_status settle(survey *self, const sfit_settling *settling, sfit_erro
   if (sheet->missing != NULL) {
     SFIT_TRY(sfit_entry_default(settling->data, "unknown", sheet->missing, error));
   }
-  if (!names_gold(self->data)) {
+  if (gold_roles(self->data) == 0) {
     SFIT_TRY(choose_gold(self, settling, error));
   }
   SFIT_TRY(sfit_roles_bind(roles, error));
@@ -179,8 +174,9 @@ static sfit_status settle(survey *self, const sfit_settling *settling, sfit_erro
     qsort(roles->labels.items, roles->labels.count, sizeof *roles->labels.items, compare_columns);
   }
   SFIT_TRY(keep_columns(settling, roles, error));
-  return task_of(self->data) == SFIT_TASK_CHOICE ? sfit_choice_settle(settling, roles, error)
-                                                 : SFIT_OK;
+  const sfit_task_type *task = sfit_task_for(gold_roles(self->data));
+  return task->source == SFIT_SOURCE_CANDIDATE ? sfit_choice_settle(settling, roles, error)
+                                               : SFIT_OK;
 }
 
 sfit_status sfit_table_settle(const sfit_settling *settling, sfit_error *error) {
@@ -198,12 +194,12 @@ sfit_status sfit_table_settle(const sfit_settling *settling, sfit_error *error) 
 sfit_status sfit_table_load(sfit_schema *schema, sfit_error *error) {
   const sfit_sections kept = schema->kept;
   SFIT_TRY(check_keys(kept.data, kept.features, error));
-  if (!names_gold(kept.data) || !sfit_entry_index(kept.found, "width", SIZE_MAX, &schema->width)) {
+  schema->task = sfit_task_for(gold_roles(kept.data));
+  if (schema->task == NULL || !sfit_entry_index(kept.found, "width", SIZE_MAX, &schema->width)) {
     return SFIT_FAIL(error, SFIT_INVALID, "the model's columns are damaged; fit it again");
   }
-  schema->task = task_of(kept.data);
   return sfit_schema_load_labels(schema,
-                                 schema->task == SFIT_TASK_CHOICE
+                                 schema->task->labels == SFIT_LABELS_CANDIDATES
                                      ? sfit_value_get(kept.found, "candidates")
                                      : sfit_value_get(kept.data, "label_set"),
                                  error);

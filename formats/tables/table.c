@@ -96,8 +96,7 @@ static sfit_status read_gold(sfit_reader *reader, sfit_table_row *row, sfit_erro
   const sfit_table_state *self = reader->state;
   const sfit_roles *roles = &self->roles;
   for (size_t j = 0; j < roles->labels.count; j++) {
-    int32_t *gold = &reader->gold[reader->label_ids[j]];
-    SFIT_TRY(read_bit(reader, roles->labels.items[j].index, gold, error));
+    SFIT_TRY(read_bit(reader, roles->labels.items[j].index, &reader->item_cells[j], error));
   }
   const size_t label = roles->columns[SFIT_ROLE_LABEL];
   const size_t chosen = roles->columns[SFIT_ROLE_CHOSEN];
@@ -174,7 +173,8 @@ sfit_status sfit_table_next(sfit_reader *reader, sfit_error *error) {
   SFIT_TRY(
       sfit_reader_facts(reader, row.weight, row.cluster, row.fold, true, &reader->record, error));
   sfit_reader_end_row(reader, &reader->data->rows[reader->source]);
-  sfit_reader_add_item(reader, self->sheet.row, row.gold);
+  sfit_reader_add_item(reader, self->sheet.row,
+                       self->roles.labels.count > 0 ? reader->item_cells : &row.gold);
   return sfit_reader_end_example(reader, error);
 }
 
@@ -187,16 +187,15 @@ void sfit_table_stop(sfit_reader *reader) {
   sfit_names_free(&self->wanted);
 }
 
-size_t sfit_table_field_count(const sfit_prediction *prediction) {
-  return prediction->count * (prediction->probabilities != NULL ? 2 : 1);
+size_t sfit_table_field_count(const sfit_added_cells *added) {
+  return added->count * (added->probabilities != NULL ? 2 : 1);
 }
 
-sfit_span sfit_table_field_name(const sfit_prediction *prediction, size_t field,
-                                sfit_buffer *room) {
+sfit_span sfit_table_field_name(const sfit_added_cells *added, size_t field, sfit_buffer *room) {
   sfit_buffer_clear(room);
-  sfit_buffer_add_text(room, field < prediction->count ? "predicted" : "probability");
-  if (prediction->data->vocabulary->task == SFIT_TASK_LABEL_SET) {
-    sfit_buffer_print(room, "_%s", sfit_dataset_label(prediction->data, field % prediction->count));
+  sfit_buffer_add_text(room, field < added->count ? "predicted" : "probability");
+  if (added->data->vocabulary->task->labels == SFIT_LABELS_VARIABLES) {
+    sfit_buffer_print(room, "_%s", sfit_dataset_label(added->data, field % added->count));
   }
   return sfit_span_of(sfit_buffer_text(room));
 }

@@ -69,8 +69,8 @@ void sfit_table_stop(sfit_reader *reader);
 
 // The columns that predictions add: `predicted`, then any `probability`, or for a label set each of
 // those per label, as in `predicted_LABEL`. A name lasts until `room` changes.
-size_t sfit_table_field_count(const sfit_prediction *prediction);
-sfit_span sfit_table_field_name(const sfit_prediction *prediction, size_t field, sfit_buffer *room);
+size_t sfit_table_field_count(const sfit_added_cells *added);
+sfit_span sfit_table_field_name(const sfit_added_cells *added, size_t field, sfit_buffer *room);
 
 // Reads the rest of a choice's training file, for its candidates and the columns that vary among
 // them, and keeps features.per_candidate with the candidates of each entry spelled out.

@@ -30,9 +30,9 @@ typedef struct sfit_evaluation {
   json_t *details;
   int32_t *outputs;   // laid out like data->gold
   double *confidence; // likewise, the probability of each predicted value; null unless `detailed`
-  // [data->count][SFIT_TALLIES]: what each example adds to the sums behind the metrics.
+  // [data->count][SFIT_MAX_TALLIES]: what each example adds to the sums behind the metrics.
   double *tallies;
-  unsigned kept; // bit 1 << t is set if tally t applies to this data
+  sfit_tally_names tally_names;
 } sfit_evaluation;
 
 sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,

@@ -1,53 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/predict/output.h"
 
-#include "model/predict/json.h"
-
-static json_t *value_json(const sfit_dataset *data, size_t example, int32_t value) {
-  const sfit_task task = data->vocabulary->task;
-  if (value == SFIT_UNKNOWN) {
-    return json_null();
-  }
-  if (task == SFIT_TASK_SEQUENCE) {
-    return sfit_json_text(sfit_dataset_label(data, (size_t)value));
-  }
-  if (task == SFIT_TASK_CHOICE && data->candidates != NULL) {
-    const uint32_t name = data->candidates[data->records[example].first_item + (size_t)value];
-    return sfit_json_text(sfit_dataset_label(data, name));
-  }
-  return json_integer(task == SFIT_TASK_CHOICE ? value + 1 : value);
-}
+#include "core/base/json.h"
 
 json_t *sfit_output_json(const sfit_dataset *data, size_t example, const int32_t *output) {
-  if (data->vocabulary->task == SFIT_TASK_CHOICE) {
-    return value_json(data, example, output[0]);
-  }
-  json_t *list = json_array();
-  for (size_t v = 0; v < sfit_dataset_variables(data, example); v++) {
-    if (data->vocabulary->task != SFIT_TASK_LABEL_SET) {
-      sfit_json_append(&list, value_json(data, example, output[v]));
-    } else if (output[v] == 1) {
-      sfit_json_append(&list, sfit_json_text(sfit_dataset_label(data, v)));
-    }
-  }
-  return list;
-}
-
-static json_t *by_label(const sfit_dataset *data, const double *probabilities, size_t stride) {
-  json_t *object = json_object();
-  for (size_t label = 0; label < data->vocabulary->labels.count; label++) {
-    sfit_json_put(&object, sfit_dataset_label(data, label),
-                  sfit_json_number(probabilities[label * stride]));
-  }
-  return object;
-}
-
-static json_t *by_head(const double *probabilities, size_t heads) {
-  json_t *list = json_array();
-  for (size_t head = 0; head < heads; head++) {
-    sfit_json_append(&list, sfit_json_number(probabilities[head]));
-  }
-  return list;
+  return data->vocabulary->task->output_json((sfit_output){data, example, output});
 }
 
 static json_t *with_probability(json_t *output, double probability) {
@@ -55,27 +12,6 @@ static json_t *with_probability(json_t *output, double probability) {
   sfit_json_put(&object, "output", output);
   sfit_json_put(&object, "probability", sfit_json_number(probability));
   return object;
-}
-
-static json_t *marginals_json(const sfit_dataset *data, size_t example, const double *marginals) {
-  const sfit_task task = data->vocabulary->task;
-  const size_t items = data->records[example].items;
-  const size_t values = sfit_task_values(task, data->vocabulary->labels.count, items);
-  if (task == SFIT_TASK_LABEL_SET) {
-    return by_label(data, marginals + 1, values);
-  }
-  json_t *list = json_array();
-  for (size_t i = 0; i < items; i++) {
-    if (task == SFIT_TASK_SEQUENCE) {
-      sfit_json_append(&list, by_label(data, marginals + i * values, 1));
-    } else if (task == SFIT_TASK_TREE) {
-      sfit_json_append(&list, by_head(marginals + i * values, values));
-    } else { // a list, since two candidates of one choice may share a name
-      sfit_json_append(&list,
-                       with_probability(value_json(data, example, (int32_t)i), marginals[i]));
-    }
-  }
-  return list;
 }
 
 json_t *sfit_prediction_json(const sfit_dataset *data, size_t example, const sfit_predicting *how,
@@ -92,7 +28,9 @@ json_t *sfit_prediction_json(const sfit_dataset *data, size_t example, const sfi
     sfit_json_put(&line, "approximate", json_true());
   }
   if (how->marginals) {
-    sfit_json_put(&line, "marginals", marginals_json(data, example, prediction->marginals));
+    const sfit_output output = {data, example, predictions->outputs + record->first_gold};
+    sfit_json_put(&line, "marginals",
+                  data->vocabulary->task->marginals_json(output, prediction->marginals));
   }
   if (how->top > 0) {
     json_t *top = json_array();

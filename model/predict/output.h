@@ -7,8 +7,7 @@
 
 #include <jansson.h>
 
-// A sequence's labels, the labels of a set that are on, a tree's heads, or the chosen candidate's
-// name (without names, its number from 1). An unknown value is null.
+// As its task writes it. An unknown value is null.
 json_t *sfit_output_json(const sfit_dataset *data, size_t example, const int32_t *output);
 
 // A line of `sfit predict --json`, for predictions made with `probability`.

@@ -189,13 +189,11 @@ static sfit_status find_losses(worker *w, sfit_example *const *batch, size_t fir
 
 // The first of its gold labels that the model lacks, or null.
 static const char *new_label_in(const sfit_dataset *data, size_t example) {
-  if (data->vocabulary->task != SFIT_TASK_SEQUENCE) {
-    return NULL;
-  }
-  const int32_t *gold = sfit_dataset_gold(data, example);
-  for (size_t v = 0; v < sfit_dataset_variables(data, example); v++) {
-    if (gold[v] != SFIT_UNKNOWN && (size_t)gold[v] >= data->vocabulary->labels.count) {
-      return sfit_dataset_label(data, (size_t)gold[v]);
+  const sfit_shape shape = sfit_dataset_shape(data, example);
+  for (size_t v = 0; v < shape.variables; v++) {
+    const uint32_t label = sfit_label_at(shape, sfit_dataset_gold(data, example), v);
+    if (label != SFIT_NO_ID && label >= data->vocabulary->labels.count) {
+      return sfit_dataset_label(data, label);
     }
   }
   return NULL;

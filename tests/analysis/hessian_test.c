@@ -13,7 +13,7 @@ typedef struct sample {
   const char *config;
 } sample;
 
-static const sample samples[SFIT_TASKS] = {
+static const sample samples[] = {
     [SFIT_TASK_SEQUENCE] = {"d.txt", "a B-X\nb I-X\na O\n\nb O\na B-X\n\na O\n",
                             "data: {train: d.txt, format: conll}\nfeatures: {combinations: all, "
                             "templates: ['U:%x[0,0]', B, 'B1:%x[0,0]']}\n"},
@@ -157,7 +157,8 @@ Test(hessian, is_the_covariance_of_the_features_for_every_structure) {
     sfit_start start = {0};
     ASSERT_OK(sfit_config_parse(text, strlen(text), test_path("e.yaml"), &config, &test_error));
     ASSERT_OK(sfit_start_create(config, &catalog, NULL, NULL, &start, &test_error));
-    check_hessian(&start, test_format("%s (%s)", structure->name, sfit_task_name(structure->task)));
+    check_hessian(&start,
+                  test_format("%s (%s)", structure->name, sfit_task_at(structure->task)->name));
     sfit_start_free(&start);
     sfit_catalog_free(&catalog);
     sfit_value_free(config);

@@ -55,8 +55,9 @@ static void count(const sfit_dataset *data, tally *sums) {
   const sfit_vocabulary *vocabulary = data->vocabulary;
   for (size_t e = 0; e < data->count; e++) {
     const sfit_record *record = &data->records[e];
-    const size_t values = sfit_task_values(
-        vocabulary->task, vocabulary->labels.count + data->new_labels.count, record->items);
+    const size_t values =
+        vocabulary->task->shape(vocabulary->labels.count + data->new_labels.count, record->items)
+            .values;
     require(isfinite(record->weight) && record->weight >= 0, "weights are finite, from 0 up");
     for (size_t v = 0; v < sfit_dataset_variables(data, e); v++) {
       const int32_t gold = sfit_dataset_gold(data, e)[v];

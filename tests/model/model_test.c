@@ -14,7 +14,7 @@ static sfit_model *make_model(const char *const *labels, const char *const *feat
   sfit_model *model = sfit_allocate(1, sizeof *model);
   sfit_vocabulary *vocabulary = &model->vocabulary;
   sfit_attributes *attributes = &vocabulary->attributes[SFIT_SOURCE_EXAMPLE];
-  vocabulary->task = SFIT_TASK_LABEL_SET;
+  vocabulary->task = sfit_task_at(SFIT_TASK_LABEL_SET);
   vocabulary->sources = 1U << SFIT_SOURCE_EXAMPLE;
   for (; *labels != NULL; labels++) {
     sfit_names_add(&vocabulary->labels, *labels, strlen(*labels));

@@ -60,8 +60,8 @@ Test(catalog, options_belong_to_the_structure_that_is_named) {
 }
 
 Test(catalog, enumerate_lists_the_usual_structure_of_each_task) {
-  static const char *const usual[SFIT_TASKS] = {"chain", "pairwise", "enumerate", "spanning_tree"};
-  for (int task = 0; task < SFIT_TASKS; task++) {
+  static const char *const usual[] = {"chain", "pairwise", "enumerate", "spanning_tree"};
+  for (size_t task = 0; task < sizeof usual / sizeof *usual; task++) {
     test_oracle fixture;
     ASSERT_OK(
         test_oracle_open(&fixture, (test_structure){.name = "enumerate", .task = (sfit_task)task}));

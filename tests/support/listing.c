@@ -91,7 +91,7 @@ static void list_example(session *s, size_t example) {
   const sfit_dataset *data = &s->examples;
   for (size_t v = 0; v < sfit_dataset_variables(data, example); v++) {
     const int32_t gold = sfit_dataset_gold(data, example)[v];
-    const bool named = s->vocabulary.task == SFIT_TASK_SEQUENCE && gold != SFIT_UNKNOWN;
+    const bool named = s->vocabulary.task->id == SFIT_TASK_SEQUENCE && gold != SFIT_UNKNOWN;
     const char *value = named ? sfit_dataset_label(data, (size_t)gold) : test_format("%d", gold);
     sfit_buffer_print(&s->text, "%s%s", v > 0 ? " " : "", gold != SFIT_UNKNOWN ? value : "?");
   }

@@ -30,11 +30,9 @@ static sfit_value *make_section(const test_structure *structure) {
 }
 
 static void describe_data(test_oracle *fixture, const test_structure *structure) {
-  static const sfit_source sources[SFIT_TASKS] = {SFIT_SOURCE_ITEM, SFIT_SOURCE_EXAMPLE,
-                                                  SFIT_SOURCE_CANDIDATE, SFIT_SOURCE_ARC};
-  const sfit_task task = structure->task;
+  const sfit_task_type *task = sfit_task_at(structure->task);
   sfit_blueprint *blueprint = &fixture->blueprint;
-  if (task == SFIT_TASK_SEQUENCE || task == SFIT_TASK_LABEL_SET) {
+  if (sfit_task_has_labels(task)) {
     blueprint->label_count = structure->label_count > 0 ? structure->label_count : 3;
   }
   const char **labels = take_zeroed(fixture, blueprint->label_count, sizeof(char *));
@@ -42,15 +40,16 @@ static void describe_data(test_oracle *fixture, const test_structure *structure)
     labels[j] = j < 26 ? test_format("%c", (int)('a' + j)) : test_format("l%zu", j);
   }
   blueprint->labels = structure->labels != NULL ? structure->labels : labels;
-  blueprint->sources = structure->sources != 0 ? structure->sources : 1U << sources[task];
+  blueprint->sources = structure->sources != 0 ? structure->sources : 1U << task->source;
   blueprint->max_items = structure->max_items > 0 ? structure->max_items : 4;
-  blueprint->max_items = task == SFIT_TASK_LABEL_SET ? 1 : blueprint->max_items;
+  blueprint->max_items = sfit_min(blueprint->max_items, sfit_task_max_items(task));
 }
 
 static sfit_outputs random_outputs(test_oracle *fixture, sfit_task task) {
-  const size_t labels = fixture->blueprint.label_count;
-  const size_t variables = sfit_task_variables(task, labels, 1);
-  const size_t range = task == SFIT_TASK_TREE ? 1 : sfit_task_values(task, labels, 1);
+  const sfit_shape shape = sfit_task_at(task)->shape(fixture->blueprint.label_count, 1);
+  const size_t variables = shape.variables;
+  // A lone word's head is the root.
+  const size_t range = sfit_task_at(task)->source == SFIT_SOURCE_ARC ? 1 : shape.values;
   size_t *starts = take_zeroed(fixture, SEEN + 1, sizeof(size_t));
   int32_t *values = take_zeroed(fixture, SEEN * variables, sizeof(int32_t));
   double *weights = take_zeroed(fixture, SEEN, sizeof(double));
@@ -67,8 +66,8 @@ static sfit_outputs random_outputs(test_oracle *fixture, sfit_task task) {
 
 static sfit_status build(test_oracle *fixture, const test_structure *structure) {
   sfit_blueprint *blueprint = &fixture->blueprint;
-  SFIT_TRY(sfit_catalog_resolve(structure->catalog, fixture->section, structure->task, blueprint,
-                                &test_error));
+  SFIT_TRY(sfit_catalog_resolve(structure->catalog, fixture->section, sfit_task_at(structure->task),
+                                blueprint, &test_error));
   const sfit_outputs seen =
       structure->seen != NULL ? *structure->seen : random_outputs(fixture, structure->task);
   SFIT_TRY(sfit_oracle_learn(blueprint, &seen, &fixture->learnt, &test_error));
@@ -136,7 +135,7 @@ void test_conformance(test_structure structure) {
     size_t checks = 0;
     const sfit_status status = sfit_conformance_check(fixture.oracle, fixture.blueprint.max_items,
                                                       1 + i, &checks, &test_error);
-    cr_assert(status == SFIT_OK, "%s, %s kernel: %s", sfit_task_name(structure.task),
+    cr_assert(status == SFIT_OK, "%s, %s kernel: %s", sfit_task_at(structure.task)->name,
               sfit_kernels_active()->name, test_error.message);
     cr_assert(checks > 0, "%s has too many outputs to check", structure.name);
     test_oracle_close(&fixture);

@@ -44,7 +44,8 @@ static void add_example(test_sequences s, size_t number, sfit_dataset *data) {
 }
 
 test_problem test_problem_create(test_sequences s) {
-  sfit_vocabulary vocabulary = {.sources = 1U << SFIT_SOURCE_ITEM | (unsigned)s.steps
+  sfit_vocabulary vocabulary = {.task = sfit_task_at(SFIT_TASK_SEQUENCE),
+                                .sources = 1U << SFIT_SOURCE_ITEM | (unsigned)s.steps
                                                                         << SFIT_SOURCE_STEP};
   for (size_t i = 0; i < sfit_max(s.labels, s.attributes); i++) {
     const char *name = test_format("n%zu", i);

@@ -29,7 +29,7 @@ function heading() {
   const { run, results: { model } } = data;
   const facts = [
     `${model.structure} on ${run.task} data`,
-    run.labels > 0 && counted(run.labels, run.task === "choice" ? "candidate" : "label"),
+    run.labels > 0 && counted(run.labels, run.label_noun),
     counted(model.parameters, "weight") + (model.nonzero < model.parameters ? ` (${fixed(model.nonzero, 0)} not 0)` : ""),
     run.l1 > 0 && `l1 = ${run.l1}`,
     run.l2 > 0 && `l2 = ${run.l2}`,

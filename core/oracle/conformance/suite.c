@@ -126,7 +126,7 @@ sfit_status sfit_conformance_check(const sfit_oracle *oracle, size_t max_items, 
   sfit_trial trial = {.oracle = oracle, .seed = seed, .error = error};
   sfit_workspace_init(&trial.work);
   trial.work.random = sfit_random_start(seed, 0);
-  const size_t longest = oracle->structure.task == SFIT_TASK_LABEL_SET ? 1 : MAX_ITEMS;
+  const size_t longest = sfit_min(sfit_task_max_items(oracle->task), MAX_ITEMS);
   const sfit_status status =
       oracle->structure.outputs != NULL ? run(&trial, sfit_min(max_items, longest)) : SFIT_OK;
   if (checks != NULL) {

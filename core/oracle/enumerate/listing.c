@@ -111,13 +111,13 @@ static sfit_status walk(walker *self) {
 }
 
 static void describe(const sfit_oracle *oracle, size_t items, char *text, size_t room) {
-  const sfit_task task = oracle->structure.task;
-  if (task == SFIT_TASK_SEQUENCE) {
-    sfit_format(text, room, "%zu labels on %zu tokens", oracle->label_count, items);
-  } else if (task == SFIT_TASK_LABEL_SET) {
+  const sfit_task_type *task = oracle->task;
+  if (task->labels == SFIT_LABELS_IN_VALUES) {
+    sfit_format(text, room, "%zu labels on %zu %ss", oracle->label_count, items, task->item_noun);
+  } else if (task->labels == SFIT_LABELS_VARIABLES) {
     sfit_format(text, room, "a set of %zu labels", oracle->label_count);
   } else {
-    sfit_format(text, room, "%zu %s", items, task == SFIT_TASK_TREE ? "words" : "candidates");
+    sfit_format(text, room, "%zu %ss", items, task->item_noun);
   }
 }
 
@@ -181,7 +181,7 @@ sfit_status sfit_listing_walk(const sfit_oracle *oracle, sfit_workspace *work, s
 }
 
 sfit_status sfit_listing_start(sfit_oracle *oracle, size_t max_items, sfit_error *error) {
-  const bool single = max_items <= 1 || oracle->structure.task == SFIT_TASK_LABEL_SET;
+  const bool single = sfit_min(max_items, sfit_task_max_items(oracle->task)) <= 1;
   const sfit_example largest = sfit_oracle_example(oracle, single ? 1 : max_items);
   SFIT_TRY(check_size(oracle, &largest, error));
   if (!single || oracle->structure.log_count(oracle->self, &largest) > log(MAX_KEPT + 0.5)) {

@@ -213,7 +213,7 @@ static void warn_of_unlike_scores(const sfit_trial *trial, const sfit_warnings *
 
 static sfit_status rank(sfit_session *session, sfit_error *error) {
   const sfit_sweep *sweep = &session->sweep;
-  const sfit_task task = sfit_schema_task(sweep->schemas[0]);
+  const sfit_task_type *task = sfit_schema_task(sweep->schemas[0]);
   warn_of_unlike_scores(sweep->trials, session->running.warnings);
   const char *metric = sfit_ranking_metric(session->table, metric_of(sweep->trials), task,
                                            session->running.warnings);

@@ -32,19 +32,28 @@ sfit_status sfit_scores_check_pair(const sfit_scores runs[2], sfit_error *error)
   return SFIT_OK;
 }
 
+static bool locate(const sfit_scores runs[2], const sfit_metric *metric,
+                   sfit_fraction fractions[2]) {
+  return sfit_metric_locate(metric, &runs[0].tally_names, &fractions[0]) &&
+         sfit_metric_locate(metric, &runs[1].tally_names, &fractions[1]);
+}
+
+bool sfit_scores_have_metric(const sfit_scores runs[2], const sfit_metric *metric) {
+  return locate(runs, metric, (sfit_fraction[2]){0});
+}
+
 sfit_status sfit_scores_check_metric(const sfit_scores runs[2], const sfit_metric *metric,
                                      sfit_error *error) {
-  const char *fault = sfit_metric_applies(metric, runs[0].kept & runs[1].kept)
-                          ? NULL
-                          : "it does not apply to their data";
+  sfit_fraction f[2] = {0};
+  const char *fault = locate(runs, metric, f) ? NULL : "it does not apply to their data";
   double below = 0;
   for (size_t e = 0; fault == NULL && e < runs[0].count; e++) {
     const double *a = runs[0].rows[e].tallies;
     const double *b = runs[1].rows[e].tallies;
-    below += sfit_metric_below(metric, a);
-    if (isnan(a[metric->above]) || isnan(b[metric->above])) {
+    below += sfit_fraction_below(f[0], a);
+    if (isnan(a[f[0].above]) || isnan(b[f[1].above])) {
       fault = "one of them has no value for it";
-    } else if (metric->above == SFIT_TALLY_LOSS && a[SFIT_TALLY_SCORED] != b[SFIT_TALLY_SCORED]) {
+    } else if (f[0].above == SFIT_TALLY_LOSS && a[SFIT_TALLY_SCORED] != b[SFIT_TALLY_SCORED]) {
       fault = "they leave different examples unscored";
     }
   }
@@ -75,6 +84,7 @@ typedef struct side {
 typedef struct bootstrap {
   const sfit_comparing *how;
   side sides[2];
+  sfit_fraction fractions[2];
   size_t units;
   double *differences; // [resamples]
 } bootstrap;
@@ -87,21 +97,20 @@ static bool add_term(side *s, term more) {
   return true;
 }
 
-static bool add_terms(side *s, const sfit_metric *metric, const sfit_score_row *row, size_t unit) {
+static bool add_terms(side *s, const sfit_metric *metric, sfit_fraction fraction,
+                      const sfit_score_row *row, size_t unit) {
   s->ratios = sfit_max(s->ratios, metric->per_label ? sfit_max(strlen(row->labels), 1) : 1);
   if (!metric->per_label) {
-    return add_term(
-        s, (term){unit, 0, row->tallies[metric->above], sfit_metric_below(metric, row->tallies)});
+    return add_term(s, (term){unit, 0, row->tallies[fraction.above],
+                              sfit_fraction_below(fraction, row->tallies)});
   }
   bool whole = true;
   for (size_t label = 0; whole && row->labels[label] != '\0'; label++) {
     const char letter = row->labels[label];
     const double weight = row->tallies[SFIT_TALLY_EXAMPLES];
-    const double tallies[SFIT_TALLIES] = {[SFIT_TALLY_GOLD_LABELS] = letter != 'p' ? weight : 0,
-                                          [SFIT_TALLY_FOUND_LABELS] = letter != 'g' ? weight : 0,
-                                          [SFIT_TALLY_RIGHT_LABELS] = letter == 'b' ? weight : 0};
-    whole = letter == '.' || add_term(s, (term){unit, label, tallies[metric->above],
-                                                sfit_metric_below(metric, tallies)});
+    // F1 = right / the mean of gold and found
+    const term one = {unit, label, letter == 'b' ? weight : 0, letter == 'b' ? weight : weight / 2};
+    whole = letter == '.' || add_term(s, one);
   }
   return whole;
 }
@@ -109,14 +118,15 @@ static bool add_terms(side *s, const sfit_metric *metric, const sfit_score_row *
 static bool gather_terms(bootstrap *b, const sfit_scores runs[2], sfit_comparison *comparison) {
   const sfit_scores *clustered = &runs[runs[0].rows[0].cluster[0] == '\0'];
   sfit_names clusters = {0};
-  bool whole = true;
+  bool whole = locate(runs, b->how->metric, b->fractions);
   for (size_t e = 0; whole && e < runs[0].count; e++) {
     const char *cluster = clustered->rows[e].cluster;
     const size_t unit = clustered->rows[0].cluster[0] != '\0'
                             ? sfit_names_add(&clusters, cluster, strlen(cluster))
                             : e;
-    whole = unit != SFIT_NO_ID && add_terms(&b->sides[0], b->how->metric, &runs[0].rows[e], unit) &&
-            add_terms(&b->sides[1], b->how->metric, &runs[1].rows[e], unit);
+    whole = unit != SFIT_NO_ID &&
+            add_terms(&b->sides[0], b->how->metric, b->fractions[0], &runs[0].rows[e], unit) &&
+            add_terms(&b->sides[1], b->how->metric, b->fractions[1], &runs[1].rows[e], unit);
   }
   comparison->clusters = clusters.count;
   b->units = clusters.count > 0 ? clusters.count : runs[0].count;

@@ -23,6 +23,7 @@ typedef struct sfit_comparison {
 
 // Refuses two runs that were not tested on the same examples.
 sfit_status sfit_scores_check_pair(const sfit_scores runs[2], sfit_error *error);
+bool sfit_scores_have_metric(const sfit_scores runs[2], const sfit_metric *metric);
 // Refuses a metric that the pair lacks, or that would not be fair to it.
 sfit_status sfit_scores_check_metric(const sfit_scores runs[2], const sfit_metric *metric,
                                      sfit_error *error);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/predict/metrics/details.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
-#include "model/predict/json.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,14 +35,22 @@ static void confusion_add(confusion *table, cell more) {
   table->cells[id] = more;
 }
 
+// Whether each value stands for one label or named candidate.
+static bool values_are_named(const sfit_task_type *task) {
+  return task->labels == SFIT_LABELS_IN_VALUES || task->values_are_items;
+}
+
 static void count_confusion(const sfit_dataset *data, const int32_t *outputs, confusion *table) {
-  for (const sfit_record *record = data->records; record < data->records + data->count; record++) {
-    const size_t variables = sfit_dataset_variables(data, (size_t)(record - data->records));
-    for (size_t v = record->first_gold; v < record->first_gold + variables; v++) {
-      if (data->gold[v] == SFIT_UNKNOWN || record->weight == 0) {
+  for (size_t e = 0; e < data->count; e++) {
+    const sfit_record *record = &data->records[e];
+    const sfit_shape shape = sfit_dataset_shape(data, e);
+    const int32_t *gold = sfit_dataset_gold(data, e);
+    for (size_t v = 0; record->weight > 0 && v < shape.variables; v++) {
+      if (data->candidates != NULL ? gold[v] == SFIT_UNKNOWN
+                                   : sfit_label_at(shape, gold, v) == SFIT_NO_ID) {
         continue;
       }
-      cell one = {{(uint32_t)data->gold[v], (uint32_t)outputs[v]}, record->weight};
+      cell one = {{(uint32_t)gold[v], (uint32_t)outputs[record->first_gold + v]}, record->weight};
       for (size_t side = 0; data->candidates != NULL && side < 2; side++) {
         one.labels[side] = data->candidates[record->first_item + one.labels[side]];
       }
@@ -72,7 +80,7 @@ static int by_labels(const void *left, const void *right) {
   return (a->labels[side] > b->labels[side]) - (a->labels[side] < b->labels[side]);
 }
 
-static json_t *confusion_json(const sfit_dataset *data, confusion *table, sfit_classes *classes) {
+static json_t *confusion_json(const sfit_dataset *data, confusion *table, sfit_counter *counter) {
   json_t *rows = table->failed ? NULL : json_array();
   if (table->pairs.count > 0) {
     qsort(table->cells, table->pairs.count, sizeof(cell), by_labels);
@@ -81,10 +89,10 @@ static json_t *confusion_json(const sfit_dataset *data, confusion *table, sfit_c
     const uint32_t gold = table->cells[i].labels[0];
     const uint32_t found = table->cells[i].labels[1];
     const double count = table->cells[i].count;
-    if (classes->span_types.count == 0) {
-      classes->matches[gold].gold += count;
-      classes->matches[found].found += count;
-      classes->matches[gold].right += gold == found ? count : 0;
+    if (counter->class_names.count == 0) {
+      counter->matches[gold].gold += count;
+      counter->matches[found].found += count;
+      counter->matches[gold].right += gold == found ? count : 0;
     }
     json_t *row = json_object();
     sfit_json_put(&row, "gold", sfit_json_text(sfit_dataset_label(data, gold)));
@@ -95,15 +103,16 @@ static json_t *confusion_json(const sfit_dataset *data, confusion *table, sfit_c
   return rows;
 }
 
-static json_t *classes_json(const sfit_dataset *data, const sfit_classes *classes) {
+static json_t *classes_json(const sfit_dataset *data, const sfit_counter *counter) {
   json_t *rows = json_array();
-  for (size_t i = 0; i < classes->count; i++) {
-    const sfit_matches matches = classes->matches[i];
-    if (matches.gold + matches.found == 0 && data->vocabulary->task != SFIT_TASK_LABEL_SET) {
+  for (size_t i = 0; i < counter->class_count; i++) {
+    const sfit_matches matches = counter->matches[i];
+    if (matches.gold + matches.found == 0 &&
+        data->vocabulary->task->labels != SFIT_LABELS_VARIABLES) {
       continue;
     }
-    const char *name = classes->span_types.count > 0 ? sfit_names_text(&classes->span_types, i)
-                                                     : sfit_dataset_label(data, i);
+    const char *name = counter->class_names.count > 0 ? sfit_names_text(&counter->class_names, i)
+                                                      : sfit_dataset_label(data, i);
     json_t *row = json_object();
     sfit_json_put(&row, "label", sfit_json_text(name));
     sfit_json_put(&row, "precision", sfit_json_number(sfit_ratio(matches.right, matches.found, 0)));
@@ -164,21 +173,23 @@ static void add_calibration(const sfit_dataset *data, const sfit_team *team,
                 sfit_json_number(sfit_ratio(gaps, total, NAN)));
 }
 
-sfit_status sfit_details_add(const sfit_dataset *data, sfit_classes *classes, const sfit_team *team,
-                             sfit_evaluation *evaluation, sfit_error *error) {
+sfit_status sfit_details_add(sfit_counter *counter, sfit_evaluation *evaluation,
+                             sfit_error *error) {
+  const sfit_dataset *data = counter->data;
+  const sfit_team *team = counter->team;
   sfit_status status = SFIT_OK;
   evaluation->details = json_object();
-  if (classes->count > 0 && data->vocabulary->task != SFIT_TASK_LABEL_SET) {
+  if (counter->class_count > 0 && values_are_named(data->vocabulary->task)) {
     confusion table = {0};
     count_confusion(data, evaluation->outputs, &table);
     status = join_confusion(team, &table, error);
-    sfit_json_put(&evaluation->details, "confusion", confusion_json(data, &table, classes));
+    sfit_json_put(&evaluation->details, "confusion", confusion_json(data, &table, counter));
     sfit_names_free(&table.pairs);
     free(table.cells);
   }
   SFIT_TRY(status);
-  if (classes->count > 0) {
-    sfit_json_put(&evaluation->details, "labels", classes_json(data, classes));
+  if (counter->class_count > 0) {
+    sfit_json_put(&evaluation->details, "labels", classes_json(data, counter));
   }
   if (evaluation->confidence != NULL) {
     add_calibration(data, team, evaluation);

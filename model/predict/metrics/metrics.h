@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The metrics, each defined once as a ratio of sums over the examples.
+// The metrics of every task, and how to work one out from named tallies.
 #ifndef SFIT_MODEL_PREDICT_METRICS_METRICS_H
 #define SFIT_MODEL_PREDICT_METRICS_METRICS_H
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "core/data/scoring.h"
 
-// What an example adds, times its weight. Variables whose gold value is unknown add nothing.
-typedef enum sfit_tally {
+#include <jansson.h>
+
+// The tallies of every task, which come before its own. Unknown gold values add nothing.
+enum {
   SFIT_TALLY_EXAMPLES, // 1 if any gold value is known
   SFIT_TALLY_EXACT,    // 1 if all of those are right
   SFIT_TALLY_VARIABLES,
@@ -15,61 +16,49 @@ typedef enum sfit_tally {
   SFIT_TALLY_SCORED, // 1 if the model can express the gold output
   SFIT_TALLY_UNSCORED,
   SFIT_TALLY_LOSS, // NAN without an exact log Z
-  SFIT_TALLY_GOLD_SPANS,
-  SFIT_TALLY_FOUND_SPANS,
-  SFIT_TALLY_RIGHT_SPANS,
-  SFIT_TALLY_GOLD_LABELS, // that are on, in a label set
-  SFIT_TALLY_FOUND_LABELS,
-  SFIT_TALLY_RIGHT_LABELS,
-  SFIT_TALLY_FLIPPED,
-  SFIT_TALLY_ATTACHED,
-  SFIT_TALLIES
-} sfit_tally;
+  SFIT_SHARED_TALLIES,
+  SFIT_MAX_TALLIES = SFIT_SHARED_TALLIES + SFIT_MAX_OWN_TALLIES
+};
 
-extern const char *const sfit_tally_names[SFIT_TALLIES];
+// The name of each tally in a row of them; null for one that is not kept.
+typedef struct sfit_tally_names {
+  const char *of[SFIT_MAX_TALLIES];
+} sfit_tally_names;
 
-// How often one label or span type is in the gold outputs, in the predictions, and in both.
-typedef struct sfit_matches {
-  double gold;
-  double found;
-  double right;
-} sfit_matches;
+extern const sfit_tally_names sfit_shared_tallies;
 
-// The tally `above` over the mean of the two tallies `below`.
-typedef struct sfit_metric {
-  const char *name;
-  sfit_tally above;
-  sfit_tally below[2];
-  double if_empty; // the value of 0 / 0
-  bool higher_is_better;
-  bool per_label; // the mean of each label's own ratio
-} sfit_metric;
-
-// By index; then null.
+// The metrics of all tasks by index, each name once; then null.
 const sfit_metric *sfit_metric_at(size_t index);
 const sfit_metric *sfit_metric_named(const char *name);
 // Whether a metric of that name exists, and whether more of it is better.
 bool sfit_metric_find(const char *name, bool *higher_is_better);
+// Whether a run of this task can give the metric, if its data allows.
+bool sfit_task_has_metric(const sfit_task_type *task, const char *name);
 
-static inline bool sfit_metric_applies(const sfit_metric *metric, unsigned kept) {
-  const unsigned needed = 1U << metric->above | 1U << metric->below[0] | 1U << metric->below[1];
-  return (kept & needed) == needed;
-}
+// Where a metric's tallies stand in a row.
+typedef struct sfit_fraction {
+  size_t above;
+  size_t below[2];
+} sfit_fraction;
 
-static inline double sfit_metric_below(const sfit_metric *metric, const double *tallies) {
-  return (tallies[metric->below[0]] + tallies[metric->below[1]]) / 2;
+// False if one of them is not kept.
+bool sfit_metric_locate(const sfit_metric *metric, const sfit_tally_names *names,
+                        sfit_fraction *fraction);
+
+static inline double sfit_fraction_below(sfit_fraction fraction, const double *tallies) {
+  return (tallies[fraction.below[0]] + tallies[fraction.below[1]]) / 2;
 }
 
 static inline double sfit_ratio(double above, double below, double if_empty) {
-  return below > 0 ? above / below : if_empty;
+  return below != 0 ? above / below : if_empty;
 }
 
 static inline double sfit_matches_f1(sfit_matches matches) {
   return sfit_ratio(2 * matches.right, matches.gold + matches.found, 0);
 }
 
-// The metrics that apply, from summed tallies and a label set's matches. Null if no memory is left.
-json_t *sfit_metrics_json(const double *sums, unsigned kept, const sfit_matches *labels,
-                          size_t label_count);
+// The metrics that apply, from summed tallies. Null if no memory is left.
+json_t *sfit_metrics_json(const sfit_counter *counter, const sfit_tally_names *names,
+                          const double *sums);
 
 #endif

@@ -12,7 +12,7 @@
 #include <xxhash.h>
 
 enum {
-  EXAMPLE = SFIT_TALLIES,
+  EXAMPLE = SFIT_MAX_TALLIES,
   CLUSTER,
   GOLD,
   LABELS,
@@ -21,18 +21,22 @@ enum {
   MAX_COLUMNS = 64
 };
 
+static bool has_letters(const sfit_dataset *data) {
+  return data->vocabulary->task->labels == SFIT_LABELS_VARIABLES;
+}
+
 // By name and in any order, since two models may number the same labels differently.
 static uint64_t hash_gold(const sfit_dataset *data, size_t e) {
-  const sfit_task task = data->vocabulary->task;
   const int32_t *gold = sfit_dataset_gold(data, e);
-  const size_t variables = sfit_dataset_variables(data, e);
+  const sfit_shape shape = sfit_dataset_shape(data, e);
   uint64_t hash = data->records[e].items;
-  for (size_t v = 0; v < variables; v++) {
-    if (task == SFIT_TASK_LABEL_SET) {
+  for (size_t v = 0; v < shape.variables; v++) {
+    const uint32_t label = sfit_label_at(shape, gold, v);
+    if (has_letters(data)) {
       const char *name = sfit_dataset_label(data, v);
       hash += gold[v] == 1 ? XXH3_64bits(name, strlen(name)) : 0;
-    } else if (task == SFIT_TASK_SEQUENCE && gold[v] != SFIT_UNKNOWN) {
-      const char *name = sfit_dataset_label(data, (size_t)gold[v]);
+    } else if (label != SFIT_NO_ID) {
+      const char *name = sfit_dataset_label(data, label);
       hash += XXH3_64bits_withSeed(name, strlen(name), v);
     } else {
       hash += XXH3_64bits_withSeed("", 0, (uint64_t)v << 32 | (uint32_t)gold[v]);
@@ -53,14 +57,14 @@ static void add_row(const sfit_evaluation *evaluation, const sfit_dataset *data,
     sfit_buffer_print(text, "%" PRIu32, record->cluster + 1);
   }
   sfit_buffer_print(text, "\tx%016" PRIx64, hash_gold(data, e));
-  for (size_t t = 0; t < SFIT_TALLIES; t++) {
-    const double tally = evaluation->tallies[e * SFIT_TALLIES + t];
-    if ((evaluation->kept >> t & 1U) != 0) {
+  for (size_t t = 0; t < SFIT_MAX_TALLIES; t++) {
+    const double tally = evaluation->tallies[e * SFIT_MAX_TALLIES + t];
+    if (evaluation->tally_names.of[t] != NULL) {
       sfit_buffer_add_text(text, "\t");
       sfit_buffer_add_text(text, isfinite(tally) ? sfit_number_format(tally).text : "");
     }
   }
-  if (data->vocabulary->task == SFIT_TASK_LABEL_SET) {
+  if (has_letters(data)) {
     sfit_buffer_add_text(text, "\t");
     for (size_t v = record->first_gold; v < record->first_gold + data->vocabulary->labels.count;
          v++) {
@@ -103,12 +107,12 @@ sfit_status sfit_evaluation_print_scores(const sfit_evaluation *evaluation,
                                          const sfit_dataset *data, const sfit_team *team,
                                          sfit_buffer *text, sfit_error *error) {
   sfit_buffer_add_text(text, "example\tcluster\tgold");
-  for (size_t t = 0; t < SFIT_TALLIES; t++) {
-    if ((evaluation->kept >> t & 1U) != 0) {
-      sfit_buffer_print(text, "\t%s", sfit_tally_names[t]);
+  for (size_t t = 0; t < SFIT_MAX_TALLIES; t++) {
+    if (evaluation->tally_names.of[t] != NULL) {
+      sfit_buffer_print(text, "\t%s", evaluation->tally_names.of[t]);
     }
   }
-  sfit_buffer_add_text(text, data->vocabulary->task == SFIT_TASK_LABEL_SET ? "\tlabels" : "");
+  sfit_buffer_add_text(text, has_letters(data) ? "\tlabels" : "");
   sfit_buffer_add_text(text, is_approximate(evaluation) ? "\tapproximate\n" : "\n");
   sfit_buffer rows = {0};
   for (size_t e = 0; e < data->count; e++) {
@@ -130,18 +134,28 @@ typedef struct header {
   size_t places[KNOWN_COLUMNS]; // MAX_COLUMNS where a column is absent
 } header;
 
+// A column that is not known is one of the task's own tallies.
 static bool parse_header(char *line, header *columns, sfit_scores *scores) {
-  static const char *const others[] = {"example", "cluster", "gold", "labels", "approximate"};
+  const char *known[KNOWN_COLUMNS] = {
+      [EXAMPLE] = "example", "cluster", "gold", "labels", "approximate"};
+  memcpy(known, sfit_shared_tallies.of, sizeof sfit_shared_tallies.of);
   char *fields[MAX_COLUMNS];
   columns->count = sfit_tsv_split(line, fields, MAX_COLUMNS);
   for (size_t c = 0; c < KNOWN_COLUMNS; c++) {
-    const char *name = c < SFIT_TALLIES ? sfit_tally_names[c] : others[c - SFIT_TALLIES];
     columns->places[c] = MAX_COLUMNS;
-    for (size_t f = 0; f < sfit_min(columns->count, MAX_COLUMNS); f++) {
-      if (strcmp(fields[f], name) == 0) {
-        columns->places[c] = f;
-        scores->kept |= c < SFIT_TALLIES ? 1U << c : 0;
-      }
+  }
+  for (size_t f = 0, own = SFIT_SHARED_TALLIES; f < sfit_min(columns->count, MAX_COLUMNS); f++) {
+    size_t c = 0;
+    while (c < KNOWN_COLUMNS && (known[c] == NULL || strcmp(fields[f], known[c]) != 0)) {
+      c++;
+    }
+    if (c == KNOWN_COLUMNS && own == SFIT_MAX_TALLIES) {
+      return false;
+    }
+    c = c < KNOWN_COLUMNS ? c : own++;
+    columns->places[c] = f;
+    if (c < SFIT_MAX_TALLIES) {
+      scores->tally_names.of[c] = fields[f];
     }
   }
   scores->approximate = columns->places[APPROXIMATE] < MAX_COLUMNS;
@@ -157,7 +171,7 @@ static bool parse_row(char *line, const header *columns, sfit_score_row *row) {
                           .cluster = fields[columns->places[CLUSTER]],
                           .gold = fields[columns->places[GOLD]],
                           .labels = fields[columns->places[LABELS]]};
-  for (size_t t = 0; t < SFIT_TALLIES; t++) {
+  for (size_t t = 0; t < SFIT_MAX_TALLIES; t++) {
     const char *field = fields[columns->places[t]];
     row->tallies[t] = NAN;
     if (field[0] != '\0' && !sfit_number_parse(field, strlen(field), &row->tallies[t])) {

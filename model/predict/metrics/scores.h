@@ -12,14 +12,14 @@ typedef struct sfit_score_row {
   // Of a label set, a letter per label: 'b' on in both outputs, 'g' in the gold one alone, 'p' in
   // the predicted one alone, '.' in neither or not known.
   const char *labels;
-  double tallies[SFIT_TALLIES];
+  double tallies[SFIT_MAX_TALLIES];
 } sfit_score_row;
 
 // Zero-initialise to start.
 typedef struct sfit_scores {
-  sfit_buffer text; // which the rows point into
-  unsigned kept;    // bit 1 << t is set if tally t has a column
-  bool approximate; // the predictions were
+  sfit_buffer text;             // which the rows point into
+  sfit_tally_names tally_names; // the shared ones in their places, and then the others
+  bool approximate;             // the predictions were
   size_t count;
   size_t capacity;
   sfit_score_row *rows;

@@ -4,6 +4,7 @@
 #include "core/base/memory.h"
 #include "core/data/tags.h"
 #include "formats/text/lines.h"
+#include "tasks/tasks.h"
 
 enum { GOLD, FOUND };
 
@@ -105,7 +106,7 @@ sfit_status sfit_evaluate_tagged(const char *path, const char *encoding,
   sfit_lines *lines = NULL;
   *evaluation = (sfit_evaluation){0};
   SFIT_TRY(sfit_lines_open(path, encoding, &lines, error));
-  tagged t = {.vocabulary = {.task = SFIT_TASK_SEQUENCE},
+  tagged t = {.vocabulary = {.task = sfit_task_for(SFIT_GOLD_LABEL)},
               .place = {.file = sfit_lines_name(lines)},
               .error = error};
   t.data.vocabulary = &t.vocabulary;

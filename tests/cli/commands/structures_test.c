@@ -14,7 +14,7 @@ typedef struct sample {
 } sample;
 
 // `values` are all that the last example's open variable can take.
-static const sample samples[SFIT_TASKS] = {
+static const sample samples[] = {
     [SFIT_TASK_SEQUENCE] = {"d.txt",
                             "format: conll",
                             "a B-X\nb I-X\na O\n\nb O\na B-X\n\nb B-X\na %s\n",

@@ -13,7 +13,7 @@ TestSuite(oracle, .fini = clean_up);
 
 // A built-in structure under the name "bare", with its required operations alone.
 static sfit_structure *add_bare(const char *name, sfit_task task) {
-  static sfit_structure bare[SFIT_TASKS];
+  static sfit_structure bare[SFIT_TASK_TREE + 1];
   bare[task] = *sfit_catalog_find(NULL, name, task);
   bare[task].name = "bare";
   bare[task].size = offsetof(sfit_structure, marginals);
@@ -87,7 +87,7 @@ Test(oracle, an_incomplete_descriptor_is_refused) {
 Test(oracle, a_space_too_large_to_list_is_refused_with_its_size) {
   test_structure structure = {.name = "enumerate", .label_count = 9, .max_items = 20};
   ASSERT_FAILS(test_oracle_open(&fixture, structure), SFIT_INVALID,
-               "9 labels on 20 tokens: 1.2e19 outputs");
+               "9 labels on 20 items: 1.2e19 outputs");
   ASSERT_HOLDS(test_error.message, "use structure 'chain' instead");
   structure.label_count = 10;
   structure.max_items = 1000;
@@ -99,7 +99,7 @@ Test(oracle, a_space_too_large_to_list_is_refused_with_its_size) {
   sfit_example example = test_oracle_example(&fixture, 30);
   int32_t output[30];
   cr_assert_eq(sfit_oracle_argmax(fixture.oracle, &fixture.work, &example, output), SFIT_INVALID);
-  ASSERT_HOLDS(fixture.work.error.message, "10 labels on 30 tokens: 1.0e30 outputs");
+  ASSERT_HOLDS(fixture.work.error.message, "10 labels on 30 items: 1.0e30 outputs");
 }
 
 // 512 outputs fill several blocks, both when they are kept and when they are streamed.
