@@ -3,10 +3,9 @@
 #include "api/handles.h"
 
 #include "core/base/memory.h"
-#include "experiment/config/config.h"
-#include "experiment/run/stages/session.h"
+#include "experiment/run/run.h"
+#include "experiment/training.h"
 #include "model/predict/json.h"
-#include "model/weights.h"
 
 const char *sfit_version(void) {
   return SFIT_VERSION;
@@ -136,9 +135,7 @@ sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error) 
 
 typedef struct fit_work {
   sfit_value *config;
-  sfit_model *model;
-  sfit_dataset train;
-  sfit_fit fit;
+  sfit_training training;
   sfit_estimates estimates;
   sfit_error error;
 } fit_work;
@@ -174,14 +171,8 @@ static sfit_status design_model(sfit_experiment *experiment, const sfit_data *da
   }
   SFIT_TRY(refuse_run_keys(experiment->config, error));
   SFIT_TRY(sfit_experiment_resolve(experiment, data->own.task, &work->config, error));
-  sfit_design design = sfit_config_design(work->config);
-  design.catalog = &experiment->catalog;
-  design.warnings = warnings_of(experiment);
-  SFIT_TRY(sfit_model_design(&design, (sfit_subset){.data = &data->examples}, &work->model,
-                             &work->train, error));
-  const char *init = sfit_value_text(work->config, "init", NULL);
-  return init != NULL ? sfit_weights_load(work->model, init, design.catalog, design.warnings, error)
-                      : SFIT_OK;
+  const sfit_design context = {.catalog = &experiment->catalog, .warnings = warnings_of(experiment)};
+  return sfit_config_training(work->config, context, (sfit_subset){.data = &data->examples}, &work->training, error);
 }
 
 static sfit_wish observe(void *context, const sfit_progress *progress) {
@@ -191,26 +182,21 @@ static sfit_wish observe(void *context, const sfit_progress *progress) {
 static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data, fit_work *work) {
   sfit_error *error = &work->error;
   SFIT_TRY(design_model(experiment, data, work));
-  sfit_fitting fitting = sfit_config_fitting(work->config);
-  fitting.context = experiment;
-  fitting.observe = observe;
-  SFIT_TRY(sfit_model_fit(work->model, &work->train, &fitting, &work->fit, error));
-  const sfit_progress *last = &work->fit.last;
-  if (last->stop == SFIT_STOP_INTERRUPTED) {
+  sfit_training *training = &work->training;
+  training->fitting.context = experiment;
+  training->fitting.observe = observe;
+  SFIT_TRY(sfit_training_fit(training, error));
+  if (training->fit.last.stop == SFIT_STOP_INTERRUPTED) {
     return SFIT_FAIL(error, SFIT_INTERRUPTED, "the fit was interrupted");
   }
   // This is also what finds that there is no finite optimum.
-  SFIT_TRY(sfit_estimates_create(work->model, &work->train, &fitting, &work->fit, SFIT_ERRORS_NONE,
+  SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting, &training->fit, SFIT_ERRORS_NONE,
                                  warnings_of(experiment), &work->estimates, error));
-  if (last->stop == SFIT_STOP_STALLED) {
-    return SFIT_FAIL(error, SFIT_FAILED, "%s", last->stop_words);
-  }
-  if (last->stop == SFIT_STOP_ITERATION_LIMIT) {
-    sfit_warn(warnings_of(experiment), (sfit_place){0}, "%s", last->stop_words);
-  }
+  SFIT_TRY(sfit_training_verdict(training, NULL, warnings_of(experiment), error));
+  SFIT_TRY(sfit_training_record_history(training, work->config, error));
   json_t *results = json_object();
-  sfit_json_put(&results, "model", sfit_model_json(work->model));
-  sfit_json_put(&results, "fit", sfit_fit_json(&work->fit));
+  sfit_json_put(&results, "model", sfit_model_json(training->model));
+  sfit_json_put(&results, "fit", sfit_fit_json(&training->fit));
   return keep_results(experiment, results, error);
 }
 
@@ -223,13 +209,11 @@ sfit_status sfit_experiment_fit(sfit_experiment *experiment, const sfit_data *da
   fit_work work = {0};
   const sfit_status status = fit_model(experiment, data, &work);
   sfit_estimates_free(&work.estimates);
-  free(work.fit.trace.rows);
-  sfit_dataset_free(&work.train);
-  sfit_value_free(work.config);
-  if (status != SFIT_OK) {
-    sfit_model_free(work.model);
-    return SFIT_FAIL(error, status, "%s", work.error.message);
+  if (status == SFIT_OK) {
+    *model = work.training.model;
+    work.training.model = NULL;
   }
-  *model = work.model;
-  return SFIT_OK;
+  sfit_training_free(&work.training);
+  sfit_value_free(work.config);
+  return status == SFIT_OK ? SFIT_OK : SFIT_FAIL(error, status, "%s", work.error.message);
 }

@@ -2,12 +2,12 @@
 // sfit check: all that can be known of an experiment without fitting it.
 #include "analysis/hygiene.h"
 #include "cli/command.h"
+#include "cli/report/report.h"
 #include "cli/run/summary.h"
 #include "core/base/memory.h"
 #include "core/oracle/conformance.h"
 #include "experiment/run/corpus.h"
 #include "experiment/run/run.h"
-#include "experiment/run/start.h"
 
 #include <math.h>
 
@@ -17,7 +17,6 @@ typedef struct checker {
   const sfit_call *call;
   sfit_value *config;
   sfit_start start;
-  sfit_fitting fitting;
   sfit_data_file test;
   sfit_loss *loss;
   double *vectors;
@@ -56,20 +55,17 @@ static sfit_status check_sizes(checker *self, sfit_error *error) {
   add_size(self, "train", &start->train);
   if (reading.path != NULL) {
     SFIT_TRY(sfit_data_file_read(&reading, &start->model->vocabulary, &self->test, error));
-    SFIT_TRY(sfit_team_agree(call->team, sfit_dataset_standardize(&self->test.data, error), error));
     SFIT_TRY(
         sfit_warn_of_overlap(&start->train, &self->test.data, call->team, call->warnings, error));
     add_size(self, "test", &self->test.data);
     sfit_data_file_free(&self->test);
   }
-  sfit_summary_model(start->model, &self->fitting, &self->text);
+  sfit_summary_model(start->model, &self->start.fitting, &self->text);
   sfit_summary_label("memory", &self->text);
   sfit_buffer_print(&self->text, "about %.0f MB to fit%s\n",
                     ceil(sfit_fit_memory(start->model, &start->train) / 1e6),
                     call->team != NULL ? ", on each rank" : "");
-  SFIT_TRY(show(self, error));
-  return sfit_estimates_check(start->model, &start->train, &self->fitting,
-                              sfit_config_errors(start->config), error);
+  return show(self, error);
 }
 
 // A step in a weight is scaled to the largest value of its attribute, so that a column in
@@ -141,7 +137,7 @@ static sfit_status measure_gradient(checker *self, double *worst, sfit_error *er
 static sfit_status check_gradient(checker *self, sfit_error *error) {
   const double tolerance = 1e-5;
   const sfit_model *model = self->start.model;
-  const sfit_loss_setup setup = sfit_fitting_loss(&self->fitting, model, &self->start.train);
+  const sfit_loss_setup setup = sfit_fitting_loss(&self->start.fitting, model, &self->start.train);
   self->vectors = sfit_allocate(model->layout.weight_count, 4 * sizeof(double));
   SFIT_TRY(sfit_team_allocated(self->call->team, self->vectors != NULL, error));
   SFIT_TRY(sfit_loss_create(&setup, &self->loss, error));
@@ -183,14 +179,9 @@ static sfit_status check_all(checker *self, sfit_error *error) {
   const sfit_call *call = self->call;
   SFIT_TRY(sfit_team_agree(call->team,
                            sfit_call_config(call, call->operands[0], &self->config, error), error));
-  SFIT_TRY(sfit_start_create(self->config, call->catalog, call->team, call->warnings, &self->start,
-                             error));
-  self->fitting = sfit_config_fitting(self->start.config);
-  self->fitting.team = call->team;
-  if (sfit_value_number(self->start.config, "threads", 0) == 0) {
-    self->fitting.threads = call->threads;
-  }
-  SFIT_TRY(sfit_team_agree(call->team, sfit_run_check(self->config, call->catalog, error), error));
+  const sfit_running running = {.catalog = call->catalog, .threads = call->threads, .team = call->team,
+     .warnings = call->warnings, .report = sfit_report_print};
+  SFIT_TRY(sfit_run_check(self->config, &running, &self->start, error));
   SFIT_TRY(check_sizes(self, error));
   SFIT_TRY(check_oracle(self, error));
   return check_gradient(self, error);

@@ -17,7 +17,7 @@ typedef struct sfit_display {
 void sfit_catch_interrupts(void);
 
 // For sfit_running, with a display as the context.
-void sfit_display_begin(void *context, const sfit_stage *stage);
+void sfit_display_begin(void *context, size_t number, size_t count, const char *title);
 bool sfit_display_observe(void *context, const sfit_progress *progress);
 
 #endif

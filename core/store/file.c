@@ -106,6 +106,10 @@ sfit_status sfit_file_finish(sfit_file *file, sfit_error *error) {
   return report(file, error);
 }
 
+const char *sfit_file_aside(const sfit_file *file) {
+  return file->aside.bytes;
+}
+
 // A folder that may be written but not listed cannot be synced, nor can one on some file systems.
 static void sync_folder(sfit_file *file) {
   const int folder = open(file->folder.bytes, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -13,6 +13,8 @@ void sfit_file_write(sfit_file *file, const void *bytes, size_t length);
 // Flushes and syncs, and leaves the older file in place. Finish all files of a set before
 // publishing any, so that a failed write replaces none.
 sfit_status sfit_file_finish(sfit_file *file, sfit_error *error);
+// Its temporary name.
+const char *sfit_file_aside(const sfit_file *file);
 // Finishes if need be, renames, and syncs the folder.
 sfit_status sfit_file_publish(sfit_file *file, sfit_error *error);
 // Removes what was not published. Takes null.

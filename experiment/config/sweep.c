@@ -278,3 +278,35 @@ void sfit_trial_describe(const sfit_trial *trial, sfit_buffer *text) {
     sfit_yaml_describe(trial->choices->items[k], text);
   }
 }
+
+bool sfit_trial_has_folds(const sfit_trial *trial) {
+  return sfit_config_get(trial->config, "validation.folds") != NULL ||
+         sfit_config_get(trial->config, "data.fold") != NULL;
+}
+
+sfit_status sfit_trial_check_ranking(const sfit_trial *trial, sfit_error *error) {
+  const bool swept = trial->choices->count > 0;
+  const sfit_value *metric = sfit_config_get(trial->config, "validation.metric");
+  const sfit_fitting fitting = sfit_config_fitting(trial->config);
+  if (!sfit_metric_is_criterion(metric->text)) {
+    if (swept && !sfit_trial_has_folds(trial) && sfit_config_get(trial->config, "data.dev") == NULL) {
+      return SFIT_REFUSE(error, trial->choices->items[0]->key_place,
+                         "the sweep has no held-out data to pick its winner by, and the test set "
+                         "never does; set validation.folds, data.dev, or validation.metric: bic");
+    }
+    return SFIT_OK;
+  }
+  if (sfit_trial_has_folds(trial)) {
+    return SFIT_REFUSE(
+        error, metric->place,
+        "%s is computed on all the training data; drop the folds, or rank by log_loss",
+        metric->text);
+  }
+  if (fitting.penalty.l1 > 0 || fitting.penalty.l2 > 0 || fitting.loss != SFIT_LOSS_LIKELIHOOD) {
+    return SFIT_REFUSE(error, metric->place,
+                       "%s needs a likelihood without a penalty; set objective.l2: 0, or rank by "
+                       "log_loss with validation.folds",
+                       metric->text);
+  }
+  return SFIT_OK;
+}

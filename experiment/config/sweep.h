@@ -34,5 +34,8 @@ void sfit_sweep_free(sfit_sweep *sweep);
 
 // Appends "structure=chain, objective.l2=0.1".
 void sfit_trial_describe(const sfit_trial *trial, sfit_buffer *text);
+bool sfit_trial_has_folds(const sfit_trial *trial);
+// Refuses a trial that its `validation.metric` could not rank.
+sfit_status sfit_trial_check_ranking(const sfit_trial *trial, sfit_error *error);
 
 #endif

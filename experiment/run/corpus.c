@@ -3,7 +3,6 @@
 
 #include "analysis/hygiene.h"
 #include "core/base/memory.h"
-#include "model/weights.h"
 
 #include <math.h>
 
@@ -28,6 +27,7 @@ sfit_status sfit_data_file_read(const sfit_reading *reading, const sfit_vocabula
   }
   if (status == SFIT_OK) {
     file->hash = sfit_reader_hash(file->reader);
+    status = sfit_dataset_standardize(&file->data, error);
   }
   if (!reading->keep_text) {
     sfit_reader_close(file->reader);
@@ -218,31 +218,4 @@ void sfit_split_free(sfit_split *split) {
   free(split->parts);
   free(split->member);
   *split = (sfit_split){0};
-}
-
-sfit_status sfit_corpus_design(const sfit_value *config, sfit_design design, sfit_subset training,
-                               sfit_model **model, sfit_dataset *data, sfit_error *error) {
-  sfit_design whole = sfit_config_design(config);
-  whole.schema = design.schema;
-  whole.catalog = design.catalog;
-  whole.team = design.team;
-  whole.warnings = design.warnings;
-  SFIT_TRY(
-      sfit_team_agree(design.team, sfit_model_design(&whole, training, model, data, error), error));
-  const sfit_oracle *oracle = (*model)->oracle;
-  bool steps_unused = sfit_vocabulary_has(&(*model)->vocabulary, SFIT_SOURCE_STEP);
-  for (size_t t = 0; t < oracle->table_count; t++) {
-    steps_unused = steps_unused && oracle->tables[t].source != SFIT_SOURCE_STEP;
-  }
-  if (steps_unused && (*model)->max_items > 1) {
-    sfit_warn(design.warnings, (sfit_place){0},
-              "structure '%s' has no weights on steps, so the B templates are skipped",
-              oracle->structure.name);
-  }
-  const char *init = sfit_value_text(config, "init", NULL);
-  if (init == NULL) {
-    return SFIT_OK;
-  }
-  return sfit_team_agree(
-      design.team, sfit_weights_load(*model, init, design.catalog, design.warnings, error), error);
 }

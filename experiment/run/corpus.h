@@ -17,7 +17,8 @@ typedef struct sfit_data_file {
   sfit_reader *reader; // stays open if the reading has `keep_text`
 } sfit_data_file;
 
-// `vocabulary` is the reading's `growing` one, or else the one to read into. On the whole team.
+// `vocabulary` is the reading's `growing` one, or else the one to read into, whose scales are
+// applied. On the whole team.
 sfit_status sfit_data_file_read(const sfit_reading *reading, const sfit_vocabulary *vocabulary,
                                 sfit_data_file *file, sfit_error *error);
 void sfit_data_file_free(sfit_data_file *file);
@@ -54,10 +55,5 @@ sfit_subset sfit_split_training(sfit_split *split, size_t fold);
 // That fold's examples or, for SFIT_NO_FOLD, the test set.
 sfit_subset sfit_split_held_out(sfit_split *split, size_t fold);
 void sfit_split_free(sfit_split *split);
-
-// Designs the config's model on these examples, and applies `init`. `design` gives the schema, the
-// catalog, the team and the warnings. The caller frees both results, also after a failure.
-sfit_status sfit_corpus_design(const sfit_value *config, sfit_design design, sfit_subset training,
-                               sfit_model **model, sfit_dataset *data, sfit_error *error);
 
 #endif

@@ -3,9 +3,12 @@
 
 #include "core/base/memory.h"
 #include "core/base/number.h"
+#include "experiment/config/yaml.h"
+#include "experiment/training.h"
 #include "model/predict/evaluate.h"
 #include "model/predict/json.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -14,31 +17,31 @@ static double number_of(const json_t *value) {
 }
 
 // A record's entry, within one of its sections or, with a null `section`, at its top.
-static json_t *entry_of(const json_t *records, size_t fold, const char *section, const char *key) {
-  const json_t *record = json_array_get(records, fold);
+static json_t *entry_of(sfit_fold_fits fits, size_t fold, const char *section, const char *key) {
+  const json_t *record = json_array_get(fits.records, fits.first + fold * fits.stride);
   return json_object_get(section != NULL ? json_object_get(record, section) : record, key);
 }
 
-static double sum_of(const json_t *records, const char *section, const char *key) {
+static double sum_of(sfit_fold_fits fits, const char *section, const char *key) {
   double sum = 0;
-  for (size_t fold = 0; fold < json_array_size(records); fold++) {
-    sum += number_of(entry_of(records, fold, section, key));
+  for (size_t fold = 0; fold < fits.count; fold++) {
+    sum += number_of(entry_of(fits, fold, section, key));
   }
   return sum;
 }
 
-static double mean_of(const json_t *records, const char *section, const char *key) {
-  return sum_of(records, section, key) / (double)json_array_size(records);
+static double mean_of(sfit_fold_fits fits, const char *section, const char *key) {
+  return sum_of(fits, section, key) / (double)fits.count;
 }
 
 // The sample standard deviation.
-static double spread_of(const json_t *records, const char *key) {
-  const double mean = mean_of(records, "metrics", key);
+static double spread_of(sfit_fold_fits fits, const char *key) {
+  const double mean = mean_of(fits, "metrics", key);
   double squares = 0;
-  for (size_t fold = 0; fold < json_array_size(records); fold++) {
-    squares += pow(number_of(entry_of(records, fold, "metrics", key)) - mean, 2);
+  for (size_t fold = 0; fold < fits.count; fold++) {
+    squares += pow(number_of(entry_of(fits, fold, "metrics", key)) - mean, 2);
   }
-  return sqrt(squares / (double)(json_array_size(records) - 1));
+  return sqrt(squares / (double)(fits.count - 1));
 }
 
 static bool is_total(const char *key) {
@@ -48,97 +51,94 @@ static bool is_total(const char *key) {
 
 // Work and counts are summed over the folds, and other numbers averaged. Words and flags are those
 // of the first fold that did not converge, or else of the last.
-static json_t *combine(const json_t *records, const char *section) {
+static json_t *combine(sfit_fold_fits fits, const char *section) {
   size_t shown = 0;
-  while (shown + 1 < json_array_size(records) &&
-         json_is_true(entry_of(records, shown, "fit", "converged"))) {
+  while (shown + 1 < fits.count &&
+         json_is_true(entry_of(fits, shown, "fit", "converged"))) {
     shown++;
   }
   json_t *combined = json_object();
   const char *key = NULL;
   json_t *value = NULL;
-  json_object_foreach(entry_of(records, shown, NULL, section), key, value) {
+  json_object_foreach(entry_of(fits, shown, NULL, section), key, value) {
     if (!json_is_number(value)) {
       sfit_json_put(&combined, key, json_incref(value));
     } else if (is_total(key)) {
-      sfit_json_put(&combined, key, sfit_json_count(sum_of(records, section, key)));
+      sfit_json_put(&combined, key, sfit_json_count(sum_of(fits, section, key)));
     } else {
-      sfit_json_put(&combined, key, sfit_json_number(mean_of(records, section, key)));
+      sfit_json_put(&combined, key, sfit_json_number(mean_of(fits, section, key)));
     }
   }
   return combined;
 }
 
-static void add_spread(json_t **entry, const json_t *records) {
+static void add_spread(json_t **entry, sfit_fold_fits fits) {
   json_t *spread = json_object();
   json_t *folds = json_array();
   const char *key = NULL;
   json_t *value = NULL;
-  json_object_foreach(entry_of(records, 0, NULL, "metrics"), key, value) {
+  json_object_foreach(entry_of(fits, 0, NULL, "metrics"), key, value) {
     if (!json_is_boolean(value) && !is_total(key)) {
-      sfit_json_put(&spread, key, sfit_json_number(spread_of(records, key)));
+      sfit_json_put(&spread, key, sfit_json_number(spread_of(fits, key)));
     }
   }
-  for (size_t fold = 0; fold < json_array_size(records); fold++) {
-    sfit_json_append(&folds, json_incref(entry_of(records, fold, NULL, "metrics")));
+  for (size_t fold = 0; fold < fits.count; fold++) {
+    sfit_json_append(&folds, json_incref(entry_of(fits, fold, NULL, "metrics")));
   }
   sfit_json_put(entry, "spread", spread);
   sfit_json_put(entry, "folds", folds);
 }
 
-void sfit_ranking_withhold(json_t **record) {
-  json_t *metrics = json_object_get(*record, "metrics");
+void sfit_ranking_withhold(json_t *metrics) {
   for (void *at = json_object_iter(metrics); at != NULL; at = json_object_iter_next(metrics, at)) {
     if (json_is_number(json_object_iter_value(at)) && !is_total(json_object_iter_key(at))) {
       json_object_iter_set_new(metrics, at, json_null());
     }
   }
-  sfit_json_put(record, "separated", json_true());
 }
 
-bool sfit_ranking_is_separated(const json_t *entry) {
-  return json_is_true(json_object_get(entry, "separated"));
+json_t *sfit_standing_metrics(const sfit_standing *standing) {
+  return combine(standing->fits, "metrics");
 }
 
-json_t *sfit_ranking_entry(json_t *settings, json_t *records) {
-  json_t *entry = records != NULL ? json_object() : NULL;
-  json_t *metrics = json_object();
-  sfit_json_put(&metrics, "validation", combine(records, "metrics"));
-  sfit_json_put(&entry, "rank", json_null());
-  sfit_json_put(&entry, "settings", settings);
-  sfit_json_put(&entry, "parameters", sfit_json_count(round(mean_of(records, NULL, "parameters"))));
-  sfit_json_put(&entry, "fit", combine(records, "fit"));
-  sfit_json_put(&entry, "metrics", metrics);
-  if (json_array_size(records) > 1) {
-    add_spread(&entry, records);
+json_t *sfit_standing_json(const sfit_standing *standing, size_t rank) {
+  const sfit_fold_fits fits = standing->fits;
+  json_t *metrics = json_pack("{s:o, s:O*}", "validation", combine(fits, "metrics"), "test", standing->test);
+  json_t *entry = json_pack("{s:I, s:o, s:o, s:o, s:o}", "rank", (json_int_t)rank, "settings",
+      sfit_settings_json(standing->trial->choices), "parameters",
+      sfit_json_count(round(mean_of(fits, NULL, "parameters"))), "fit", combine(fits, "fit"), "metrics", metrics);
+  if (fits.count > 1) {
+    add_spread(&entry, fits);
   }
-  for (size_t fold = 0; fold < json_array_size(records); fold++) {
-    if (sfit_ranking_is_separated(json_array_get(records, fold))) {
-      sfit_json_put(&entry, "separated", json_true());
-    }
+  if (standing->separated) {
+    sfit_json_put(&entry, "separated", json_true());
   }
-  json_decref(records);
+  if (standing->folder[0] != '\0') {
+    sfit_json_put(&entry, "folder", json_string(standing->folder));
+  }
   return entry;
 }
 
-static json_t *metric_of(const json_t *entry, const char *set, const char *metric) {
-  return json_object_get(json_object_get(json_object_get(entry, "metrics"), set), metric);
+static bool is_separated(sfit_fold_fits fits) {
+  bool separated = false;
+  for (size_t fold = 0; fold < fits.count; fold++) {
+    separated |= json_is_true(entry_of(fits, fold, NULL, "separated"));
+  }
+  return separated;
 }
 
-const char *sfit_ranking_metric(const json_t *entries, const char *wanted,
-                                const sfit_task_type *task, const sfit_warnings *warnings) {
+const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted, sfit_task task,
+                                const sfit_warnings *warnings) {
   if (strcmp(wanted, "log_loss") != 0) {
     return wanted;
   }
-  const char *other = task->headline;
-  const double unscored =
-      number_of(metric_of(json_array_get(entries, 0), "validation", "unscored"));
-  for (size_t e = 0; e < json_array_size(entries); e++) {
-    const json_t *entry = json_array_get(entries, e);
-    const bool absent = !json_is_number(metric_of(entry, "validation", wanted)) &&
-                        !sfit_ranking_is_separated(entry);
-    if (absent || number_of(metric_of(entry, "validation", "unscored")) != unscored) {
-      sfit_warn(json_array_size(entries) > 1 ? warnings : NULL, (sfit_place){0},
+  const char *other = task == SFIT_TASK_LABEL_SET ? "exact_match" : "accuracy";
+  const double unscored = sum_of(standings[0].fits, "metrics", "unscored");
+  for (size_t s = 0; s < count; s++) {
+    const sfit_fold_fits fits = standings[s].fits;
+    const bool absent = isnan(mean_of(fits, "metrics", wanted)) && !is_separated(fits);
+    if (absent || sum_of(fits, "metrics", "unscored") != unscored) {
+      sfit_warn(count > 1 ? warnings : NULL, (sfit_place){0},
                 "the sweep is ranked by %s, since %s; validation.metric chooses another", other,
                 absent ? "a setting has no log_loss"
                        : "the settings leave different examples out of log_loss (see 'unscored')");
@@ -148,45 +148,58 @@ const char *sfit_ranking_metric(const json_t *entries, const char *wanted,
   return wanted;
 }
 
-typedef struct standing {
-  double cost;
-  size_t index;
-} standing;
-
 static int by_cost(const void *first, const void *second) {
-  const standing *a = first;
-  const standing *b = second;
+  const sfit_standing *a = first;
+  const sfit_standing *b = second;
   if (a->cost != b->cost) {
     return a->cost < b->cost ? -1 : 1;
   }
-  return (a->index > b->index) - (a->index < b->index);
+  return (a->trial > b->trial) - (a->trial < b->trial);
 }
 
-bool sfit_ranking_sort(json_t **entries, const char *metric, size_t *order) {
-  const size_t count = json_array_size(*entries);
-  standing *standings = sfit_allocate(count, sizeof *standings);
-  if (standings == NULL) {
-    return false;
-  }
+void sfit_ranking_sort(sfit_standing *standings, size_t count, const char *metric) {
   bool higher_is_better = false;
   sfit_metric_find(metric, &higher_is_better);
-  for (size_t e = 0; e < count; e++) {
-    const double value = number_of(metric_of(json_array_get(*entries, e), "validation", metric));
+  for (sfit_standing *standing = standings; standing < standings + count; standing++) {
+    const double value = mean_of(standing->fits, "metrics", metric);
     const double cost = higher_is_better ? -value : value;
-    standings[e] = (standing){isnan(cost) ? INFINITY : cost, e};
+    standing->cost = isnan(cost) ? INFINITY : cost;
+    standing->separated = is_separated(standing->fits);
   }
   qsort(standings, count, sizeof *standings, by_cost);
-  json_t *sorted = json_array();
-  for (size_t r = 0; r < count; r++) {
-    order[r] = standings[r].index;
-    json_t *entry = json_incref(json_array_get(*entries, order[r]));
-    sfit_json_put(&entry, "rank", sfit_json_count((double)r + 1));
-    sfit_json_append(&sorted, entry);
+  sfit_ranking_name_folders(standings, count);
+}
+
+// The swept value that says which structure a trial has; null if that is not swept.
+static const sfit_value *structure_choice(const sfit_trial *trial) {
+  const sfit_value *type = sfit_value_get(trial->choices, "structure.type");
+  return type != NULL ? type : sfit_value_get(trial->choices, "structure");
+}
+
+// A folder has its structure's name, and a number if earlier folders have that name.
+size_t sfit_ranking_name_folders(sfit_standing *standings, size_t count) {
+  size_t named = 0;
+  for (sfit_standing *mine = standings; mine < standings + count; mine++) {
+    char *name = mine->folder;
+    sfit_format(name, sizeof mine->folder, "%.64s", sfit_config_get(mine->trial->config, "structure.type")->text);
+    const size_t length = strlen(name);
+    for (size_t i = 0; i < length; i++) {
+      name[i] = isascii(name[i]) && isalnum((unsigned char)name[i]) ? name[i] : '_';
+    }
+    bool leads = structure_choice(mine->trial) != NULL;
+    size_t number = 1;
+    for (const sfit_standing *other = standings; leads && other < mine; other++) {
+      leads = !sfit_yaml_equal(structure_choice(mine->trial), structure_choice(other->trial));
+      number += strcspn(other->folder, "-") == length && strncmp(other->folder, name, length) == 0;
+    }
+    if (!leads) {
+      name[0] = '\0';
+    } else if (number > 1) {
+      sfit_format(name + length, sizeof mine->folder - length, "-%zu", number);
+    }
+    named += leads;
   }
-  free(standings);
-  json_decref(*entries);
-  *entries = sorted;
-  return sorted != NULL;
+  return sfit_max(named, 1);
 }
 
 // ---- The table ----
@@ -206,6 +219,10 @@ typedef struct table {
   size_t count;
   sfit_grid grid;
 } table;
+
+static json_t *metric_of(const json_t *entry, const char *set, const char *metric) {
+  return json_object_get(json_object_get(json_object_get(entry, "metrics"), set), metric);
+}
 
 static void offer_column(table *self, const char *set, const char *metric) {
   bool present = false;
@@ -323,7 +340,7 @@ static void add_header(table *self, bool notes, sfit_buffer *align) {
 static const char *note_on(const json_t *entry) {
   static const char *const notes[] = {"", "approximate", "not converged",
                                       "approximate, not converged"};
-  if (sfit_ranking_is_separated(entry)) {
+  if (json_is_true(json_object_get(entry, "separated"))) {
     return "no finite optimum";
   }
   const bool converged = json_is_true(json_object_get(json_object_get(entry, "fit"), "converged"));

@@ -4,26 +4,43 @@
 #define SFIT_EXPERIMENT_RUN_RANKING_H
 
 #include "core/base/grid.h"
-#include "core/data/task.h"
+#include "experiment/config/sweep.h"
 
 #include <jansson.h>
 
-// One setting's entry, from a record {"parameters", "fit", "metrics"} per fold. Takes both over.
-// Null stands for a failed allocation.
-json_t *sfit_ranking_entry(json_t *settings, json_t *records);
+// A trial's fits, one for each fold, among the records of a checkpoint.
+typedef struct sfit_fold_fits {
+  const json_t *records;
+  size_t first;
+  size_t stride;
+  size_t count;
+} sfit_fold_fits;
 
-// Marks a fold's record as one with no finite optimum, and makes its scores null. Its setting's
-// entry is then "separated" too.
-void sfit_ranking_withhold(json_t **record);
-bool sfit_ranking_is_separated(const json_t *entry);
+// A trial's place in the sweep.
+typedef struct sfit_standing {
+  const sfit_trial *trial;
+  sfit_fold_fits fits;
+  double cost;     // the ranking metric, signed so that less is better; infinite without a value
+  bool separated;  // whether one of the fits has no finite optimum
+  char folder[96]; // for each structure's best, if the structure is swept; else empty
+  json_t *test;    // the metrics of its final fit, or null; owned
+} sfit_standing;
 
-// The metric to rank these entries by: `wanted`, unless that is a log_loss which they do not share.
-const char *sfit_ranking_metric(const json_t *entries, const char *wanted,
-                                const sfit_task_type *task, const sfit_warnings *warnings);
+// Makes the scores of a fit with no finite optimum null.
+void sfit_ranking_withhold(json_t *metrics);
 
-// Puts the best first, keeping the order of ties, and adds "rank". `order` receives where each
-// entry stood before. False if no memory is left.
-bool sfit_ranking_sort(json_t **entries, const char *metric, size_t *order);
+// The metric to rank by: `wanted`, unless that is a log_loss which the trials do not share.
+const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted,
+                                sfit_task task, const sfit_warnings *warnings);
+// Puts the best first, keeping the order of ties, and names the folders.
+void sfit_ranking_sort(sfit_standing *standings, size_t count, const char *metric);
+// Names a folder for the first trial of each structure. Returns how many final fits the run makes.
+// The order decides only which trial gets which of the names.
+size_t sfit_ranking_name_folders(sfit_standing *standings, size_t count);
+
+// A trial's metrics over its folds, and its entry in "sweep". Null if no memory is left.
+json_t *sfit_standing_metrics(const sfit_standing *standing);
+json_t *sfit_standing_json(const sfit_standing *standing, size_t rank);
 
 // Appends the first `rows` entries of results that have a sweep.
 void sfit_ranking_print(const json_t *results, sfit_grid_form form, size_t rows, sfit_buffer *text);

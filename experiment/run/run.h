@@ -4,15 +4,7 @@
 #define SFIT_EXPERIMENT_RUN_RUN_H
 
 #include "experiment/run/outcome.h"
-
-// A fit that is about to start.
-typedef struct sfit_stage {
-  size_t number;     // from 1
-  size_t count;      // of fits in the run
-  const char *title; // "structure=chain, fold 2 of 5"; empty in a run of one fit
-  const sfit_model *model;
-  const sfit_dataset *train;
-} sfit_stage;
+#include "experiment/run/start.h"
 
 // Zero-initialise: everything is optional. On a team every member gets every callback.
 typedef struct sfit_running {
@@ -23,7 +15,8 @@ typedef struct sfit_running {
   const sfit_warnings *warnings;
 
   void *context;
-  void (*begin)(void *context, const sfit_stage *stage);
+  // Before fit `number` of `count`, from 1. The title is such as "structure=chain, fold 2 of 5".
+  void (*begin)(void *context, size_t number, size_t count, const char *title);
   // After each iteration. True interrupts the run, if any member of the team says so.
   bool (*observe)(void *context, const sfit_progress *progress);
   // Makes report.html.
@@ -40,8 +33,10 @@ typedef struct sfit_running {
 sfit_status sfit_run(const sfit_value *config, const sfit_running *running, json_t **results,
                      sfit_error *error);
 
-// Refuses what sfit_run would refuse before it reads the examples.
-sfit_status sfit_run_check(const sfit_value *config, sfit_catalog *catalog, sfit_error *error);
+// Takes every setting through the stages of sfit_run up to its fit, and so refuses what they would.
+// It writes nothing. `running` needs a catalog, and `start` receives the first setting.
+sfit_status sfit_run_check(const sfit_value *config, const sfit_running *running, sfit_start *start,
+                           sfit_error *error);
 
 // The config of the run that left its checkpoint in this folder, with `output` set to it. The
 // caller frees it, also after a failure.

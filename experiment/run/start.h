@@ -9,11 +9,12 @@ typedef struct sfit_start {
   sfit_value *config; // resolved
   sfit_model *model;  // at the `init` weights
   sfit_dataset train; // in the model's vocabulary, less what data.test_fraction holds out
+  sfit_fitting fitting;
   size_t settings;    // in the sweep, all of which were checked; 1 without one
 } sfit_start;
 
 // Takes a config as typed and, if it has a sweep, its first setting. The catalog takes in the
-// config's plug-ins. Free `start`, which begins zeroed, also after a failure.
+// config's plug-ins.
 sfit_status sfit_start_create(const sfit_value *config, sfit_catalog *catalog,
                               const sfit_team *team, const sfit_warnings *warnings,
                               sfit_start *start, sfit_error *error);

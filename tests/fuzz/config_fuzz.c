@@ -5,7 +5,7 @@
 #include "experiment/config/config.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
-#include "experiment/run/run.h"
+#include "experiment/config/sweep.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -48,7 +48,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   // Every path becomes "a file", and then that file in the scratch folder.
   if (sfit_paths_hide("", config, &error) == SFIT_OK &&
       sfit_paths_open("", config, table, &error) == SFIT_OK) {
-    sfit_run_check(config, &catalog, &error);
+    sfit_sweep sweep = {0};
+    sfit_status status = sfit_sweep_create(config, &catalog, &sweep, &error);
+    for (size_t t = 0; status == SFIT_OK && t < sweep.count; t++) {
+      status = sfit_trial_check_ranking(&sweep.trials[t], &error);
+    }
+    sfit_sweep_free(&sweep);
   }
   sfit_catalog_free(&catalog);
   sfit_value_free(config);

@@ -24,19 +24,21 @@ static sfit_cursor cursor_of(const sfit_buffer *buffer) {
   return (sfit_cursor){.bytes = sfit_buffer_text(buffer), .left = buffer->length};
 }
 
-sfit_status sfit_checkpoint_fill(void *checkpoint, sfit_file *file, sfit_error *error) {
-  const sfit_checkpoint *self = checkpoint;
-  SFIT_TRY(sfit_buffer_status(&self->kept, error));
+sfit_status sfit_checkpoint_fill(const sfit_checkpoint *checkpoint, sfit_file *file, sfit_error *error) {
+  SFIT_TRY(sfit_buffer_status(&checkpoint->kept, error));
   sfit_buffer notes = {0};
-  sfit_json_print(self->notes, JSON_COMPACT, &notes);
+  json_t *tree = json_pack("{s:s, s:O, s:o, s:b}", "kernel", checkpoint->kernel, "hashes", checkpoint->hashes, "fits",
+     checkpoint->finished ? json_array() : json_incref(checkpoint->fits), "finished", checkpoint->finished);
+  sfit_json_print(tree, JSON_COMPACT, &notes);
+  json_decref(tree);
   sfit_section sections[SECTIONS];
   memcpy(sections, layout, sizeof sections);
-  sections[CONFIG].body = cursor_of(&self->experiment);
+  sections[CONFIG].body = cursor_of(&checkpoint->experiment);
   sections[NOTES].body = cursor_of(&notes);
-  sections[KEPT].body = cursor_of(&self->kept);
+  sections[KEPT].body = cursor_of(&checkpoint->kept);
   const sfit_cursor nothing = {.bytes = ""};
-  sections[STATE].body = self->state.bytes != NULL ? self->state : nothing;
-  sections[WEIGHTS].body = self->state.bytes != NULL ? self->weights : nothing;
+  sections[STATE].body = checkpoint->state.bytes != NULL ? checkpoint->state : nothing;
+  sections[WEIGHTS].body = checkpoint->state.bytes != NULL ? checkpoint->weights : nothing;
   sfit_sections_write(file, "checkpoint", sections, SECTIONS);
   const sfit_status status = sfit_buffer_status(&notes, error);
   sfit_buffer_free(&notes);
@@ -59,11 +61,17 @@ sfit_status sfit_checkpoint_parse(sfit_checkpoint *checkpoint, const char *path,
   SFIT_TRY(sfit_buffer_status(&checkpoint->kept, error));
   checkpoint->state = sections[STATE].body.left > 0 ? sections[STATE].body : (sfit_cursor){0};
   checkpoint->weights = sections[WEIGHTS].body;
-  checkpoint->notes = json_loadb(sections[NOTES].body.bytes, sections[NOTES].body.left, 0, NULL);
-  const json_t *fits = json_object_get(checkpoint->notes, "fits");
-  bool sound = json_is_array(fits) &&
-               json_is_object(json_object_get(checkpoint->notes, "hashes")) &&
-               json_is_string(json_object_get(checkpoint->notes, "kernel"));
+  json_t *notes = json_loadb(sections[NOTES].body.bytes, sections[NOTES].body.left, 0, NULL);
+  const char *kernel = json_string_value(json_object_get(notes, "kernel"));
+  sfit_format(checkpoint->kernel, sizeof checkpoint->kernel, "%s", kernel != NULL ? kernel : "");
+  json_decref(checkpoint->hashes);
+  json_decref(checkpoint->fits);
+  checkpoint->hashes = json_incref(json_object_get(notes, "hashes"));
+  checkpoint->fits = json_incref(json_object_get(notes, "fits"));
+  checkpoint->finished = json_is_true(json_object_get(notes, "finished"));
+  json_decref(notes);
+  const json_t *fits = checkpoint->fits;
+  bool sound = json_is_array(fits) && json_is_object(checkpoint->hashes) && checkpoint->kernel[0] != '\0';
   for (size_t f = 0; f < json_array_size(fits); f++) {
     const json_t *fit = json_object_get(json_array_get(fits, f), "fit");
     sound = sound && json_is_string(json_object_get(fit, "stop"));
@@ -72,7 +80,8 @@ sfit_status sfit_checkpoint_parse(sfit_checkpoint *checkpoint, const char *path,
 }
 
 void sfit_checkpoint_free(sfit_checkpoint *checkpoint) {
-  json_decref(checkpoint->notes);
+  json_decref(checkpoint->hashes);
+  json_decref(checkpoint->fits);
   sfit_buffer_free(&checkpoint->experiment);
   sfit_buffer_free(&checkpoint->kept);
   sfit_buffer_free(&checkpoint->bytes);
@@ -139,6 +148,8 @@ sfit_status sfit_checkpoint_restore(const sfit_checkpoint *checkpoint, size_t nu
     }
     break;
   }
+  const json_t *record = json_object_get(json_array_get(checkpoint->fits, number), "fit");
+  fit->last.stop_words = json_string_value(json_object_get(record, "stop"));
   return cursor.failed ? refuse_damage(NULL, error) : SFIT_OK;
 }
 

@@ -10,9 +10,10 @@
 
 typedef struct sfit_checkpoint {
   sfit_buffer experiment; // the text of experiment.yaml
-  // {"kernel": its name, "hashes": {a file's key: its hash}, "fits": [a record for each finished
-  // fit, in order], "finished": whether the whole run is}
-  json_t *notes;
+  char kernel[32];        // the name of the one that the run began with
+  json_t *hashes;         // from a file's key to its hash
+  json_t *fits;           // {"parameters", "fit", "metrics", "separated"} for each finished fit
+  bool finished;          // whether the whole run is
   sfit_buffer kept;  // the weights and traces of those finished fits that are still needed
   sfit_cursor state; // the optimizer's, or null bytes; borrowed
   // The weights at that state. The state's layout may change between versions, and these do not.
@@ -20,14 +21,13 @@ typedef struct sfit_checkpoint {
   sfit_buffer bytes; // of the file that it was read from
 } sfit_checkpoint;
 
-// A filler for sfit_folder_stage.
-sfit_status sfit_checkpoint_fill(void *checkpoint, sfit_file *file, sfit_error *error);
+sfit_status sfit_checkpoint_fill(const sfit_checkpoint *checkpoint, sfit_file *file, sfit_error *error);
 // Fills in a checkpoint from its `bytes`.
 sfit_status sfit_checkpoint_parse(sfit_checkpoint *checkpoint, const char *path, sfit_error *error);
 void sfit_checkpoint_free(sfit_checkpoint *checkpoint);
 
-// Adds the result of the fit with that number to `kept`, and takes it back out. `stop_words` is not
-// kept. A failed allocation is left in the buffer.
+// Adds the result of the fit with that number to `kept`, and takes it back out. A failed
+// allocation is left in the buffer.
 void sfit_checkpoint_keep(sfit_checkpoint *checkpoint, size_t number, const sfit_model *model,
                           const sfit_fit *fit);
 sfit_status sfit_checkpoint_restore(const sfit_checkpoint *checkpoint, size_t number,

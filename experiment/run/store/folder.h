@@ -1,66 +1,66 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The run's folder. One run at a time holds it, and replaces its files as a set.
-//
-// Every member of a team makes each call, and gets the same status. The first alone writes.
+// The run's folder. One run at a time holds it, and replaces its files as a set. It replaces or
+// removes only what the manifest shows to be sfit's, and never an input of the run.
 #ifndef SFIT_EXPERIMENT_RUN_STORE_FOLDER_H
 #define SFIT_EXPERIMENT_RUN_STORE_FOLDER_H
 
-#include "core/base/team.h"
 #include "core/store/file.h"
+#include "experiment/run/store/manifest.h"
 
-#include <jansson.h>
-#include <limits.h>
-
-#define SFIT_RESULTS_NAME "results.json"
 #define SFIT_EXPERIMENT_NAME "experiment.yaml"
-#define SFIT_CHECKPOINT_NAME "checkpoint.sfit"
 #define SFIT_OLDER_CHECKPOINT_NAME "checkpoint.older.sfit"
 
-// Zero-initialise to start.
+// A file to replace or, with a null `file`, to remove.
+typedef struct sfit_staged {
+  char name[SFIT_LONGEST_NAME]; // with its subfolder
+  sfit_file *file;
+  bool had_older;
+  bool kept_older; // under a spare name
+} sfit_staged;
+
+// Zero-initialise to start. In a team the first member holds it, and the others know only `path`.
 typedef struct sfit_folder {
-  const sfit_team *team;
   sfit_buffer path;
-  char scratch[PATH_MAX];
   bool locked;
-  int lock;  // its descriptor
-  bool made; // by this run
-  struct sfit_staged *staged;
+  int lock;        // its descriptor
+  bool made;       // by this run
+  bool after_kill; // whether the run before left its lock file, and so perhaps temporary files
+  sfit_names manifest;
+  bool inferred;     // whether that is not on the disk yet
+  sfit_names inputs; // the device and inode of each
+  sfit_staged *staged;
   size_t count;
   size_t capacity;
 } sfit_folder;
 
-// Takes `output` or, if that is null, the first of runs/NAME, runs/NAME-2, ... that does not exist.
+// Names the folder, and reads its manifest without changing anything.
+sfit_status sfit_folder_look(sfit_folder *folder, const char *output, sfit_error *error);
+// Creates and locks it too. A null `output` takes the first of runs/NAME, runs/NAME-2, ... that does
+// not exist.
 sfit_status sfit_folder_open(sfit_folder *folder, const char *output, const char *name,
-                             const sfit_team *team, sfit_error *error);
+                             sfit_error *error);
 // Drops what was not published, and the folder itself if this run made it and left it empty.
 void sfit_folder_close(sfit_folder *folder);
 
-static inline bool sfit_folder_writes(const sfit_folder *folder) {
-  return sfit_team_rank(folder->team) == 0;
+static inline sfit_path sfit_folder_file(const sfit_folder *folder, const char *name) {
+  return sfit_path_in(sfit_buffer_text(&folder->path), name);
 }
+bool sfit_folder_holds(const sfit_folder *folder, const char *name);
 
-// The path of a file in it, valid until the next call here.
-const char *sfit_folder_file(sfit_folder *folder, const char *name);
-bool sfit_folder_holds(sfit_folder *folder, const char *name);
-// Whether that path leads to a file in it.
-bool sfit_folder_owns(sfit_folder *folder, const char *path);
+// Protects the file at that path, under all its names. Anything but a file is ignored.
+sfit_status sfit_folder_add_input(sfit_folder *folder, const char *path, sfit_error *error);
+// Refuses a name that is taken by an input, or by anything that sfit did not write.
+sfit_status sfit_folder_check(const sfit_folder *folder, const char *name, sfit_error *error);
+// Stores a manifest that was inferred, since the run is about to change what it was inferred from.
+sfit_status sfit_folder_adopt(sfit_folder *folder, sfit_error *error);
 
-// Fills a file, on the member that writes.
-typedef sfit_status (*sfit_filler)(void *content, sfit_file *file, sfit_error *error);
-
-// Writes and syncs a file aside. `inner` is "", or a subfolder's name with a slash.
-sfit_status sfit_folder_stage(sfit_folder *folder, const char *inner, const char *name,
-                              sfit_filler fill, void *content, sfit_error *error);
-// The same for text, which is then cleared.
-sfit_status sfit_folder_stage_text(sfit_folder *folder, const char *inner, const char *name,
-                                   sfit_buffer *text, sfit_error *error);
+// Begins a file under a temporary name, for the caller to fill and finish. The folder frees it.
+sfit_status sfit_folder_stage(sfit_folder *folder, const char *name, sfit_file **file,
+                              sfit_error *error);
 void sfit_folder_unstage(sfit_folder *folder);
 
-// The names staged so far in that subfolder, for "files" of results.json.
-json_t *sfit_folder_list(const sfit_folder *folder, const char *inner);
-
-// Publishes the staged files in order, and removes those that the older results.json lists. While
-// they are mixed there is no results.json, so stage it late. A failure puts the older files back.
+// Publishes the staged files in order, and removes the older run's other files. While the two are
+// mixed there is no results.json, so stage it late. A failure puts the older files back.
 sfit_status sfit_folder_publish(sfit_folder *folder, sfit_error *error);
 
 #endif

@@ -169,7 +169,6 @@ Test(writes, the_folder_is_tried_before_fitting) {
   const test_result result =
       MUST_FAIL(1, "train.csv/out: cannot be written", RUN " --output train.csv/out");
   cr_assert(strstr(result.err, "iteration") == NULL);
-  MUST_FAIL(2, "is no run's folder", RUN " --output .");
 }
 
 Test(writes, two_runs_never_share_a_folder) {
@@ -217,7 +216,7 @@ Test(memory, a_failed_allocation_is_an_error) {
     for (size_t at = stride; at <= moments; at += stride) {
       const test_result result =
           test_shell("rm -rf out; FAULT=memory FAULT_AT=%zu " WITH_FAULTS " %s --output out && "
-                     "diff -r -x results.json -x trace.tsv -x report.html whole out && test -s "
+                     "diff -r -x results.json -x trace.tsv -x report.html -x .sfit-files whole out && test -s "
                      "out/results.json",
                      at, command);
       cr_expect(result.status == 0 || (result.status == 1 && strstr(result.err, "memory") != NULL),

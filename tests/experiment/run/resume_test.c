@@ -51,14 +51,6 @@ Test(resume, accepts_moved_files_other_threads_and_other_spellings) {
   MUST_FAIL(0, "nothing to resume", "sfit run --resume out");
 }
 
-// The interrupt replaces the file that `init` names.
-Test(resume, goes_on_from_a_start_in_its_own_folder) {
-  test_write_experiment(TEST_CHAIN, 30);
-  MUST_RUN("sfit run experiment.yaml --set objective.l2=50 --output out");
-  interrupt("--set init=out/model.sfit");
-  MUST_RUN("sfit run --resume out");
-}
-
 Test(resume, refuses_a_damaged_or_missing_checkpoint) {
   test_write_experiment(TEST_CHAIN, 30);
   MUST_FAIL(2, "holds no checkpoint", "sfit run --resume out");

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "model/fit/training.h"
+
+#include "model/weights.h"
+
+#include <stdlib.h>
+
+static void warn_of_unused_steps(const sfit_model *model, const sfit_warnings *warnings) {
+  bool unused = sfit_vocabulary_has(&model->vocabulary, SFIT_SOURCE_STEP);
+  for (size_t t = 0; t < model->oracle->table_count; t++) {
+    unused = unused && model->oracle->tables[t].source != SFIT_SOURCE_STEP;
+  }
+  if (unused && model->max_items > 1) {
+    sfit_warn(warnings, (sfit_place){0},
+              "structure '%s' has no weights on steps, so the B templates are skipped",
+              model->oracle->structure.name);
+  }
+}
+
+sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *fitting,
+                                 sfit_subset examples, const char *init, sfit_training *training,
+                                 sfit_error *error) {
+  *training = (sfit_training){.fitting = *fitting};
+  sfit_status status = sfit_model_design(design, examples, &training->model, &training->data, error);
+  if (status == SFIT_OK) {
+    warn_of_unused_steps(training->model, design->warnings);
+  }
+  if (status == SFIT_OK && init != NULL) {
+    status = sfit_weights_load(training->model, init, design->catalog, design->warnings, error);
+  }
+  status = sfit_team_agree(design->team, status, error);
+  if (status != SFIT_OK) {
+    sfit_training_free(training);
+  }
+  return status;
+}
+
+void sfit_training_free(sfit_training *training) {
+  free(training->fit.trace.rows);
+  sfit_dataset_free(&training->data);
+  sfit_model_free(training->model);
+  *training = (sfit_training){0};
+}
+
+sfit_status sfit_training_fit(sfit_training *training, sfit_error *error) {
+  free(training->fit.trace.rows);
+  const sfit_status status =
+      sfit_model_fit(training->model, &training->data, &training->fitting, &training->fit, error);
+  return sfit_team_agree(training->fitting.team, status, error);
+}
+
+// A fit of 0 iterations asks about its starting weights, and has stopped as it was told to.
+sfit_status sfit_training_verdict(const sfit_training *training, const char *title,
+                                  const sfit_warnings *warnings, sfit_error *error) {
+  const sfit_progress *last = &training->fit.last;
+  const bool stalled = last->stop == SFIT_STOP_STALLED;
+  if (stalled && title == NULL) {
+    return SFIT_FAIL(
+        error, SFIT_FAILED,
+        "%s, at iteration %zu with gradient norm %.3g; try features.standardize: true, "
+        "a larger objective.l2 or another optimizer",
+        last->stop_words, last->iteration, last->gradient_norm);
+  }
+  if (stalled || (last->stop != SFIT_STOP_CONVERGED && last->iteration > 0)) {
+    sfit_warn(warnings, (sfit_place){0}, "%s%s%s, with gradient norm %.3g%s",
+              title != NULL ? title : "", title != NULL ? ": " : "", last->stop_words,
+              last->gradient_norm, stalled ? "" : "; raise optimizer.max_iterations");
+  }
+  return SFIT_OK;
+}
