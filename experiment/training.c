@@ -118,7 +118,7 @@ json_t *sfit_model_json(const sfit_model *model) {
   json_t *object = json_object();
   sfit_json_put(&object, "structure",
                 sfit_json_text(sfit_value_text(model->structure, "type", "")));
-  sfit_json_put(&object, "task", json_string(sfit_task_name(model->vocabulary.task)));
+  sfit_json_put(&object, "task", json_string(model->vocabulary.task->name));
   sfit_json_put(&object, "labels", sfit_json_count((double)model->vocabulary.labels.count));
   sfit_json_put(&object, "parameters", sfit_json_count((double)model->layout.weight_count));
   sfit_json_put(&object, "nonzero", sfit_json_count((double)nonzero));

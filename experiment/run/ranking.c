@@ -127,12 +127,12 @@ static bool is_separated(sfit_fold_fits fits) {
   return separated;
 }
 
-const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted, sfit_task task,
+const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted, const sfit_task_type *task,
                                 const sfit_warnings *warnings) {
   if (strcmp(wanted, "log_loss") != 0) {
     return wanted;
   }
-  const char *other = task == SFIT_TASK_LABEL_SET ? "exact_match" : "accuracy";
+  const char *other = task->headline;
   const double unscored = sum_of(standings[0].fits, "metrics", "unscored");
   for (size_t s = 0; s < count; s++) {
     const sfit_fold_fits fits = standings[s].fits;

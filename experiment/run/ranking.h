@@ -31,7 +31,7 @@ void sfit_ranking_withhold(json_t *metrics);
 
 // The metric to rank by: `wanted`, unless that is a log_loss which the trials do not share.
 const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted,
-                                sfit_task task, const sfit_warnings *warnings);
+                                const sfit_task_type *task, const sfit_warnings *warnings);
 // Puts the best first, keeping the order of ties, and names the folders.
 void sfit_ranking_sort(sfit_standing *standings, size_t count, const char *metric);
 // Names a folder for the first trial of each structure. Returns how many final fits the run makes.

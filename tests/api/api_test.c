@@ -226,7 +226,7 @@ Test(api, callbacks_hear_of_progress_and_warnings) {
   int warnings = 0;
   sfit_experiment_on_progress(experiment, NULL, NULL);
   sfit_experiment_on_warning(experiment, count_warning, &warnings);
-  set("optimizer.max_iterations", "0");
+  set("optimizer.max_iterations", "1");
   ASSERT_OK(fit());
   cr_assert_eq(warnings, 1);
 }

@@ -124,7 +124,7 @@ static void warn_of_unlike_scores(const sfit_trial *trial, const sfit_warnings *
 
 static sfit_status rank(sfit_run_state *run, sfit_error *error) {
   const sfit_sweep *sweep = &run->sweep;
-  const sfit_task task = sfit_schema_task(sweep->schemas[0]);
+  const sfit_task_type *task = sfit_schema_task(sweep->schemas[0]);
   warn_of_unlike_scores(sweep->trials, run->warnings);
   run->metric = sfit_ranking_metric(run->standings, sweep->count, metric_of(sweep->trials), task, run->warnings);
   sfit_ranking_sort(run->standings, sweep->count, run->metric);
