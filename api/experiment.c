@@ -171,8 +171,10 @@ static sfit_status design_model(sfit_experiment *experiment, const sfit_data *da
   }
   SFIT_TRY(refuse_run_keys(experiment->config, error));
   SFIT_TRY(sfit_experiment_resolve(experiment, data->own.task, &work->config, error));
-  const sfit_design context = {.catalog = &experiment->catalog, .warnings = warnings_of(experiment)};
-  return sfit_config_training(work->config, context, (sfit_subset){.data = &data->examples}, &work->training, error);
+  const sfit_design context = {.catalog = &experiment->catalog,
+                               .warnings = warnings_of(experiment)};
+  return sfit_config_training(work->config, context, (sfit_subset){.data = &data->examples},
+                              &work->training, error);
 }
 
 static sfit_wish observe(void *context, const sfit_progress *progress) {
@@ -190,8 +192,9 @@ static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data,
     return SFIT_FAIL(error, SFIT_INTERRUPTED, "the fit was interrupted");
   }
   // This is also what finds that there is no finite optimum.
-  SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting, &training->fit, SFIT_ERRORS_NONE,
-                                 warnings_of(experiment), &work->estimates, error));
+  SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
+                                 &training->fit, SFIT_ERRORS_NONE, warnings_of(experiment),
+                                 &work->estimates, error));
   SFIT_TRY(sfit_training_verdict(training, NULL, warnings_of(experiment), error));
   SFIT_TRY(sfit_training_record_history(training, work->config, error));
   json_t *results = json_object();

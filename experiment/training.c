@@ -19,7 +19,8 @@ sfit_status sfit_config_training(const sfit_value *config, sfit_design context,
 }
 
 // It holds nothing that differs between two runs of one experiment, so neither do their models.
-sfit_status sfit_training_record_history(const sfit_training *training, const sfit_value *config, sfit_error *error) {
+sfit_status sfit_training_record_history(const sfit_training *training, const sfit_value *config,
+                                         sfit_error *error) {
   static const char *const keys[] = {"seed",
                                      "decode",
                                      "objective",

@@ -179,8 +179,11 @@ static sfit_status check_all(checker *self, sfit_error *error) {
   const sfit_call *call = self->call;
   SFIT_TRY(sfit_team_agree(call->team,
                            sfit_call_config(call, call->operands[0], &self->config, error), error));
-  const sfit_running running = {.catalog = call->catalog, .threads = call->threads, .team = call->team,
-     .warnings = call->warnings, .report = sfit_report_print};
+  const sfit_running running = {.catalog = call->catalog,
+                                .threads = call->threads,
+                                .team = call->team,
+                                .warnings = call->warnings,
+                                .report = sfit_report_print};
   SFIT_TRY(sfit_run_check(self->config, &running, &self->start, error));
   SFIT_TRY(check_sizes(self, error));
   SFIT_TRY(check_oracle(self, error));

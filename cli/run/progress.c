@@ -34,8 +34,7 @@ void sfit_catch_interrupts(void) {
 void sfit_display_begin(void *context, size_t number, size_t count, const char *title) {
   sfit_display *display = context;
   sfit_error printable; // a message is one line without control characters
-  sfit_error_write(&printable, (sfit_place){0}, "[%zu/%zu] %.150s: ", number, count,
-                   title);
+  sfit_error_write(&printable, (sfit_place){0}, "[%zu/%zu] %.150s: ", number, count, title);
   display->live = sfit_terminal_is_live(STDERR_FILENO);
   display->several = count > 1;
   display->shown_at = display->several && !display->live ? 0 : -HUGE_VAL;

@@ -289,7 +289,8 @@ sfit_status sfit_trial_check_ranking(const sfit_trial *trial, sfit_error *error)
   const sfit_value *metric = sfit_config_get(trial->config, "validation.metric");
   const sfit_fitting fitting = sfit_config_fitting(trial->config);
   if (!sfit_metric_is_criterion(metric->text)) {
-    if (swept && !sfit_trial_has_folds(trial) && sfit_config_get(trial->config, "data.dev") == NULL) {
+    if (swept && !sfit_trial_has_folds(trial) &&
+        sfit_config_get(trial->config, "data.dev") == NULL) {
       return SFIT_REFUSE(error, trial->choices->items[0]->key_place,
                          "the sweep has no held-out data to pick its winner by, and the test set "
                          "never does; set validation.folds, data.dev, or validation.metric: bic");

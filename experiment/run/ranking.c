@@ -53,8 +53,7 @@ static bool is_total(const char *key) {
 // of the first fold that did not converge, or else of the last.
 static json_t *combine(sfit_fold_fits fits, const char *section) {
   size_t shown = 0;
-  while (shown + 1 < fits.count &&
-         json_is_true(entry_of(fits, shown, "fit", "converged"))) {
+  while (shown + 1 < fits.count && json_is_true(entry_of(fits, shown, "fit", "converged"))) {
     shown++;
   }
   json_t *combined = json_object();
@@ -103,10 +102,12 @@ json_t *sfit_standing_metrics(const sfit_standing *standing) {
 
 json_t *sfit_standing_json(const sfit_standing *standing, size_t rank) {
   const sfit_fold_fits fits = standing->fits;
-  json_t *metrics = json_pack("{s:o, s:O*}", "validation", combine(fits, "metrics"), "test", standing->test);
+  json_t *metrics =
+      json_pack("{s:o, s:O*}", "validation", combine(fits, "metrics"), "test", standing->test);
   json_t *entry = json_pack("{s:I, s:o, s:o, s:o, s:o}", "rank", (json_int_t)rank, "settings",
-      sfit_settings_json(standing->trial->choices), "parameters",
-      sfit_json_count(round(mean_of(fits, NULL, "parameters"))), "fit", combine(fits, "fit"), "metrics", metrics);
+                            sfit_settings_json(standing->trial->choices), "parameters",
+                            sfit_json_count(round(mean_of(fits, NULL, "parameters"))), "fit",
+                            combine(fits, "fit"), "metrics", metrics);
   if (fits.count > 1) {
     add_spread(&entry, fits);
   }
@@ -127,8 +128,8 @@ static bool is_separated(sfit_fold_fits fits) {
   return separated;
 }
 
-const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted, const sfit_task_type *task,
-                                const sfit_warnings *warnings) {
+const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted,
+                                const sfit_task_type *task, const sfit_warnings *warnings) {
   if (strcmp(wanted, "log_loss") != 0) {
     return wanted;
   }
@@ -181,7 +182,8 @@ size_t sfit_ranking_name_folders(sfit_standing *standings, size_t count) {
   size_t named = 0;
   for (sfit_standing *mine = standings; mine < standings + count; mine++) {
     char *name = mine->folder;
-    sfit_format(name, sizeof mine->folder, "%.64s", sfit_config_get(mine->trial->config, "structure.type")->text);
+    sfit_format(name, sizeof mine->folder, "%.64s",
+                sfit_config_get(mine->trial->config, "structure.type")->text);
     const size_t length = strlen(name);
     for (size_t i = 0; i < length; i++) {
       name[i] = isascii(name[i]) && isalnum((unsigned char)name[i]) ? name[i] : '_';

@@ -10,8 +10,11 @@
 #include <unistd.h>
 
 static sfit_run_state begin_state(const sfit_running *running) {
-  sfit_run_state run = {.running = *running, .team = running->team, .warnings = running->warnings,
-                        .began = sfit_clock(), .reading = SIZE_MAX};
+  sfit_run_state run = {.running = *running,
+                        .team = running->team,
+                        .warnings = running->warnings,
+                        .began = sfit_clock(),
+                        .reading = SIZE_MAX};
   run.saved_at = run.began;
   return run;
 }
@@ -35,7 +38,8 @@ static sfit_status resolve(sfit_run_state *run, const sfit_value *config, sfit_e
   checkpoint->fits = json_array();
   SFIT_TRY(sfit_sweep_create(config, run->running.catalog, &run->sweep, error));
   run->standings = sfit_allocate(run->sweep.count, sizeof *run->standings);
-  const bool made = run->standings != NULL && checkpoint->hashes != NULL && checkpoint->fits != NULL;
+  const bool made =
+      run->standings != NULL && checkpoint->hashes != NULL && checkpoint->fits != NULL;
   return made ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
@@ -57,14 +61,16 @@ static sfit_status open_folder(sfit_run_state *run, sfit_error *error) {
   if (run->running.resume && output == NULL) {
     return SFIT_FAIL(error, SFIT_INVALID, "there is no folder to resume; set 'output' to one");
   }
-  const sfit_status status =
-      sfit_team_rank(run->team) == 0 ? sfit_folder_open(&run->folder, output, name, error) : SFIT_OK;
+  const sfit_status status = sfit_team_rank(run->team) == 0
+                                 ? sfit_folder_open(&run->folder, output, name, error)
+                                 : SFIT_OK;
   SFIT_TRY(sfit_team_agree(run->team, status, error));
   return sfit_team_join(run->team, &run->folder.path, error);
 }
 
 // The member that writes is the one that is sure to see the file.
-static sfit_status load_checkpoint(sfit_run_state *run, const sfit_value *typed, sfit_error *error) {
+static sfit_status load_checkpoint(sfit_run_state *run, const sfit_value *typed,
+                                   sfit_error *error) {
   sfit_checkpoint *checkpoint = &run->checkpoint;
   const sfit_place folder = {.file = run->folder.path.bytes};
   const sfit_path path = sfit_folder_file(&run->folder, SFIT_CHECKPOINT_NAME);
@@ -124,7 +130,8 @@ static sfit_status fit_best(sfit_run_state *run, sfit_final *final, sfit_error *
     sfit_final_free(final);
     SFIT_TRY(sfit_run_fit_final(run, rank, final, error));
     SFIT_TRY(subfolder[0] != '\0' ? sfit_run_stage_files(run, final, subfolder, error) : SFIT_OK);
-    SFIT_TRY(rank > 0 ? sfit_training_verdict(&final->training, subfolder, run->warnings, error) : SFIT_OK);
+    SFIT_TRY(rank > 0 ? sfit_training_verdict(&final->training, subfolder, run->warnings, error)
+                      : SFIT_OK);
   }
   return SFIT_OK;
 }
@@ -132,8 +139,10 @@ static sfit_status fit_best(sfit_run_state *run, sfit_final *final, sfit_error *
 static sfit_status present(const sfit_run_state *run, const sfit_final *winner, sfit_error *error) {
   const sfit_running *running = &run->running;
   const sfit_outcome outcome = sfit_final_outcome(winner);
-  const sfit_status status = running->present != NULL
-      ? running->present(running->context, &outcome, run->folder.path.bytes, error) : SFIT_OK;
+  const sfit_status status =
+      running->present != NULL
+          ? running->present(running->context, &outcome, run->folder.path.bytes, error)
+          : SFIT_OK;
   return sfit_team_agree(run->team, status, error);
 }
 
@@ -188,14 +197,16 @@ static sfit_status prepare_trials(sfit_run_state *run, bool all, sfit_training *
       SFIT_TRY(sfit_run_design(run, &trials[t], SFIT_NO_FOLD, training, error));
     }
     if (trials[t].position == 0) {
-      *start = (sfit_start){trials[t].config, training->model, training->data, training->fitting, run->sweep.count};
+      *start = (sfit_start){trials[t].config, training->model, training->data, training->fitting,
+                            run->sweep.count};
       *training = (sfit_training){0};
     }
   }
   return SFIT_OK;
 }
 
-static sfit_status look_at_folder(sfit_run_state *run, const sfit_value *config, sfit_error *error) {
+static sfit_status look_at_folder(sfit_run_state *run, const sfit_value *config,
+                                  sfit_error *error) {
   const char *output = sfit_value_text(run->sweep.config, "output", NULL);
   if (output == NULL || sfit_team_rank(run->team) != 0) {
     return SFIT_OK;
@@ -209,7 +220,8 @@ static sfit_status create_start(const sfit_value *config, const sfit_running *ru
   sfit_run_state run = begin_state(running);
   sfit_training training = {0};
   *start = (sfit_start){0};
-  sfit_status status = all ? plan(&run, config, error) : sfit_team_agree(run.team, resolve(&run, config, error), error);
+  sfit_status status = all ? plan(&run, config, error)
+                           : sfit_team_agree(run.team, resolve(&run, config, error), error);
   if (status == SFIT_OK) {
     status = sfit_team_agree(run.team, all ? look_at_folder(&run, config, error) : SFIT_OK, error);
   }

@@ -10,7 +10,7 @@ typedef struct sfit_start {
   sfit_model *model;  // at the `init` weights
   sfit_dataset train; // in the model's vocabulary, less what data.test_fraction holds out
   sfit_fitting fitting;
-  size_t settings;    // in the sweep, all of which were checked; 1 without one
+  size_t settings; // in the sweep, all of which were checked; 1 without one
 } sfit_start;
 
 // Takes a config as typed and, if it has a sweep, its first setting. The catalog takes in the

@@ -21,7 +21,8 @@ sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *
                                  sfit_subset examples, const char *init, sfit_training *training,
                                  sfit_error *error) {
   *training = (sfit_training){.fitting = *fitting};
-  sfit_status status = sfit_model_design(design, examples, &training->model, &training->data, error);
+  sfit_status status =
+      sfit_model_design(design, examples, &training->model, &training->data, error);
   if (status == SFIT_OK) {
     warn_of_unused_steps(training->model, design->warnings);
   }

@@ -4,8 +4,8 @@
 #include "core/base/memory.h"
 #include "experiment/config/config.h"
 #include "experiment/config/paths.h"
-#include "experiment/config/yaml.h"
 #include "experiment/config/sweep.h"
+#include "experiment/config/yaml.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -73,7 +73,8 @@ static sfit_status write_weights(writer *self, sfit_error *error) {
 
 static sfit_status write_covariance(writer *self, sfit_error *error) {
   const sfit_final *final = self->final;
-  return sfit_estimates_print_covariance(final->training.model, &final->estimates, &self->text, error);
+  return sfit_estimates_print_covariance(final->training.model, &final->estimates, &self->text,
+                                         error);
 }
 
 static sfit_status write_predictions(writer *self, sfit_error *error) {
@@ -137,7 +138,8 @@ static const run_file files[] = {
 };
 
 // What a finished fit of the trial has, as far as its config tells.
-static unsigned contents_of(const sfit_run_state *run, const sfit_trial *trial, const char *subfolder) {
+static unsigned contents_of(const sfit_run_state *run, const sfit_trial *trial,
+                            const char *subfolder) {
   const sfit_value *data = sfit_value_get(trial->config, "data");
   const bool tested =
       sfit_value_get(data, "test") != NULL || sfit_value_number(data, "test_fraction", 0) > 0;
@@ -152,7 +154,8 @@ static sfit_path name_of(const sfit_run_state *run, const sfit_trial *trial, con
   const bool open_ended = file->name[strlen(file->name) - 1] == '.';
   sfit_path name;
   sfit_format(name.text, sizeof name.text, "%s%s%s%s", subfolder, subfolder[0] != '\0' ? "/" : "",
-              file->name, open_ended ? sfit_schema_extension(run->sweep.schemas[trial->reading]) : "");
+              file->name,
+              open_ended ? sfit_schema_extension(run->sweep.schemas[trial->reading]) : "");
   return name;
 }
 
@@ -172,7 +175,8 @@ static sfit_status add_config_file(sfit_run_state *run, const char *path, sfit_e
   sfit_buffer typed = {0};
   sfit_buffer printed = {0};
   struct stat facts;
-  const bool repeated = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
+  const bool repeated =
+      stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
       sfit_file_load(path, SFIT_YAML_MAX_BYTES, &typed, NULL) == SFIT_OK &&
       sfit_run_print_config(run, run->sweep.config, "", &printed, NULL) == SFIT_OK &&
       strcmp(sfit_buffer_text(&typed), sfit_buffer_text(&printed)) == 0;
@@ -182,7 +186,8 @@ static sfit_status add_config_file(sfit_run_state *run, const char *path, sfit_e
 }
 
 // Any trial may win, or be its structure's best.
-static sfit_status check_names(const sfit_run_state *run, const char *subfolder, sfit_error *error) {
+static sfit_status check_names(const sfit_run_state *run, const char *subfolder,
+                               sfit_error *error) {
   for (const run_file *file = files; file < files + SFIT_COUNT_OF(files); file++) {
     size_t reading = SIZE_MAX; // whose extension has been tried
     for (size_t t = 0; t < run->sweep.count; t++) {
@@ -236,7 +241,8 @@ static sfit_status stage_file(writer *self, const run_file *file, sfit_error *er
 sfit_status sfit_run_stage_files(sfit_run_state *run, sfit_final *final, const char *subfolder,
                                  sfit_error *error) {
   const bool top = subfolder[0] == '\0';
-  unsigned contents = final->interrupted ? FEW_WEIGHTS : contents_of(run, final->standing->trial, subfolder);
+  unsigned contents =
+      final->interrupted ? FEW_WEIGHTS : contents_of(run, final->standing->trial, subfolder);
   if (final->training.model->layout.weight_count > MAX_LISTED_WEIGHTS) {
     contents &= ~(unsigned)FEW_WEIGHTS;
   }

@@ -15,7 +15,8 @@ sfit_status sfit_run_save(sfit_run_state *run, sfit_error *error) {
   const double start = sfit_clock();
   sfit_file *file = NULL;
   SFIT_TRY(sfit_folder_check(&run->folder, SFIT_CHECKPOINT_NAME, error));
-  SFIT_TRY(sfit_file_begin(sfit_folder_file(&run->folder, SFIT_CHECKPOINT_NAME).text, &file, error));
+  SFIT_TRY(
+      sfit_file_begin(sfit_folder_file(&run->folder, SFIT_CHECKPOINT_NAME).text, &file, error));
   sfit_status status = sfit_checkpoint_fill(&run->checkpoint, file, error);
   if (status == SFIT_OK) {
     status = sfit_file_publish(file, error);
@@ -41,9 +42,9 @@ static sfit_wish observe(void *context, const sfit_progress *progress) {
   const sfit_run_state *run = self->run;
   const sfit_running *running = &run->running;
   enum { INTERRUPT, CHECKPOINT, REQUESTS };
-  double requests[REQUESTS] = {running->observe != NULL && running->observe(running->context, progress),
-                           run->folder.locked &&
-                               sfit_clock() - run->saved_at >= self->interval};
+  double requests[REQUESTS] = {
+      running->observe != NULL && running->observe(running->context, progress),
+      run->folder.locked && sfit_clock() - run->saved_at >= self->interval};
   sfit_team_sum(running->team, requests, REQUESTS);
   if (requests[INTERRUPT] > 0) {
     return SFIT_WISH_INTERRUPT;
@@ -60,8 +61,7 @@ static sfit_status save_state(void *context, const sfit_buffer *state, sfit_erro
                         sizeof(double));
   checkpoint->state = (sfit_cursor){.bytes = state->bytes, .left = state->length};
   checkpoint->weights = (sfit_cursor){.bytes = weights.bytes, .left = weights.length};
-  const sfit_status status =
-      weights.failed ? SFIT_OUT_OF_MEMORY(error) : sfit_run_save(run, error);
+  const sfit_status status = weights.failed ? SFIT_OUT_OF_MEMORY(error) : sfit_run_save(run, error);
   checkpoint->state = (sfit_cursor){0};
   sfit_buffer_free(&weights);
   return sfit_team_agree(run->team, status, error);
@@ -111,8 +111,8 @@ static sfit_status end_interrupted(sfit_run_state *run, const sfit_trial *trial,
   }
   char fit[256] = "";
   if (run->fit_count > 1) {
-    sfit_format(fit, sizeof fit, " in fit %zu of %zu (%.150s)", run->next_fit + 1,
-                run->fit_count, title);
+    sfit_format(fit, sizeof fit, " in fit %zu of %zu (%.150s)", run->next_fit + 1, run->fit_count,
+                title);
   }
   const char *folder = run->folder.path.bytes;
   return SFIT_FAIL(
@@ -175,9 +175,9 @@ static bool is_worth_saving(const sfit_run_state *run, const sfit_training *trai
 sfit_status sfit_run_finish_fit(sfit_run_state *run, const sfit_training *training, json_t *metrics,
                                 bool separated, sfit_error *error) {
   sfit_checkpoint *checkpoint = &run->checkpoint;
-  json_t *record = json_pack("{s:I, s:o, s:b}", "parameters",
-                             (json_int_t)training->model->layout.weight_count, "fit",
-                             sfit_fit_json(&training->fit), "separated", separated);
+  json_t *record =
+      json_pack("{s:I, s:o, s:b}", "parameters", (json_int_t)training->model->layout.weight_count,
+                "fit", sfit_fit_json(&training->fit), "separated", separated);
   if (metrics != NULL) {
     sfit_json_put(&record, "metrics", json_incref(metrics));
   }
@@ -201,7 +201,8 @@ bool sfit_run_skip_fit(sfit_run_state *run) {
   return finished;
 }
 
-sfit_status sfit_run_restore(const sfit_run_state *run, sfit_training *training, sfit_error *error) {
+sfit_status sfit_run_restore(const sfit_run_state *run, sfit_training *training,
+                             sfit_error *error) {
   const sfit_status status = sfit_checkpoint_restore(&run->checkpoint, run->next_fit - 1,
                                                      training->model, &training->fit, error);
   return sfit_team_agree(run->team, status, error);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// All that comes before a fit: reading the data, checking it against the checkpoint, and the design.
+// All that comes before a fit: reading the data, checking it against the checkpoint, and the
+// design.
 #include "experiment/run/stages/stages.h"
 
 #include "core/base/memory.h"
@@ -13,7 +14,7 @@
 
 // Notes a file's hash the first time, and afterwards refuses another.
 static sfit_status check_hash(sfit_run_state *run, const sfit_trial *trial, const char *key,
-                         uint64_t hash, sfit_error *error) {
+                              uint64_t hash, sfit_error *error) {
   const sfit_value *path = sfit_config_get(trial->config, key);
   if (path == NULL) {
     return SFIT_OK;
@@ -35,8 +36,8 @@ static sfit_status check_hash(sfit_run_state *run, const sfit_trial *trial, cons
 }
 
 // For a setting that is either a small file or its contents.
-static sfit_status check_setting_hash(sfit_run_state *run, const sfit_trial *trial,
-                                     const char *key, sfit_error *error) {
+static sfit_status check_setting_hash(sfit_run_state *run, const sfit_trial *trial, const char *key,
+                                      sfit_error *error) {
   const sfit_value *path = sfit_config_get(trial->config, key);
   if (path == NULL || !sfit_setting_is_path(key, path)) {
     return SFIT_OK;
@@ -50,8 +51,7 @@ static sfit_status check_setting_hash(sfit_run_state *run, const sfit_trial *tri
   return status;
 }
 
-static sfit_status check_hashes(sfit_run_state *run, const sfit_trial *trial,
-                                 sfit_error *error) {
+static sfit_status check_hashes(sfit_run_state *run, const sfit_trial *trial, sfit_error *error) {
   SFIT_TRY(check_hash(run, trial, "data.train", run->corpus.train.hash, error));
   SFIT_TRY(check_hash(run, trial, "data.dev", run->corpus.dev.hash, error));
   SFIT_TRY(check_setting_hash(run, trial, "features.templates", error));
@@ -82,9 +82,8 @@ static sfit_status agree_on_settings(sfit_run_state *run, sfit_error *error) {
 }
 
 sfit_reading sfit_run_reading(const sfit_run_state *run, const sfit_trial *trial) {
-  return (sfit_reading){.schema = run->sweep.schemas[trial->reading],
-                        .team = run->team,
-                        .warnings = run->warnings};
+  return (sfit_reading){
+      .schema = run->sweep.schemas[trial->reading], .team = run->team, .warnings = run->warnings};
 }
 
 // The test set is read after the fit, to spare memory. A wrong file should not wait that long.
@@ -158,9 +157,9 @@ static sfit_status check_metric(const sfit_run_state *run, const sfit_trial *tri
   sfit_evaluation evaluation = {0};
   sfit_status status = sfit_evaluate(training->model, &first, &how, &evaluation, error);
   if (status == SFIT_OK && json_object_get(evaluation.metrics, metric->text) == NULL) {
-    status = SFIT_REFUSE(error, metric->place,
-                         "this data has no %s; rank by log_loss, accuracy or exact_match",
-                         metric->text);
+    status =
+        SFIT_REFUSE(error, metric->place,
+                    "this data has no %s; rank by log_loss, accuracy or exact_match", metric->text);
   }
   sfit_evaluation_free(&evaluation);
   return status;

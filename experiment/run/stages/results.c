@@ -24,12 +24,16 @@ static json_t *data_sets_json(const sfit_run_state *run, const sfit_final *final
   const char *train = sfit_value_text(paths, "train", NULL);
   const sfit_data_file *dev = &run->corpus.dev;
   json_t *sets = json_object();
-  sfit_json_put(&sets, "train", data_json(run->team, &final->training.data, train, final->train_hash));
+  sfit_json_put(&sets, "train",
+                data_json(run->team, &final->training.data, train, final->train_hash));
   if (dev->data.total > 0) {
-    sfit_json_put(&sets, "dev", data_json(run->team, &dev->data, sfit_value_text(paths, "dev", NULL), dev->hash));
+    sfit_json_put(&sets, "dev",
+                  data_json(run->team, &dev->data, sfit_value_text(paths, "dev", NULL), dev->hash));
   }
   if (final->tested) {
-    sfit_json_put(&sets, "test", data_json(run->team, &final->test.data, sfit_value_text(paths, "test", train), final->test.hash));
+    sfit_json_put(&sets, "test",
+                  data_json(run->team, &final->test.data, sfit_value_text(paths, "test", train),
+                            final->test.hash));
   }
   return sets;
 }
@@ -62,7 +66,8 @@ static void add_sweep(const sfit_run_state *run, json_t **results) {
     sfit_json_append(&entries, sfit_standing_json(&run->standings[rank], rank + 1));
   }
   json_t *folds = run->folds > 0 ? sfit_json_count((double)run->folds) : json_null();
-  sfit_json_put(results, "validation", json_pack("{s:o, s:s}", "folds", folds, "metric", run->metric));
+  sfit_json_put(results, "validation",
+                json_pack("{s:o, s:s}", "folds", folds, "metric", run->metric));
   sfit_json_put(results, "sweep", entries);
 }
 
@@ -82,7 +87,8 @@ json_t *sfit_results_json(const sfit_run_state *run, const sfit_final *final, bo
   sfit_json_put(&results, "fit", fit_json(final));
   sfit_json_put(&results, "metrics", whole ? metrics_json(run, final) : json_object());
   if (whole) {
-    sfit_json_put(&results, "standard_errors", json_string(sfit_errors_name(final->estimates.kind)));
+    sfit_json_put(&results, "standard_errors",
+                  json_string(sfit_errors_name(final->estimates.kind)));
   }
   if (whole && top && run->validates) {
     add_sweep(run, &results);

@@ -108,7 +108,8 @@ json_t *sfit_results_json(const sfit_run_state *run, const sfit_final *final, bo
 
 // ---- predictions.c ----
 
-// Writes them to the file, which is null on the members that do not write, or else appends to `text`.
+// Writes them to the file, which is null on the members that do not write, or else appends to
+// `text`.
 sfit_status sfit_run_write_predictions(const sfit_run_state *run, const sfit_final *final,
                                        sfit_file *file, sfit_buffer *text, sfit_error *error);
 

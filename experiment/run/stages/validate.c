@@ -27,8 +27,8 @@ static sfit_status add_criteria(path *self, sfit_error *error) {
   json_t **metrics = &self->evaluation.metrics;
   sfit_estimates estimates = {0};
   SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
-                                 &training->fit, SFIT_ERRORS_NONE, self->run->warnings,
-                                 &estimates, error));
+                                 &training->fit, SFIT_ERRORS_NONE, self->run->warnings, &estimates,
+                                 error));
   *metrics = *metrics != NULL ? *metrics : json_object();
   sfit_json_put(metrics, "aic", json_incref(json_object_get(estimates.criteria, "aic")));
   sfit_json_put(metrics, "bic", json_incref(json_object_get(estimates.criteria, "bic")));
@@ -97,7 +97,8 @@ static sfit_status fit_path(path *self, size_t final_fits, sfit_error *error) {
   const size_t folds = sfit_max(run->folds, 1);
   const size_t trials_left = run->sweep.count - (size_t)(self->standings - run->standings);
   for (size_t t = 0; t < self->count; t++) {
-    self->standings[t].fits = (sfit_fold_fits){run->checkpoint.fits, run->next_fit + t, self->count, folds};
+    self->standings[t].fits =
+        (sfit_fold_fits){run->checkpoint.fits, run->next_fit + t, self->count, folds};
   }
   run->fit_count = run->next_fit + trials_left * folds + final_fits;
   for (size_t fold = 0; fold < folds; fold++) {
@@ -126,7 +127,8 @@ static sfit_status rank(sfit_run_state *run, sfit_error *error) {
   const sfit_sweep *sweep = &run->sweep;
   const sfit_task_type *task = sfit_schema_task(sweep->schemas[0]);
   warn_of_unlike_scores(sweep->trials, run->warnings);
-  run->metric = sfit_ranking_metric(run->standings, sweep->count, metric_of(sweep->trials), task, run->warnings);
+  run->metric = sfit_ranking_metric(run->standings, sweep->count, metric_of(sweep->trials), task,
+                                    run->warnings);
   sfit_ranking_sort(run->standings, sweep->count, run->metric);
   if (sweep->count > 1 && run->standings[0].separated) {
     return SFIT_FAIL(error, SFIT_FAILED,
@@ -148,7 +150,8 @@ sfit_status sfit_run_validate(sfit_run_state *run, sfit_error *error) {
   const size_t final_fits = sfit_ranking_name_folders(run->standings, sweep->count);
   for (size_t first = 0; first < sweep->count;) {
     path self = {.run = run, .standings = &run->standings[first]};
-    for (; first < sweep->count && sweep->trials[first].path == self.standings->trial->path; first++) {
+    for (; first < sweep->count && sweep->trials[first].path == self.standings->trial->path;
+         first++) {
       self.count++;
     }
     const sfit_status status = fit_path(&self, final_fits, error);

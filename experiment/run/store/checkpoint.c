@@ -24,11 +24,14 @@ static sfit_cursor cursor_of(const sfit_buffer *buffer) {
   return (sfit_cursor){.bytes = sfit_buffer_text(buffer), .left = buffer->length};
 }
 
-sfit_status sfit_checkpoint_fill(const sfit_checkpoint *checkpoint, sfit_file *file, sfit_error *error) {
+sfit_status sfit_checkpoint_fill(const sfit_checkpoint *checkpoint, sfit_file *file,
+                                 sfit_error *error) {
   SFIT_TRY(sfit_buffer_status(&checkpoint->kept, error));
   sfit_buffer notes = {0};
-  json_t *tree = json_pack("{s:s, s:O, s:o, s:b}", "kernel", checkpoint->kernel, "hashes", checkpoint->hashes, "fits",
-     checkpoint->finished ? json_array() : json_incref(checkpoint->fits), "finished", checkpoint->finished);
+  json_t *tree =
+      json_pack("{s:s, s:O, s:o, s:b}", "kernel", checkpoint->kernel, "hashes", checkpoint->hashes,
+                "fits", checkpoint->finished ? json_array() : json_incref(checkpoint->fits),
+                "finished", checkpoint->finished);
   sfit_json_print(tree, JSON_COMPACT, &notes);
   json_decref(tree);
   sfit_section sections[SECTIONS];
@@ -71,7 +74,8 @@ sfit_status sfit_checkpoint_parse(sfit_checkpoint *checkpoint, const char *path,
   checkpoint->finished = json_is_true(json_object_get(notes, "finished"));
   json_decref(notes);
   const json_t *fits = checkpoint->fits;
-  bool sound = json_is_array(fits) && json_is_object(checkpoint->hashes) && checkpoint->kernel[0] != '\0';
+  bool sound =
+      json_is_array(fits) && json_is_object(checkpoint->hashes) && checkpoint->kernel[0] != '\0';
   for (size_t f = 0; f < json_array_size(fits); f++) {
     const json_t *fit = json_object_get(json_array_get(fits, f), "fit");
     sound = sound && json_is_string(json_object_get(fit, "stop"));

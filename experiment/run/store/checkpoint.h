@@ -14,14 +14,15 @@ typedef struct sfit_checkpoint {
   json_t *hashes;         // from a file's key to its hash
   json_t *fits;           // {"parameters", "fit", "metrics", "separated"} for each finished fit
   bool finished;          // whether the whole run is
-  sfit_buffer kept;  // the weights and traces of those finished fits that are still needed
-  sfit_cursor state; // the optimizer's, or null bytes; borrowed
+  sfit_buffer kept;       // the weights and traces of those finished fits that are still needed
+  sfit_cursor state;      // the optimizer's, or null bytes; borrowed
   // The weights at that state. The state's layout may change between versions, and these do not.
   sfit_cursor weights;
   sfit_buffer bytes; // of the file that it was read from
 } sfit_checkpoint;
 
-sfit_status sfit_checkpoint_fill(const sfit_checkpoint *checkpoint, sfit_file *file, sfit_error *error);
+sfit_status sfit_checkpoint_fill(const sfit_checkpoint *checkpoint, sfit_file *file,
+                                 sfit_error *error);
 // Fills in a checkpoint from its `bytes`.
 sfit_status sfit_checkpoint_parse(sfit_checkpoint *checkpoint, const char *path, sfit_error *error);
 void sfit_checkpoint_free(sfit_checkpoint *checkpoint);

@@ -35,8 +35,8 @@ typedef struct sfit_folder {
 
 // Names the folder, and reads its manifest without changing anything.
 sfit_status sfit_folder_look(sfit_folder *folder, const char *output, sfit_error *error);
-// Creates and locks it too. A null `output` takes the first of runs/NAME, runs/NAME-2, ... that does
-// not exist.
+// Creates and locks it too. A null `output` takes the first of runs/NAME, runs/NAME-2, ... that
+// does not exist.
 sfit_status sfit_folder_open(sfit_folder *folder, const char *output, const char *name,
                              sfit_error *error);
 // Drops what was not published, and the folder itself if this run made it and left it empty.

@@ -47,7 +47,8 @@ bool sfit_is_checkpoint(const char *path) {
   char header[32] = ""; // the container's magic, version and kind
   const bool whole = read(file, header, sizeof header) == (ssize_t)sizeof header;
   close(file);
-  return whole && sfit_sections_recognize(&(sfit_buffer){.bytes = header, .length = sizeof header}) &&
+  return whole &&
+         sfit_sections_recognize(&(sfit_buffer){.bytes = header, .length = sizeof header}) &&
          strncmp(header + 16, "checkpoint", 16) == 0;
 }
 
@@ -58,15 +59,15 @@ static bool is_later(struct timespec a, struct timespec b) {
 // Without hashes, the proof is the order in which a run writes: its files, the results.json that
 // lists them, and if it finished its checkpoint. It renames them in that order too. An edit makes a
 // file's modification time too late, and moving another file into its place its change time.
-static sfit_status infer_lines(const char *folder, json_t *results, struct stat listing, sfit_names *lines,
-                               sfit_error *error) {
+static sfit_status infer_lines(const char *folder, json_t *results, struct stat listing,
+                               sfit_names *lines, sfit_error *error) {
   const char *unused = NULL;
   json_t *metrics = NULL;
   json_t *names = NULL;
   double seconds = 0;
   struct stat checkpoint;
-  if (json_unpack(results, "{s:s, s:s, s:o, s:F, s:o}", "version", &unused, "kernel",
-                  &unused, "metrics", &metrics, "seconds", &seconds, "files", &names) != 0 ||
+  if (json_unpack(results, "{s:s, s:s, s:o, s:F, s:o}", "version", &unused, "kernel", &unused,
+                  "metrics", &metrics, "seconds", &seconds, "files", &names) != 0 ||
       stat(sfit_path_in(folder, SFIT_CHECKPOINT_NAME).text, &checkpoint) != 0 ||
       (json_object_size(metrics) > 0 && is_later(listing.st_mtim, checkpoint.st_mtim))) {
     return SFIT_OK;

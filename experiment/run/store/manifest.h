@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Proof that sfit wrote a file. A run's folder holds a manifest with a line "HASH NAME" for each file
-// that the run published. A file whose bytes have another hash is the user's.
+// Proof that sfit wrote a file. A run's folder holds a manifest with a line "HASH NAME" for each
+// file that the run published. A file whose bytes have another hash is the user's.
 #ifndef SFIT_EXPERIMENT_RUN_STORE_MANIFEST_H
 #define SFIT_EXPERIMENT_RUN_STORE_MANIFEST_H
 
@@ -12,7 +12,8 @@
 #include <string.h>
 
 #define SFIT_MANIFEST_NAME ".sfit-files"
-#define SFIT_MANIFEST_HEADER "# The files that sfit wrote here, and may replace while they are unchanged\n"
+#define SFIT_MANIFEST_HEADER                                                                       \
+  "# The files that sfit wrote here, and may replace while they are unchanged\n"
 #define SFIT_RESULTS_NAME "results.json"
 #define SFIT_CHECKPOINT_NAME "checkpoint.sfit"
 

@@ -80,9 +80,10 @@ Test(run, writes_the_promised_files_and_fields) {
       MUST_RUN("sfit run experiment.yaml --quiet --set 'sweep={structure: [chain, independent]}' "
                "--set validation.folds=2 --output out && LC_ALL=C ls -A out | tr '\\n' ' '");
   cr_assert_str_eq(result.err, "");
-  cr_assert_str_eq(result.out, ".sfit-files chain checkpoint.sfit experiment.yaml independent model.sfit "
-                               "predictions.csv report.html results.json scores.tsv sweep.md "
-                               "sweep.tex sweep.tsv trace.tsv weights.tsv ");
+  cr_assert_str_eq(result.out,
+                   ".sfit-files chain checkpoint.sfit experiment.yaml independent model.sfit "
+                   "predictions.csv report.html results.json scores.tsv sweep.md "
+                   "sweep.tex sweep.tsv trace.tsv weights.tsv ");
   for (size_t f = 0; f < SFIT_COUNT_OF(fields); f++) {
     cr_assert(test_result_at("out", fields[f]) != NULL, "%s is missing", fields[f]);
   }

@@ -214,11 +214,11 @@ Test(memory, a_failed_allocation_is_an_error) {
     const size_t moments = run_whole(test_format("FAULT=memory %s", command));
     const size_t stride = wish != NULL ? strtoul(wish, NULL, 10) : moments / 30;
     for (size_t at = stride; at <= moments; at += stride) {
-      const test_result result =
-          test_shell("rm -rf out; FAULT=memory FAULT_AT=%zu " WITH_FAULTS " %s --output out && "
-                     "diff -r -x results.json -x trace.tsv -x report.html -x .sfit-files whole out && test -s "
-                     "out/results.json",
-                     at, command);
+      const test_result result = test_shell(
+          "rm -rf out; FAULT=memory FAULT_AT=%zu " WITH_FAULTS " %s --output out && "
+          "diff -r -x results.json -x trace.tsv -x report.html -x .sfit-files whole out && test -s "
+          "out/results.json",
+          at, command);
       cr_expect(result.status == 0 || (result.status == 1 && strstr(result.err, "memory") != NULL),
                 "task %d, allocation %zu of %zu: status %d, %s%s", task, at, moments, result.status,
                 result.err, result.out);
