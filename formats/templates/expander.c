@@ -12,6 +12,7 @@ enum {
 void sfit_expander_free(sfit_expander *expander) {
   sfit_memo_free(&expander->memo);
   sfit_lexicon_free(&expander->lexicon);
+  sfit_rows_free(&expander->numbers);
   free(expander->grid);
   free(expander->geometry);
   *expander = (sfit_expander){0};
@@ -38,6 +39,30 @@ void sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_
       !sfit_lexicon_add(&expander->lexicon, cells)) {
     reader->failed = true;
   }
+}
+
+// Ends the rows of numbers of all items before `item`.
+static bool end_numbers(sfit_rows *numbers, size_t item) {
+  bool whole = true;
+  while (whole && numbers->count < item) {
+    whole = sfit_rows_end(numbers);
+  }
+  return whole;
+}
+
+void sfit_expander_add_number(sfit_expander *expander, sfit_reader *reader, uint32_t id,
+                              double value) {
+  if (!reader->failed && id != SFIT_NO_ID) {
+    reader->failed = !end_numbers(&expander->numbers, expander->lexicon.items - 1) ||
+                     !sfit_rows_add(&expander->numbers, &id, &value, 1);
+  }
+}
+
+static bool add_numbers(const sfit_rows *numbers, size_t item, sfit_rows *rows) {
+  const size_t start = numbers->starts[item];
+  return sfit_rows_add(rows, numbers->ids + start,
+                       numbers->values != NULL ? numbers->values + start : NULL,
+                       numbers->starts[item + 1] - start);
 }
 
 // The cells that a template takes in a row of the grid.
@@ -70,7 +95,10 @@ static bool clear_grid(sfit_expander *expander, size_t rows, size_t width, uint3
   return true;
 }
 
-static void add_rows(sfit_expander *expander, sfit_source source, size_t count, size_t width) {
+// `first` is the item of the first row.
+static void add_rows(sfit_expander *expander, sfit_source source, size_t first, size_t count,
+                     size_t width) {
+  const bool numbers = source == SFIT_SOURCE_ITEM && expander->numbers.entries > 0;
   sfit_reader *reader = expander->memo.reader;
   sfit_rows *rows = &reader->data->rows[source];
   sfit_memo_settle(&expander->memo);
@@ -82,7 +110,9 @@ static void add_rows(sfit_expander *expander, sfit_source source, size_t count, 
       row[kept] = id;
       kept += id != SFIT_NO_ID;
     }
-    reader->failed = !sfit_rows_add(rows, row, NULL, kept) || !sfit_rows_end(rows);
+    reader->failed = !sfit_rows_add(rows, row, NULL, kept) ||
+                     (numbers && !add_numbers(&expander->numbers, first + r, rows)) ||
+                     !sfit_rows_end(rows);
   }
 }
 
@@ -108,7 +138,7 @@ static void expand_items(sfit_expander *expander, sfit_source source, uint32_t b
       }
       sfit_memo_ask(&expander->memo, t, operands, rows, found++, width);
     }
-    add_rows(expander, source, rows, width);
+    add_rows(expander, source, first, rows, width);
   }
 }
 
@@ -194,7 +224,7 @@ static void expand_arcs(sfit_expander *expander, uint32_t bias) {
       }
       found += template_width(&templates->items[t], SFIT_SOURCE_ARC);
     }
-    add_rows(expander, SFIT_SOURCE_ARC, items + 1, width);
+    add_rows(expander, SFIT_SOURCE_ARC, 0, items + 1, width);
     if (expander->memo.reader->failed) {
       return;
     }
@@ -215,6 +245,10 @@ void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader) {
   if (reader->failed || expander->lexicon.items == 0) {
     return;
   }
+  if (expander->numbers.entries > 0 && !end_numbers(&expander->numbers, expander->lexicon.items)) {
+    reader->failed = true;
+    return;
+  }
   sfit_lexicon_close(&expander->lexicon);
   if (templates->arcs) {
     expand_arcs(expander, reader->bias);
@@ -225,6 +259,7 @@ void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader) {
     expand_items(expander, SFIT_SOURCE_STEP, SFIT_NO_ID);
   }
   expander->lexicon.items = 0;
+  expander->numbers.count = expander->numbers.entries = 0;
   if (reader->ended || remembered_bytes(expander) > MOST_REMEMBERED_BYTES) {
     sfit_expander_free(expander);
   }

@@ -18,10 +18,14 @@ typedef struct sfit_expander {
   uint32_t *grid; // [rows][width], the attributes of some rows
   size_t grid_capacity;
   uint32_t *geometry; // for a tree: the direction, then the distance, of every offset
+  sfit_rows numbers;  // the numbers of the open sequence, a row for each item; empty if it has none
 } sfit_expander;
 
 // Adds an item to the open sequence. `cells` has a place for each column of a labelled line.
 void sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells);
+// Adds an attribute with a value to the item that was added last.
+void sfit_expander_add_number(sfit_expander *expander, sfit_reader *reader, uint32_t id,
+                              double value);
 // Closes the sequence, and adds its rows to the reader's data set.
 void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader);
 void sfit_expander_free(sfit_expander *expander);
