@@ -2,6 +2,9 @@
 // Holds a caller's arrays to the rules that readers enforce on files.
 #include "api/handles.h"
 
+#include "core/base/json.h"
+#include "core/base/memory.h"
+
 #include <string.h>
 #include <utf8proc.h>
 
@@ -12,8 +15,12 @@ sfit_status sfit_check_name(const char *name, const char *what, sfit_error *erro
   if (name == NULL || name[0] == '\0') {
     return SFIT_FAIL(error, SFIT_INVALID, "%s is null or empty; give it a name", what);
   }
+  const uint8_t *rest = (const uint8_t *)name;
+  while (*rest != 0 && *rest < 0x80) {
+    rest++;
+  }
   // With no room for the result, this only validates and counts.
-  if (utf8proc_decompose((const uint8_t *)name, 0, NULL, 0, UTF8PROC_NULLTERM) < 0) {
+  if (*rest != 0 && utf8proc_decompose(rest, 0, NULL, 0, UTF8PROC_NULLTERM) < 0) {
     return SFIT_FAIL(error, SFIT_INVALID, "%s, '%s', is not UTF-8; convert it", what, name);
   }
   return SFIT_OK;
@@ -76,4 +83,58 @@ sfit_status sfit_check_example(const sfit_vocabulary *vocabulary, size_t items,
     }
   }
   return SFIT_OK;
+}
+
+sfit_status sfit_check_flags(unsigned flags, unsigned highest, sfit_error *error) {
+  return flags < 2 * highest ? SFIT_OK
+                             : SFIT_FAIL(error, SFIT_INVALID,
+                                         "libsfit " SFIT_VERSION
+                                         " does not know all of the flags %#x; leave out the "
+                                         "newer ones",
+                                         flags);
+}
+
+sfit_status sfit_check_precision(sfit_precision precision, sfit_error *error) {
+  return precision == SFIT_DOUBLE || precision == SFIT_FLOAT
+             ? SFIT_OK
+             : SFIT_FAIL(error, SFIT_INVALID, "`precision` is %d; give SFIT_DOUBLE or SFIT_FLOAT",
+                         (int)precision);
+}
+
+sfit_status sfit_copy_struct(const char *type, void *to, size_t size, const void *from,
+                             sfit_error *error) {
+  enum { LARGEST_STRUCT = 4096 };
+  size_t given = 0;
+  memcpy(&given, from, sizeof given);
+  if (given < sizeof given || given > LARGEST_STRUCT) {
+    return SFIT_FAIL(error, SFIT_INVALID, "this %s has the size %zu; set it to sizeof(%s)", type,
+                     given, type);
+  }
+  for (size_t i = size; i < given; i++) {
+    if (((const char *)from)[i] != 0) {
+      return SFIT_FAIL(error, SFIT_INVALID,
+                       "libsfit " SFIT_VERSION
+                       " does not know all the fields of this %s; leave the newer ones 0",
+                       type);
+    }
+  }
+  memset(to, 0, size);
+  memcpy(to, from, sfit_min(size, given));
+  return SFIT_OK;
+}
+
+sfit_status sfit_give_json(json_t *json, char **text, sfit_error *error) {
+  sfit_buffer printed = {0};
+  sfit_json_print(json, JSON_INDENT(2), &printed);
+  json_decref(json);
+  if (printed.failed) {
+    sfit_buffer_free(&printed);
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  *text = printed.bytes;
+  return SFIT_OK;
+}
+
+void sfit_free(void *bytes) {
+  free(bytes);
 }

@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Examples from a caller: built row by row, or read as a model's training file was.
+// Examples from a caller: built row by row, or from arrays.
 #include "api/handles.h"
 
 #include "core/base/memory.h"
-#include "core/data/select.h"
-#include "formats/reader.h"
+#include "formats/matrix.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 void sfit_data_free(sfit_data *data) {
   if (data != NULL) {
@@ -19,15 +14,6 @@ void sfit_data_free(sfit_data *data) {
     sfit_vocabulary_free(&data->own);
     free(data);
   }
-}
-
-static sfit_status hand_over(sfit_data *made, sfit_status status, sfit_data **data) {
-  if (status == SFIT_OK) {
-    *data = made;
-  } else {
-    sfit_data_free(made);
-  }
-  return status;
 }
 
 sfit_status sfit_data_create(sfit_task task, const char *const *labels, size_t label_count,
@@ -38,8 +24,18 @@ sfit_status sfit_data_create(sfit_task task, const char *const *labels, size_t l
     return SFIT_OUT_OF_MEMORY(error);
   }
   made->examples.vocabulary = &made->own;
-  return hand_over(
-      made, sfit_check_shape(task, labels, label_count, more_sources, &made->own, error), data);
+  const sfit_status status =
+      sfit_check_shape(task, labels, label_count, more_sources, &made->own, error);
+  if (status == SFIT_OK) {
+    *data = made;
+  } else {
+    sfit_data_free(made);
+  }
+  return status;
+}
+
+size_t sfit_data_count(const sfit_data *data) {
+  return data != NULL ? data->examples.count : 0;
 }
 
 // ---- Building by rows ----
@@ -69,13 +65,18 @@ static sfit_status drop_on_failure(sfit_dataset *examples, sfit_status status) {
   return status;
 }
 
-static sfit_status add_row(sfit_data *data, sfit_source source, const char *const *names,
-                           const double *values, size_t count, sfit_error *error) {
+static sfit_status check_source(const sfit_data *data, sfit_source source, sfit_error *error) {
   if ((unsigned)source >= SFIT_SOURCES || !sfit_vocabulary_has(&data->own, source)) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "this %s has no rows of source %d; name it in `more_sources`",
                      data->own.task->name, (int)source);
   }
+  return SFIT_OK;
+}
+
+static sfit_status add_row(sfit_data *data, sfit_source source, const char *const *names,
+                           const double *values, size_t count, sfit_error *error) {
+  SFIT_TRY(check_source(data, source, error));
   const sfit_attribute_kind kind =
       values != NULL ? SFIT_ATTRIBUTE_NUMBER : SFIT_ATTRIBUTE_INDICATOR;
   sfit_rows *rows = &data->examples.rows[source];
@@ -149,69 +150,142 @@ sfit_status sfit_data_end_example(sfit_data *data, size_t items, const int32_t *
                          end_example(&data->examples, items, output, weight, error));
 }
 
-// ---- Reading ----
+// ---- Building from arrays ----
 
-static sfit_status read_examples(const sfit_model *model, const char *path, sfit_dataset *examples,
-                                 sfit_error *error) {
-  if (model->schema == NULL) {
-    return SFIT_FAIL(error, SFIT_INVALID,
-                     "this model was fitted on examples in memory, and has no file format; build "
-                     "its input with sfit_data_create");
-  }
-  const sfit_reading reading = {.schema = model->schema, .path = path, .gold_optional = true};
-  sfit_reader *reader = NULL;
-  SFIT_TRY(sfit_reader_open(&reading, &reader, error));
-  examples->vocabulary = &model->vocabulary;
-  const sfit_status status = sfit_reader_read(reader, SIZE_MAX, examples, error);
-  sfit_reader_close(reader);
-  return status == SFIT_OK ? sfit_dataset_standardize(examples, error) : status;
+// A caller's arrays, in this library's structs.
+typedef struct arrays_copy {
+  sfit_arrays arrays;
+  sfit_matrix matrices[SFIT_SOURCES]; // by source; `size` is 0 where there is none
+} arrays_copy;
+
+static size_t items_of(const sfit_arrays *arrays, size_t example) {
+  return arrays->items != NULL ? (size_t)arrays->items[example] : 1;
 }
 
-sfit_status sfit_data_read(const sfit_model *model, const char *path, sfit_data **data,
-                           sfit_error *error) {
-  SFIT_NEED_ROOM(data);
-  SFIT_NEED(model);
-  SFIT_NEED(path);
-  sfit_data *made = sfit_allocate(1, sizeof *made);
-  if (made == NULL) {
-    return SFIT_OUT_OF_MEMORY(error);
-  }
-  return hand_over(made, read_examples(model, path, &made->examples, error), data);
-}
-
-static bool write_whole(int file, const char *text, size_t length) {
-  while (length > 0) {
-    const ssize_t written = write(file, text, length);
-    if (written < 0) {
-      return false;
+static sfit_status check_sparse(const sfit_matrix *matrix, sfit_error *error) {
+  for (size_t r = 0; r <= matrix->rows; r++) {
+    const int64_t least = r > 0 ? matrix->starts[r - 1] : 0;
+    if (matrix->starts[r] < least || (uint64_t)matrix->starts[r] > matrix->entries) {
+      return SFIT_FAIL(error, SFIT_INVALID, "starts[%zu] is %lld; give %lld to %zu", r,
+                       (long long)matrix->starts[r], (long long)least, matrix->entries);
     }
-    text += written;
-    length -= (size_t)written;
   }
-  return true;
+  for (int64_t e = matrix->starts[0]; e < matrix->starts[matrix->rows]; e++) {
+    SFIT_NEED(matrix->indices);
+    if (matrix->indices[e] < 0 || (size_t)matrix->indices[e] >= matrix->columns) {
+      return SFIT_FAIL(error, SFIT_INVALID, "indices[%lld] is %d, but the matrix has %zu columns",
+                       (long long)e, (int)matrix->indices[e], matrix->columns);
+    }
+  }
+  return SFIT_OK;
 }
 
-// Readers take files, so the text becomes one that lives in memory. Messages call it "text".
-sfit_status sfit_data_parse(const sfit_model *model, const char *text, size_t length,
-                            sfit_data **data, sfit_error *error) {
-  SFIT_NEED_ROOM(data);
-  SFIT_NEED(model);
-  SFIT_NEED(text);
-  const int file = memfd_create("sfit", MFD_CLOEXEC);
-  char path[32];
-  const size_t path_length = (size_t)snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-  const sfit_status status =
-      file >= 0 && write_whole(file, text, length)
-          ? sfit_data_read(model, path, data, error)
-          : SFIT_FAIL(error, SFIT_FAILED, "cannot copy the text: %s", strerror(errno));
-  if (file >= 0) {
-    close(file);
+static sfit_status check_matrix(const sfit_matrix *matrix, sfit_error *error) {
+  SFIT_TRY(sfit_check_precision(matrix->precision, error));
+  for (size_t c = 0; c < matrix->columns; c++) {
+    SFIT_TRY(sfit_check_name(matrix->names != NULL ? matrix->names[c] : NULL, "a column", error));
   }
-  if (*data != NULL && (*data)->examples.path != NULL) {
-    memcpy((*data)->examples.path, "text", sizeof "text"); // shorter than what it replaces
+  SFIT_TRY(matrix->bias != NULL ? sfit_check_name(matrix->bias, "the bias", error) : SFIT_OK);
+  if (matrix->starts != NULL) {
+    return check_sparse(matrix, error);
   }
-  if (status != SFIT_OK && error != NULL && strncmp(error->message, path, path_length) == 0) {
-    return SFIT_FAIL(error, status, "text%s", error->message + path_length);
+  if (matrix->rows > 0 && matrix->columns > 0) {
+    SFIT_NEED(matrix->values);
   }
-  return status;
+  return SFIT_OK;
+}
+
+static sfit_status copy_arrays(const sfit_data *data, const sfit_arrays *given, arrays_copy *copy,
+                               sfit_error *error) {
+  SFIT_TRY(SFIT_COPY_STRUCT(sfit_arrays, &copy->arrays, given, error));
+  SFIT_NEED(copy->arrays.matrices);
+  for (const sfit_matrix *const *next = copy->arrays.matrices; *next != NULL; next++) {
+    sfit_matrix matrix;
+    SFIT_TRY(SFIT_COPY_STRUCT(sfit_matrix, &matrix, *next, error));
+    SFIT_TRY(check_source(data, matrix.source, error));
+    if (copy->matrices[matrix.source].size != 0) {
+      return SFIT_FAIL(error, SFIT_INVALID, "two matrices have the source %d; join their columns",
+                       (int)matrix.source);
+    }
+    SFIT_TRY(check_matrix(&matrix, error));
+    copy->matrices[matrix.source] = matrix;
+  }
+  return SFIT_OK;
+}
+
+// Whether the examples' items account for the length of every array.
+static sfit_status check_lengths(const sfit_data *data, const arrays_copy *copy,
+                                 sfit_error *error) {
+  const sfit_arrays *arrays = &copy->arrays;
+  size_t variables = 0;
+  size_t rows[SFIT_SOURCES] = {0};
+  for (size_t e = 0; e < arrays->count; e++) {
+    const size_t items = items_of(arrays, e);
+    SFIT_TRY(sfit_name_example(sfit_check_example(&data->own, items, NULL, error), e, error));
+    variables += data->own.task->shape(data->own.labels.count, items).variables;
+    for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
+      rows[s] = sfit_min(rows[s] + sfit_source_rows(s, items), SIZE_MAX / 2);
+    }
+  }
+  for (size_t s = 0; s < SFIT_SOURCES; s++) {
+    if (sfit_vocabulary_has(&data->own, s) &&
+        data->examples.rows[s].count != closed_rows(&data->examples, (sfit_source)s)) {
+      return SFIT_FAIL(error, SFIT_INVALID, "an example is open; end it before adding arrays");
+    }
+    if (sfit_vocabulary_has(&data->own, s) && copy->matrices[s].rows != rows[s]) {
+      return SFIT_FAIL(error, SFIT_INVALID,
+                       "the matrix of source %zu has %zu rows; these examples need %zu", s,
+                       copy->matrices[s].rows, rows[s]);
+    }
+  }
+  if (arrays->outputs != NULL && arrays->output_count != variables) {
+    return SFIT_FAIL(error, SFIT_INVALID, "`outputs` has %zu values; these examples need %zu",
+                     arrays->output_count, variables);
+  }
+  return SFIT_OK;
+}
+
+static sfit_status add_examples(sfit_data *data, const sfit_arrays *arrays,
+                                sfit_matrix_reader *readers, sfit_error *error) {
+  sfit_dataset *examples = &data->examples;
+  const size_t first_gold = examples->gold_count;
+  for (size_t e = 0; e < arrays->count; e++) {
+    const size_t items = items_of(arrays, e);
+    for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
+      const size_t rows = sfit_vocabulary_has(&data->own, s) ? sfit_source_rows(s, items) : 0;
+      SFIT_TRY(sfit_name_example(sfit_matrix_read(&readers[s], rows, &examples->rows[s], error), e,
+                                 error));
+    }
+    const int32_t *output =
+        arrays->outputs != NULL ? arrays->outputs + (examples->gold_count - first_gold) : NULL;
+    const double weight = arrays->weights != NULL ? arrays->weights[e] : 1;
+    SFIT_TRY(sfit_name_example(end_example(examples, items, output, weight, error), e, error));
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_data_add_arrays(sfit_data *data, const sfit_arrays *arrays, sfit_error *error) {
+  SFIT_NEED(data);
+  SFIT_NEED(arrays);
+  SFIT_TRY(check_built(data, error));
+  arrays_copy copy = {0};
+  SFIT_TRY(copy_arrays(data, arrays, &copy, error));
+  SFIT_TRY(check_lengths(data, &copy, error));
+  sfit_dataset *examples = &data->examples;
+  const sfit_dataset before = *examples;
+  sfit_matrix_reader readers[SFIT_SOURCES] = {0};
+  sfit_status status = SFIT_OK;
+  for (size_t s = 0; status == SFIT_OK && s < SFIT_SOURCES; s++) {
+    status = sfit_matrix_start(&copy.matrices[s], &data->own.attributes[s], &readers[s], error);
+  }
+  status = status == SFIT_OK ? add_examples(data, &copy.arrays, readers, error) : status;
+  for (size_t s = 0; s < SFIT_SOURCES; s++) {
+    sfit_matrix_reader_free(&readers[s]);
+  }
+  if (status != SFIT_OK) {
+    examples->count = examples->total = before.count;
+    examples->gold_count = before.gold_count;
+    examples->item_count = before.item_count;
+  }
+  return drop_on_failure(examples, status);
 }

@@ -197,6 +197,7 @@ static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data,
                                  &work->estimates, error));
   SFIT_TRY(sfit_training_verdict(training, NULL, warnings_of(experiment), error));
   SFIT_TRY(sfit_training_record_history(training, work->config, error));
+  SFIT_TRY(sfit_model_prepare(training->model, error));
   json_t *results = json_object();
   sfit_json_put(&results, "model", sfit_model_json(training->model));
   sfit_json_put(&results, "fit", sfit_fit_json(&training->fit));

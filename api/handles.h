@@ -3,7 +3,10 @@
 #ifndef SFIT_API_HANDLES_H
 #define SFIT_API_HANDLES_H
 
+#include "formats/reader.h"
 #include "model/model.h"
+
+#include <jansson.h>
 
 struct sfit_experiment {
   sfit_value *config; // as typed
@@ -17,6 +20,15 @@ struct sfit_experiment {
 struct sfit_data {
   sfit_dataset examples;
   sfit_vocabulary own; // of examples built by rows; those read for a model borrow its vocabulary
+};
+
+struct sfit_stream {
+  sfit_schema *schema; // the model's, with another data.unknown; else null
+  sfit_warnings warnings;
+  bool keeps_text;
+  bool failed; // a read did
+  sfit_reader *reader;
+  sfit_data data;
 };
 
 static inline bool sfit_data_is_built(const sfit_data *data) {
@@ -36,6 +48,27 @@ sfit_status sfit_check_example(const sfit_vocabulary *vocabulary, size_t items,
                                const int32_t *output, sfit_error *error);
 // Checks a name that will be stored in a model and printed.
 sfit_status sfit_check_name(const char *name, const char *what, sfit_error *error);
+
+// Refuses bits above `highest`.
+sfit_status sfit_check_flags(unsigned flags, unsigned highest, sfit_error *error);
+sfit_status sfit_check_precision(sfit_precision precision, sfit_error *error);
+
+// Copies a caller's struct that starts with its size. Fields that the caller's header lacked are 0,
+// and any that this library lacks must be 0.
+sfit_status sfit_copy_struct(const char *type, void *to, size_t size, const void *from,
+                             sfit_error *error);
+#define SFIT_COPY_STRUCT(type, to, from, error)                                                    \
+  sfit_copy_struct(#type, to, sizeof(type), from, error)
+
+// Puts the example's index before the message of a failure, and returns `status`.
+static inline sfit_status sfit_name_example(sfit_status status, size_t index, sfit_error *error) {
+  return status != SFIT_OK && error != NULL
+             ? SFIT_FAIL(error, status, "examples[%zu]: %s", index, error->message)
+             : status;
+}
+
+// Gives the caller the text of `json`, which it takes over. A null `json` means no memory was left.
+sfit_status sfit_give_json(json_t *json, char **text, sfit_error *error);
 
 // Refuses a null argument, for callers in other languages that expect a status for every mistake.
 #define SFIT_NEED(argument)                                                                        \

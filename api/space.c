@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// An oracle on a caller's own scores, which arrive unpadded and unchecked.
+// A structure on a caller's own scores. One example is a batch of one.
 #include "api/handles.h"
 
 #include "core/base/memory.h"
-#include "core/linear/arrays.h"
-#include "core/loss/logistic.h"
+#include "model/space/batch.h"
 
 #include <math.h>
-#include <string.h>
-
-// Sums of billions of such scores are still finite.
-#define LARGEST_SCORE 1e290
 
 struct sfit_space {
   sfit_model *model; // with labels and an oracle, but no attribute or weight
@@ -67,144 +62,166 @@ void sfit_space_free(sfit_space *space) {
 }
 
 const sfit_table *sfit_space_table(const sfit_space *space, size_t table) {
-  return space != NULL && table < space->model->oracle->table_count
-             ? &space->model->oracle->tables[table]
-             : NULL;
+  return space != NULL ? sfit_model_table(space->model, table) : NULL;
 }
 
-// The arguments of one of the three calls.
-typedef struct request {
-  const sfit_model *model;
-  size_t items;
-  const double *const *scores;
-  const uint8_t *allowed;
-  const int32_t *gold; // asks for the loss
-  int32_t *best;       // asks for the argmax
-  double *value;
-  double *const *derivatives;
-} request;
-
-static sfit_status copy_scores(const request *asked, double *const *padded, sfit_error *error) {
-  const sfit_oracle *oracle = asked->model->oracle;
-  for (size_t t = 0; t < oracle->table_count; t++) {
-    const sfit_table *table = &oracle->tables[t];
-    const size_t rows =
-        asked->scores[t] != NULL ? sfit_source_rows(table->source, asked->items) : 0;
-    for (size_t row = 0; row < rows; row++) {
-      for (size_t column = 0; column < table->columns; column++) {
-        const double score = asked->scores[t][row * table->columns + column];
-        if (score != -INFINITY && !(fabs(score) <= LARGEST_SCORE)) {
-          return SFIT_FAIL(error, SFIT_INVALID,
-                           "the score in row %zu, column %zu of the table '%s' is NaN or beyond "
-                           "1e290; give a smaller number, or -INFINITY",
-                           row, column, table->name);
-        }
-        padded[t][row * oracle->strides[t] + column] = score;
-      }
-    }
+sfit_status sfit_space_shape(const sfit_space *space, size_t items, size_t *variables,
+                             size_t *values, size_t *rows, sfit_error *error) {
+  SFIT_NEED(space);
+  SFIT_TRY(sfit_check_example(&space->model->vocabulary, items, NULL, error));
+  const sfit_oracle *oracle = space->model->oracle;
+  const sfit_example shape = sfit_oracle_example(oracle, items);
+  if (variables != NULL) {
+    *variables = shape.variables;
+  }
+  if (values != NULL) {
+    *values = shape.values;
+  }
+  for (size_t t = 0; rows != NULL && t < oracle->table_count; t++) {
+    rows[t] = sfit_source_rows(oracle->tables[t].source, items);
   }
   return SFIT_OK;
 }
 
-static void copy_derivatives(const request *asked, double *const *padded) {
-  const sfit_oracle *oracle = asked->model->oracle;
-  for (size_t t = 0; t < oracle->table_count; t++) {
-    const sfit_table *table = &oracle->tables[t];
-    double *wanted = asked->derivatives[t];
-    const size_t rows = wanted != NULL ? sfit_source_rows(table->source, asked->items) : 0;
-    for (size_t row = 0; row < rows; row++) {
-      memcpy(wanted + row * table->columns, padded[t] + row * oracle->strides[t],
-             table->columns * sizeof *wanted);
+// ---- A padded batch ----
+
+static sfit_status check_member(const sfit_model *model, const sfit_batch_job *job, size_t e,
+                                sfit_error *error) {
+  const sfit_score_batch *batch = job->batch;
+  if (batch->lengths != NULL &&
+      (batch->lengths[e] < 1 || (size_t)batch->lengths[e] > batch->items)) {
+    return SFIT_FAIL(error, SFIT_INVALID, "the length is %lld; give 1 to %zu",
+                     (long long)batch->lengths[e], batch->items);
+  }
+  if (batch->coefficients != NULL &&
+      !isfinite(sfit_real_get(batch->coefficients, batch->precision, e))) {
+    return SFIT_FAIL(error, SFIT_INVALID, "the coefficient is not finite; give a number");
+  }
+  const size_t variables = sfit_oracle_example(model->oracle, batch->items).variables;
+  return sfit_check_example(&model->vocabulary, sfit_padded_length(batch, e),
+                            job->gold != NULL ? job->gold + e * variables : NULL, error);
+}
+
+static sfit_status run_batch(const sfit_space *space, const sfit_score_batch *given,
+                             sfit_batch_job job, sfit_error *error) {
+  SFIT_NEED(space);
+  SFIT_NEED(given);
+  sfit_score_batch batch;
+  SFIT_TRY(SFIT_COPY_STRUCT(sfit_score_batch, &batch, given, error));
+  SFIT_NEED(batch.scores);
+  SFIT_TRY(sfit_check_precision(batch.precision, error));
+  SFIT_TRY(sfit_check_example(&space->model->vocabulary, batch.items, NULL, error));
+  if (job.gold != NULL && batch.allowed != NULL) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "the loss takes no `allowed`; forbid a part by the score -INFINITY");
+  }
+  job.oracle = space->model->oracle;
+  job.batch = &batch;
+  for (size_t e = 0; e < batch.count; e++) {
+    const sfit_status status = check_member(space->model, &job, e, error);
+    if (status != SFIT_OK) {
+      return batch.count > 1 ? sfit_name_example(status, e, error) : status;
     }
   }
+  return sfit_batch_run(&job, error);
 }
 
-static sfit_status find_value(const request *asked, sfit_workspace *work, sfit_example *example) {
-  const sfit_oracle *oracle = asked->model->oracle;
-  if (asked->gold != NULL) {
-    sfit_error_write(&work->error, (sfit_place){0}, "the scores forbid this output");
-    SFIT_TRY(sfit_logistic_loss(oracle, SFIT_LOSS_LIKELIHOOD, work, &example, &asked->gold, 1,
-                                asked->value));
-    return isfinite(*asked->value) ? SFIT_OK : SFIT_IMPOSSIBLE;
-  }
-  SFIT_TRY(example->marginals != NULL ? sfit_oracle_expected(oracle, work, &example, 1)
-                                      : sfit_oracle_log_partition(oracle, work, &example, 1));
-  *asked->value = example->log_z;
-  return example->log_z > -INFINITY
-             ? SFIT_OK
-             : SFIT_FAIL(&work->error, SFIT_IMPOSSIBLE, "no output is allowed");
+sfit_status sfit_batch_log_partition(const sfit_space *space, const sfit_score_batch *batch,
+                                     void *log_z, void *const *marginals, sfit_error *error) {
+  SFIT_NEED(log_z);
+  const sfit_batch_job job = {&sfit_batch_op_log_partition, .numbers = log_z,
+                              .derivatives = marginals};
+  return run_batch(space, batch, job, error);
 }
 
-static sfit_status serve(const request *asked, sfit_workspace *work) {
-  const sfit_oracle *oracle = asked->model->oracle;
-  SFIT_TRY(sfit_check_example(&asked->model->vocabulary, asked->items, asked->gold, &work->error));
-  const unsigned operation = asked->best != NULL ? SFIT_OP_ARGMAX : SFIT_OP_LOG_PARTITION;
-  if (((oracle->absent | oracle->approximate) & operation) != 0) {
-    return SFIT_FAIL(&work->error, SFIT_INVALID,
-                     "with these options '%s' cannot do this exactly; choose exact inference",
-                     oracle->structure.name);
-  }
-  double **scores = sfit_example_arrays(oracle, work, asked->items, NULL);
-  double **marginals =
-      asked->derivatives != NULL ? sfit_example_arrays(oracle, work, asked->items, NULL) : NULL;
-  if (scores == NULL || (marginals == NULL && asked->derivatives != NULL)) {
-    return SFIT_NO_MEMORY;
-  }
-  SFIT_TRY(copy_scores(asked, scores, &work->error));
-  sfit_example example = sfit_oracle_example(oracle, asked->items);
-  example.scores = (const double *const *)scores;
-  example.marginals = marginals;
-  example.allowed = asked->allowed;
-  SFIT_TRY(sfit_oracle_prepare(oracle, work, example.scores));
-  if (asked->best != NULL) {
-    return sfit_oracle_argmax(oracle, work, &example, asked->best);
-  }
-  SFIT_TRY(find_value(asked, work, &example));
-  if (marginals != NULL) {
-    copy_derivatives(asked, marginals);
-  }
-  return SFIT_OK;
+sfit_status sfit_batch_loss(const sfit_space *space, const sfit_score_batch *batch,
+                            const int32_t *outputs, void *losses, void *const *gradients,
+                            sfit_error *error) {
+  SFIT_NEED(outputs);
+  SFIT_NEED(losses);
+  const sfit_batch_job job = {&sfit_batch_op_loss, .gold = outputs, .numbers = losses,
+                              .derivatives = gradients};
+  return run_batch(space, batch, job, error);
 }
 
-// Each call has a workspace of its own, which is what lets threads share a space.
-static sfit_status call(request asked, sfit_error *error) {
-  sfit_workspace work;
-  sfit_workspace_init(&work);
-  const sfit_status status = serve(&asked, &work);
-  if (status != SFIT_OK) {
-    sfit_error_write(error, (sfit_place){0}, "%s", work.error.message);
-  }
-  sfit_workspace_free(&work);
-  return status;
+sfit_status sfit_batch_entropy(const sfit_space *space, const sfit_score_batch *batch,
+                               void *entropies, void *const *gradients, sfit_error *error) {
+  SFIT_NEED(entropies);
+  const sfit_batch_job job = {&sfit_batch_op_entropy, .numbers = entropies,
+                              .derivatives = gradients};
+  return run_batch(space, batch, job, error);
+}
+
+sfit_status sfit_batch_covariance_product(const sfit_space *space, const sfit_score_batch *batch,
+                                          const void *const *directions, void *const *products,
+                                          sfit_error *error) {
+  SFIT_NEED(directions);
+  SFIT_NEED(products);
+  const sfit_batch_job job = {&sfit_batch_op_covariance, .directions = directions,
+                              .derivatives = products};
+  return run_batch(space, batch, job, error);
+}
+
+sfit_status sfit_batch_marginals(const sfit_space *space, const sfit_score_batch *batch,
+                                 void *probabilities, sfit_error *error) {
+  SFIT_NEED(probabilities);
+  const sfit_batch_job job = {&sfit_batch_op_marginals, .numbers = probabilities};
+  return run_batch(space, batch, job, error);
+}
+
+sfit_status sfit_batch_argmax(const sfit_space *space, const sfit_score_batch *batch,
+                              int32_t *outputs, sfit_error *error) {
+  SFIT_NEED(outputs);
+  return run_batch(space, batch,
+                   (sfit_batch_job){&sfit_batch_op_argmax, .output_count = 1, .outputs = outputs},
+                   error);
+}
+
+sfit_status sfit_batch_top_k(const sfit_space *space, const sfit_score_batch *batch, size_t k,
+                             int32_t *outputs, void *scores, sfit_error *error) {
+  SFIT_NEED(outputs);
+  return run_batch(space, batch,
+                   (sfit_batch_job){&sfit_batch_op_top_k, .output_count = k, .numbers = scores,
+                                    .outputs = outputs},
+                   error);
+}
+
+sfit_status sfit_batch_sample(const sfit_space *space, const sfit_score_batch *batch, size_t draws,
+                              uint64_t seed, int32_t *outputs, sfit_error *error) {
+  SFIT_NEED(outputs);
+  return run_batch(space, batch,
+                   (sfit_batch_job){&sfit_batch_op_sample, .output_count = draws, .seed = seed,
+                                    .outputs = outputs},
+                   error);
+}
+
+// ---- One example ----
+
+static sfit_score_batch one_example(size_t items, const double *const *scores,
+                                    const uint8_t *allowed) {
+  return (sfit_score_batch){.size = sizeof(sfit_score_batch),
+                            .count = 1,
+                            .items = items,
+                            .scores = (const void *const *)scores,
+                            .allowed = allowed};
 }
 
 sfit_status sfit_space_log_partition(const sfit_space *space, size_t items,
                                      const double *const *scores, const uint8_t *allowed,
                                      double *log_z, double *const *marginals, sfit_error *error) {
-  SFIT_NEED(space);
-  SFIT_NEED(scores);
-  SFIT_NEED(log_z);
-  return call((request){space->model, items, scores, .allowed = allowed, .value = log_z,
-                        .derivatives = marginals},
-              error);
+  const sfit_score_batch batch = one_example(items, scores, allowed);
+  return sfit_batch_log_partition(space, &batch, log_z, (void *const *)marginals, error);
 }
 
 sfit_status sfit_space_argmax(const sfit_space *space, size_t items, const double *const *scores,
                               const uint8_t *allowed, int32_t *output, sfit_error *error) {
-  SFIT_NEED(space);
-  SFIT_NEED(scores);
-  SFIT_NEED(output);
-  return call((request){space->model, items, scores, .allowed = allowed, .best = output}, error);
+  const sfit_score_batch batch = one_example(items, scores, allowed);
+  return sfit_batch_argmax(space, &batch, output, error);
 }
 
 sfit_status sfit_space_loss(const sfit_space *space, size_t items, const double *const *scores,
                             const int32_t *output, double *loss, double *const *gradients,
                             sfit_error *error) {
-  SFIT_NEED(space);
-  SFIT_NEED(scores);
-  SFIT_NEED(output);
-  SFIT_NEED(loss);
-  return call((request){space->model, items, scores, .gold = output, .value = loss,
-                        .derivatives = gradients},
-              error);
+  const sfit_score_batch batch = one_example(items, scores, NULL);
+  return sfit_batch_loss(space, &batch, output, loss, (void *const *)gradients, error);
 }

@@ -60,10 +60,10 @@ sfit_status sfit_call_config(const sfit_call *call, const char *path, sfit_value
   return sfit_call_settings(call, *config, error);
 }
 
-sfit_status sfit_output_flush(sfit_buffer *text, sfit_error *error) {
-  SFIT_TRY(sfit_buffer_status(text, error));
-  for (size_t done = 0; done < text->length;) {
-    const ssize_t written = write(STDOUT_FILENO, text->bytes + done, text->length - done);
+sfit_status sfit_output_write(void *context, const char *bytes, size_t length, sfit_error *error) {
+  (void)context;
+  for (size_t done = 0; done < length;) {
+    const ssize_t written = write(STDOUT_FILENO, bytes + done, length - done);
     if (written < 0 && errno == EPIPE) {
       _exit(0);
     }
@@ -73,6 +73,12 @@ sfit_status sfit_output_flush(sfit_buffer *text, sfit_error *error) {
     }
     done += written > 0 ? (size_t)written : 0;
   }
+  return SFIT_OK;
+}
+
+sfit_status sfit_output_flush(sfit_buffer *text, sfit_error *error) {
+  SFIT_TRY(sfit_buffer_status(text, error));
+  SFIT_TRY(sfit_output_write(NULL, text->bytes, text->length, error));
   sfit_buffer_clear(text);
   return SFIT_OK;
 }

@@ -3,8 +3,9 @@
 #ifndef SFIT_CLI_COMMAND_H
 #define SFIT_CLI_COMMAND_H
 
+#include "core/base/buffer.h"
 #include "core/base/team.h"
-#include "structures/structures.h"
+#include "core/base/value.h"
 
 // A row of a command's flag table, which ends with a null name. Every command also takes --help,
 // --plugin FILE and --threads N.
@@ -18,7 +19,7 @@ typedef struct sfit_call {
   char *const *operands;
   size_t operand_count;
   sfit_value *flags; // a map from each flag given to the list of its values ("true" if it has none)
-  sfit_catalog *catalog;
+  struct sfit_catalog *catalog;
   int threads; // --threads, or the cores this process may use
   const sfit_team *team;
   const double *communication_seconds; // spent in the team's calls so far; null without a team
@@ -50,7 +51,9 @@ sfit_status sfit_call_config(const sfit_call *call, const char *path, sfit_value
 // The flags alone, for a config from elsewhere.
 sfit_status sfit_call_settings(const sfit_call *call, sfit_value *config, sfit_error *error);
 
-// Writes the buffer to standard output and clears it. A closed pipe ends the program quietly.
+// A sink that writes to standard output. A closed pipe ends the program quietly.
+sfit_status sfit_output_write(void *context, const char *bytes, size_t length, sfit_error *error);
+// Writes the buffer there and clears it.
 sfit_status sfit_output_flush(sfit_buffer *text, sfit_error *error);
 // Ends a command: writes the buffer unless `status` is a failure, and frees it.
 sfit_status sfit_output_finish(sfit_buffer *text, sfit_status status, sfit_error *error);

@@ -21,10 +21,14 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
   self->loads = sfit_allocate(sfit_team_size(reading->team), sizeof *self->loads);
   self->cell_count = sfit_task_cells(schema->task, schema->labels.count);
   self->item_cells = sfit_allocate(self->cell_count, sizeof *self->item_cells);
-  const sfit_status status =
-      self->state != NULL && self->loads != NULL && self->item_cells != NULL
-          ? sfit_lines_open(reading->path, schema->encoding, &self->lines, error)
-          : SFIT_OUT_OF_MEMORY(error);
+  const sfit_text_source source = {
+      .path = reading->path,
+      .memory = reading->memory,
+      .encoding = reading->encoding != NULL ? reading->encoding : schema->encoding,
+      .encoding_setting = reading->encoding != NULL ? "--encoding" : NULL};
+  const sfit_status status = self->state != NULL && self->loads != NULL && self->item_cells != NULL
+                                 ? sfit_lines_open_source(&source, &self->lines, error)
+                                 : SFIT_OUT_OF_MEMORY(error);
   if (status != SFIT_OK) {
     sfit_reader_close(self);
     *reader = NULL;
@@ -113,8 +117,11 @@ sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *da
     SFIT_TRY(start(reader, error));
     reader->started = true;
   }
-  while (!reader->ended && data->item_count < sfit_max(items, 1)) {
+  for (bool ready = true; ready && !reader->ended && data->item_count < sfit_max(items, 1);) {
     SFIT_TRY(reader->schema->format->next(reader, error));
+    if (items != SIZE_MAX && data->count > 0) {
+      SFIT_TRY(sfit_lines_ready(reader->lines, reader->held, &ready, error));
+    }
   }
   data->total = reader->total;
   if (reader->failed) {

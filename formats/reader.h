@@ -6,10 +6,13 @@
 #include "core/base/team.h"
 #include "core/data/dataset.h"
 #include "formats/schema.h"
+#include "formats/text/span.h"
 
 typedef struct sfit_reading {
   const sfit_schema *schema;
-  const char *path; // "-" is standard input
+  const char *path;     // "-" is standard input
+  sfit_span memory;     // if its text is not null, it is read, and `path` is only its name
+  const char *encoding; // of a model's input; null for the schema's
   // Not null for training data: the zeroed vocabulary that takes in the task, the sources and every
   // name. Else the data set's vocabulary is a model's, and attributes that it lacks are ignored.
   sfit_vocabulary *growing;
@@ -30,8 +33,9 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
 void sfit_reader_close(sfit_reader *reader);
 
 // Clears `data` and reads the next examples, until they have `items` items or more; SIZE_MAX reads
-// all. The file has ended when data->count is 0. A table whose groups may be scattered comes in one
-// piece. A file with no example at all is refused.
+// all. Short of that, it stops after any example rather than wait for a pipe. The file has ended
+// when data->count is 0. A table whose groups may be scattered comes in one piece. A file with no
+// example at all is refused.
 sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *data,
                              sfit_error *error);
 

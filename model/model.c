@@ -25,10 +25,22 @@ sfit_status sfit_model_blueprint(sfit_model *model, const sfit_catalog *catalog,
   return sfit_catalog_resolve(catalog, model->structure, vocabulary->task, blueprint, error);
 }
 
+sfit_status sfit_model_prepare(sfit_model *model, sfit_error *error) {
+  return sfit_scorer_create(model->oracle, &model->layout, model->weights, &model->scorer, error);
+}
+
+sfit_status sfit_text_drain(sfit_buffer *text, sfit_sink *sink, void *context, sfit_error *error) {
+  SFIT_TRY(sfit_buffer_status(text, error));
+  SFIT_TRY(text->length > 0 ? sink(context, text->bytes, text->length, error) : SFIT_OK);
+  sfit_buffer_clear(text);
+  return SFIT_OK;
+}
+
 void sfit_model_free(sfit_model *model) {
   if (model == NULL) {
     return;
   }
+  sfit_scorer_free(model->scorer);
   free(model->weights);
   sfit_layout_free(&model->layout);
   sfit_oracle_free(model->oracle);

@@ -3,7 +3,7 @@
 #ifndef SFIT_MODEL_MODEL_H
 #define SFIT_MODEL_MODEL_H
 
-#include "core/linear/layout.h"
+#include "core/linear/scorer.h"
 #include "formats/schema.h"
 #include "structures/structures.h"
 
@@ -21,8 +21,15 @@ struct sfit_model {
   const char **labels; // the vocabulary's, as the oracle borrows them
   sfit_oracle *oracle;
   sfit_layout layout;
-  double *weights; // [layout.weight_count], for the standardised attributes
+  double *weights;     // [layout.weight_count], for the standardised attributes
+  sfit_scorer *scorer; // null while the weights may still change
 };
+
+// Makes `scorer`, which spares each prediction that work. The weights must not change afterwards.
+sfit_status sfit_model_prepare(sfit_model *model, sfit_error *error);
+
+// Gives the text to a caller's sink, and clears it.
+sfit_status sfit_text_drain(sfit_buffer *text, sfit_sink *sink, void *context, sfit_error *error);
 
 // Resolves `structure` and sets `labels`, for a blueprint of this model.
 sfit_status sfit_model_blueprint(sfit_model *model, const sfit_catalog *catalog,

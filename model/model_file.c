@@ -318,7 +318,9 @@ static void write_bodies(const sfit_model *model, sfit_buffer *bodies) {
   }
 }
 
-sfit_status sfit_model_write(const sfit_model *model, sfit_file *file, sfit_error *error) {
+// To the file or, if that is null, to the buffer.
+static sfit_status write_sections(const sfit_model *model, sfit_file *file, sfit_buffer *bytes,
+                                  sfit_error *error) {
   sfit_buffer bodies[SECTIONS] = {0};
   sfit_section sections[SECTIONS];
   size_t count = 0;
@@ -337,13 +339,24 @@ sfit_status sfit_model_write(const sfit_model *model, sfit_file *file, sfit_erro
     }
     failed |= bodies[s].failed;
   }
-  if (!failed) {
+  if (!failed && file != NULL) {
     sfit_sections_write(file, "model", sections, count);
+  } else if (!failed) {
+    sfit_sections_append(bytes, "model", sections, count);
+    failed = bytes->failed;
   }
   for (size_t s = 0; s < SECTIONS; s++) {
     sfit_buffer_free(&bodies[s]);
   }
   return failed ? SFIT_OUT_OF_MEMORY(error) : SFIT_OK;
+}
+
+sfit_status sfit_model_write(const sfit_model *model, sfit_file *file, sfit_error *error) {
+  return write_sections(model, file, NULL, error);
+}
+
+sfit_status sfit_model_append(const sfit_model *model, sfit_buffer *bytes, sfit_error *error) {
+  return write_sections(model, NULL, bytes, error);
 }
 
 static sfit_status read_sections(loader l, const sfit_buffer *bytes) {

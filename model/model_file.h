@@ -8,6 +8,9 @@
 
 // The caller finishes and publishes the file.
 sfit_status sfit_model_write(const sfit_model *model, sfit_file *file, sfit_error *error);
+// The same, appended to a buffer.
+sfit_status sfit_model_append(const sfit_model *model, sfit_buffer *bytes, sfit_error *error);
+
 sfit_status sfit_model_read(const char *path, const sfit_catalog *catalog, sfit_model **model,
                             sfit_error *error);
 // The same from a file's bytes. `path` is for messages.

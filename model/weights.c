@@ -11,17 +11,21 @@
 
 enum { DRAIN_BYTES = 1 << 16 };
 
+void sfit_feature_name(const sfit_model *model, size_t table, size_t attribute, sfit_buffer *name) {
+  const sfit_table *shape = &model->oracle->tables[table];
+  if (shape->source == SFIT_SOURCE_CONSTANT) {
+    sfit_buffer_print(name, "[%s]", shape->name);
+  } else {
+    sfit_buffer_add_text(
+        name, sfit_names_text(&model->vocabulary.attributes[shape->source].names, attribute));
+  }
+}
+
 void sfit_weight_names(const sfit_model *model, size_t weight, sfit_buffer *feature,
                        sfit_buffer *part) {
   const sfit_pair pair = sfit_layout_pair(&model->layout, weight);
-  const sfit_table *table = &model->oracle->tables[pair.table];
-  if (table->source == SFIT_SOURCE_CONSTANT) {
-    sfit_buffer_print(feature, "[%s]", table->name);
-  } else {
-    const sfit_names *names = &model->vocabulary.attributes[table->source].names;
-    sfit_buffer_add_text(feature, sfit_names_text(names, pair.attribute));
-  }
-  sfit_table_column_name(table, pair.column, part);
+  sfit_feature_name(model, pair.table, pair.attribute, feature);
+  sfit_table_column_name(&model->oracle->tables[pair.table], pair.column, part);
 }
 
 // Converts one attribute's entry, given the bias's entry for the same column. Throughout,
@@ -100,46 +104,52 @@ static void add_number(sfit_buffer *text, double number) {
   }
 }
 
-sfit_status sfit_weights_stream(const sfit_model *model, const double *std_errors,
-                                sfit_buffer *text,
-                                sfit_status (*drain)(sfit_buffer *text, sfit_error *error),
-                                sfit_error *error) {
+sfit_status sfit_weights_stream(const sfit_model *model, const double *std_errors, sfit_sink *sink,
+                                void *context, sfit_error *error) {
   double *weights = sfit_weights_original(model);
   if (weights == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
+  sfit_buffer text = {0};
   sfit_buffer feature = {0};
   sfit_buffer part = {0};
-  sfit_buffer_print(text, "feature\tpart\tweight%s\n",
+  sfit_buffer_print(&text, "feature\tpart\tweight%s\n",
                     std_errors != NULL ? "\tstd_error\tz\tp" : "");
   sfit_status status = SFIT_OK;
   for (size_t w = 0; status == SFIT_OK && w < model->layout.weight_count; w++) {
     sfit_buffer_clear(&feature);
     sfit_buffer_clear(&part);
     sfit_weight_names(model, w, &feature, &part);
-    sfit_tsv_escape(text, sfit_buffer_text(&feature));
-    sfit_buffer_add_text(text, "\t");
-    sfit_tsv_escape(text, sfit_buffer_text(&part));
-    add_number(text, weights[w]);
+    sfit_tsv_escape(&text, sfit_buffer_text(&feature));
+    sfit_buffer_add_text(&text, "\t");
+    sfit_tsv_escape(&text, sfit_buffer_text(&part));
+    add_number(&text, weights[w]);
     if (std_errors != NULL) {
       const double z = std_errors[w] > 0 ? weights[w] / std_errors[w] : NAN;
-      add_number(text, std_errors[w]);
-      add_number(text, z);
-      add_number(text, sfit_weight_p_value(z));
+      add_number(&text, std_errors[w]);
+      add_number(&text, z);
+      add_number(&text, sfit_weight_p_value(z));
     }
-    sfit_buffer_add_text(text, "\n");
-    text->failed |= feature.failed || part.failed;
-    if (drain != NULL && text->length >= DRAIN_BYTES) {
-      status = drain(text, error);
+    sfit_buffer_add_text(&text, "\n");
+    text.failed |= feature.failed || part.failed;
+    if (text.length >= DRAIN_BYTES) {
+      status = sfit_text_drain(&text, sink, context, error);
     }
   }
+  status = status == SFIT_OK ? sfit_text_drain(&text, sink, context, error) : status;
+  sfit_buffer_free(&text);
   sfit_buffer_free(&feature);
   sfit_buffer_free(&part);
   free(weights);
-  return status == SFIT_OK ? sfit_buffer_status(text, error) : status;
+  return status;
+}
+
+static sfit_status append(void *text, const char *bytes, size_t length, sfit_error *error) {
+  sfit_buffer_add(text, bytes, length);
+  return sfit_buffer_status(text, error);
 }
 
 sfit_status sfit_weights_print(const sfit_model *model, const double *std_errors, sfit_buffer *text,
                                sfit_error *error) {
-  return sfit_weights_stream(model, std_errors, text, NULL, error);
+  return sfit_weights_stream(model, std_errors, append, text, error);
 }

@@ -5,7 +5,9 @@
 
 #include "model/model.h"
 
-// Appends a weight's two names. The feature of a constant table is its name in brackets.
+// Appends an attribute's name or, for a constant table, the table's in brackets.
+void sfit_feature_name(const sfit_model *model, size_t table, size_t attribute, sfit_buffer *name);
+// Appends a weight's two names.
 void sfit_weight_names(const sfit_model *model, size_t weight, sfit_buffer *feature,
                        sfit_buffer *part);
 
@@ -27,11 +29,9 @@ double sfit_weight_p_value(double z);
 // where there is none; it adds the columns std_error, z and p.
 sfit_status sfit_weights_print(const sfit_model *model, const double *std_errors, sfit_buffer *text,
                                sfit_error *error);
-// The same in bounded memory: `drain` takes the text and clears it whenever some has gathered.
-sfit_status sfit_weights_stream(const sfit_model *model, const double *std_errors,
-                                sfit_buffer *text,
-                                sfit_status (*drain)(sfit_buffer *text, sfit_error *error),
-                                sfit_error *error);
+// The same in bounded memory, piece by piece to a sink.
+sfit_status sfit_weights_stream(const sfit_model *model, const double *std_errors, sfit_sink *sink,
+                                void *context, sfit_error *error);
 
 // Sets the weights that have a namesake in another model, or in a model file or weights.tsv, and
 // leaves the rest. `matched` may be null.

@@ -37,6 +37,13 @@ TASK = re.compile(
     r"|strcmp\([^,]*task->name"
 )
 
+# These reach models through <sfit/sfit.h> alone. They share core/base's buffers and tables of text.
+PUBLIC_ONLY = re.compile(r"cli/(commands/(predict|eval|inspect)\.c|(model_input|command|json_table)\.h|model_input\.c)")
+
+
+def is_private(header: str) -> bool:
+    return header.partition("/")[0] in MAY_USE and not header.startswith(("cli/", "core/base/"))
+
 
 def may_name_task(layer: str, line: str) -> bool:
     if layer == "structures":  # to say which one a descriptor serves
@@ -44,7 +51,7 @@ def may_name_task(layer: str, line: str) -> bool:
     return layer in ("tasks", "include", "examples")
 
 
-def line_faults(layer: str, line: str) -> Iterator[str]:
+def line_faults(file: str, layer: str, line: str) -> Iterator[str]:
     if (task := TASK.search(line.partition("//")[0])) and not may_name_task(layer, line):
         yield f"{task[0]} names a task; ask its descriptor for what you need"
     if layer == "core" and (name := PLUGGED_IN.search(line.partition("//")[0])):
@@ -57,6 +64,8 @@ def line_faults(layer: str, line: str) -> Iterator[str]:
         yield f"{header} is relative; write its path from the top of the project"
     elif used in MAY_USE.keys() | {"tests"} and used not in MAY_USE[layer]:
         yield f"{layer} may not include {header}"
+    elif PUBLIC_ONLY.fullmatch(file) and is_private(header):
+        yield f"{header} is private; this command uses <sfit/sfit.h> alone"
     elif header == "mpi.h" and layer != "cli":
         yield "only cli knows of MPI; use a sfit_team"
 
@@ -65,7 +74,7 @@ def faults(root: Path) -> Iterator[str]:
     for layer in MAY_USE:
         for path in sorted((root / layer).rglob("*.[ch]")):
             for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-                for fault in line_faults(layer, line):
+                for fault in line_faults(str(path.relative_to(root)), layer, line):
                     yield f"{path.relative_to(root)}:{number}: {fault}"
 
 

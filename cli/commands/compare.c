@@ -2,7 +2,7 @@
 #include "model/predict/metrics/compare.h"
 #include "cli/command.h"
 #include "core/base/grid.h"
-#include "model/predict/json.h"
+#include "core/base/json.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/json_table.h"
 #include "cli/model_input.h"
-#include "model/predict/json.h"
-#include "model/predict/metrics/tagged.h"
 
 enum { SHOWN_CONFUSIONS = 10 };
 
@@ -11,7 +9,7 @@ static void print_metrics(json_t *metrics, sfit_buffer *text) {
   const char *name = NULL;
   json_t *value = NULL;
   json_object_foreach(metrics, name, value) {
-    if (!json_is_boolean(value)) {
+    if (json_is_number(value) || json_is_null(value)) {
       sfit_grid_add(&grid, "%s", name);
       sfit_grid_add_json(&grid, value, SFIT_FOUR_DECIMALS);
     }
@@ -29,7 +27,7 @@ static void print_mistakes(const json_t *confusion, sfit_buffer *text) {
   for (size_t i = 0; i < json_array_size(confusion); i++) {
     json_t *row = json_array_get(confusion, i);
     if (!json_equal(json_object_get(row, "gold"), json_object_get(row, "predicted"))) {
-      sfit_json_append(&mistakes, json_incref(row));
+      text->failed |= json_array_append(mistakes, row) != 0;
     }
   }
   json_t *shown = sfit_json_largest(mistakes, "count", SHOWN_CONFUSIONS);
@@ -42,35 +40,29 @@ static void print_mistakes(const json_t *confusion, sfit_buffer *text) {
   json_decref(mistakes);
 }
 
-static sfit_status print_evaluation(const sfit_call *call, const sfit_evaluation *evaluation,
-                                    sfit_error *error) {
+static void print_tables(const char *json, sfit_buffer *text) {
   static const char *const keys[] = {"label", "precision", "recall", "f1", "support", "predicted"};
-  const json_t *labels = json_object_get(evaluation->details, "labels");
-  sfit_buffer text = {0};
-  if (sfit_call_flag(call, "json") != NULL) {
-    text.failed = json_object_update(evaluation->metrics, evaluation->details) != 0;
-    sfit_json_print(evaluation->metrics, JSON_INDENT(2), &text);
-  } else {
-    print_metrics(evaluation->metrics, &text);
-    if (labels != NULL) {
-      sfit_json_table_print(labels, "lrrrrr", keys, SFIT_FOUR_DECIMALS, &text);
-    }
-    print_mistakes(json_object_get(evaluation->details, "confusion"), &text);
+  json_t *metrics = json_loads(json, 0, NULL);
+  const json_t *labels = json_object_get(metrics, "labels");
+  text->failed |= metrics == NULL;
+  print_metrics(metrics, text);
+  if (labels != NULL) {
+    sfit_json_table_print(labels, "lrrrrr", keys, SFIT_FOUR_DECIMALS, text);
   }
-  return sfit_output_finish(&text, SFIT_OK, error);
+  print_mistakes(json_object_get(metrics, "confusion"), text);
+  json_decref(metrics);
 }
 
-static sfit_status evaluate_model(const sfit_call *call, sfit_input *input,
-                                  sfit_evaluation *evaluation, sfit_error *error) {
-  const sfit_reading reading = {.path = call->operands[1]};
-  SFIT_TRY(sfit_input_open(call, call->operands[0], reading, input, error));
-  SFIT_TRY(sfit_input_read(input, SIZE_MAX, error));
-  const sfit_evaluating how = {.decode = input->decode,
-                               .detailed = true,
-                               .seed = input->seed,
-                               .threads = call->threads,
-                               .warnings = call->warnings};
-  return sfit_evaluate(input->model, &input->data, &how, evaluation, error);
+static sfit_status evaluate_model(const sfit_call *call, char **json, sfit_error *error) {
+  sfit_input input = {0};
+  const sfit_data *data = NULL;
+  SFIT_TRY(sfit_input_open(call, SFIT_READ_NEED_LABELS, &input, error));
+  sfit_status status = sfit_stream_read(input.stream, SIZE_MAX, &data, error);
+  if (status == SFIT_OK) {
+    status = sfit_model_evaluate(input.model, data, &input.how, json, error);
+  }
+  sfit_input_close(&input);
+  return status;
 }
 
 static sfit_status run(const sfit_call *call, sfit_error *error) {
@@ -84,18 +76,18 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "--unknown and --decode need a model; leave them out with --predictions");
   }
-  sfit_input input = {0};
-  sfit_evaluation evaluation = {0};
-  sfit_status status = tagged != NULL
-                           ? sfit_evaluate_tagged(tagged, sfit_call_flag(call, "encoding"),
-                                                  call->warnings, &evaluation, error)
-                           : evaluate_model(call, &input, &evaluation, error);
-  if (status == SFIT_OK) {
-    status = print_evaluation(call, &evaluation, error);
+  const sfit_read_options reading = sfit_call_reading(call, tagged, 0);
+  char *json = NULL;
+  SFIT_TRY(tagged != NULL ? sfit_file_evaluate(&reading, &json, error)
+                          : evaluate_model(call, &json, error));
+  sfit_buffer text = {0};
+  if (sfit_call_flag(call, "json") != NULL) {
+    sfit_buffer_add_text(&text, json);
+  } else {
+    print_tables(json, &text);
   }
-  sfit_evaluation_free(&evaluation);
-  sfit_input_close(&input);
-  return status;
+  sfit_free(json);
+  return sfit_output_finish(&text, SFIT_OK, error);
 }
 
 static const sfit_flag flags[] = {

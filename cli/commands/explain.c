@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/predict/explain.h"
+#include "api/handles.h"
 #include "cli/json_table.h"
 #include "cli/model_input.h"
+#include "core/base/json.h"
 #include "experiment/run/start.h"
-#include "model/predict/json.h"
+#include "model/model_file.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +18,8 @@ typedef struct session {
   size_t top;
   sfit_value *config;
   sfit_start start;
-  sfit_input input;
+  sfit_model *model;
+  sfit_stream *stream;
   json_t *explanation;
   sfit_buffer text;
 } session;
@@ -131,7 +134,9 @@ static sfit_status explain_start(session *s, sfit_error *error) {
 // The model reads the file in its own way, so the experiment only has to name it.
 static sfit_status explain_model(session *s, const char *path, sfit_error *error) {
   const sfit_value *section = sfit_value_get(s->config, "data");
-  const sfit_reading reading = {.path = sfit_value_text(section, "train", NULL)};
+  sfit_read_options reading =
+      sfit_call_reading(s->call, sfit_value_text(section, "train", NULL), SFIT_READ_NEED_LABELS);
+  reading.encoding = sfit_value_text(section, "encoding", NULL);
   if (reading.path == NULL) {
     return SFIT_REFUSE(error, (sfit_place){.file = s->call->operands[0]},
                        "data.train is missing; name the file with the example");
@@ -147,12 +152,15 @@ static sfit_status explain_model(session *s, const char *path, sfit_error *error
     }
   }
   SFIT_TRY(sfit_config_load_plugins(s->config, s->call->catalog, error));
-  SFIT_TRY(sfit_input_open(s->call, path, reading, &s->input, error));
-  const sfit_dataset *data = &s->input.data;
+  SFIT_TRY(sfit_model_read(path, s->call->catalog, &s->model, error));
+  SFIT_TRY(sfit_stream_open(s->model, &reading, &s->stream, error));
+  const sfit_dataset *data = NULL;
   do {
-    SFIT_TRY(sfit_input_read(&s->input, PIECE_ITEMS, error));
+    const sfit_data *piece = NULL;
+    SFIT_TRY(sfit_stream_read(s->stream, PIECE_ITEMS, &piece, error));
+    data = &piece->examples;
   } while (data->count > 0 && find_example(s, data) == data->count);
-  return data->count > 0 ? explain(s, s->input.model, data, find_example(s, data), error)
+  return data->count > 0 ? explain(s, s->model, data, find_example(s, data), error)
                          : refuse_number(s, data->total, error);
 }
 
@@ -169,7 +177,8 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
   const sfit_status status = begin(&s, error);
   sfit_buffer_free(&s.text);
   json_decref(s.explanation);
-  sfit_input_close(&s.input);
+  sfit_stream_free(s.stream);
+  sfit_model_free(s.model);
   sfit_start_free(&s.start);
   sfit_value_free(s.config);
   return status;

@@ -6,6 +6,7 @@
 #include "experiment/config/keys.h"
 #include "formats/schema.h"
 #include "optim/optimizers.h"
+#include "structures/structures.h"
 
 #include <string.h>
 

@@ -14,14 +14,19 @@ enum { WORD = 8, KIND_BYTES = 16, CONTAINER_VERSION = 1, REQUIRED = 1, MAX_VALUE
 static const char magic[WORD] = {'\x89', 'S', 'F', 'I', 'T', '\r', '\n', '\x1a'};
 
 typedef struct writer {
-  sfit_file *file;
+  sfit_file *file; // or null
+  sfit_buffer *bytes;
   XXH3_state_t checksum;
 } writer;
 
 static void put(writer *w, const void *bytes, size_t length) {
   if (length > 0) {
     XXH3_64bits_update(&w->checksum, bytes, length);
-    sfit_file_write(w->file, bytes, length);
+    if (w->file != NULL) {
+      sfit_file_write(w->file, bytes, length);
+    } else {
+      sfit_buffer_add(w->bytes, bytes, length);
+    }
   }
 }
 
@@ -39,9 +44,9 @@ static void put_padded(writer *w, const char *name, size_t room) {
   put(w, padded, room);
 }
 
-void sfit_sections_write(sfit_file *file, const char *kind, const sfit_section *sections,
-                         size_t count) {
-  writer w = {.file = file};
+static void put_sections(sfit_file *file, sfit_buffer *bytes, const char *kind,
+                         const sfit_section *sections, size_t count) {
+  writer w = {.file = file, .bytes = bytes};
   XXH3_64bits_reset(&w.checksum);
   put(&w, magic, sizeof magic);
   put_word(&w, CONTAINER_VERSION);
@@ -55,6 +60,16 @@ void sfit_sections_write(sfit_file *file, const char *kind, const sfit_section *
     put(&w, sections[i].body.bytes, sections[i].body.left);
   }
   put_word(&w, XXH3_64bits_digest(&w.checksum));
+}
+
+void sfit_sections_write(sfit_file *file, const char *kind, const sfit_section *sections,
+                         size_t count) {
+  put_sections(file, NULL, kind, sections, count);
+}
+
+void sfit_sections_append(sfit_buffer *bytes, const char *kind, const sfit_section *sections,
+                          size_t count) {
+  put_sections(NULL, bytes, kind, sections, count);
 }
 
 bool sfit_sections_recognize(const sfit_buffer *bytes) {

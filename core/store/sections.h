@@ -16,6 +16,9 @@ typedef struct sfit_section {
 // `kind` is "model" or "checkpoint". Failures surface when the file is finished.
 void sfit_sections_write(sfit_file *file, const char *kind, const sfit_section *sections,
                          size_t count);
+// The same, appended to a buffer.
+void sfit_sections_append(sfit_buffer *bytes, const char *kind, const sfit_section *sections,
+                          size_t count);
 
 // Whether the bytes start like such a file, of any kind.
 bool sfit_sections_recognize(const sfit_buffer *bytes);

@@ -17,6 +17,7 @@ enum { BLOCK = 1 << 16, MOST_BYTES_PER_BYTE = 16 }; // what iconv can make of on
 struct sfit_lines {
   char *name;
   char *encoding; // null for UTF-8
+  const char *encoding_setting;
   bool joins_only;
   sfit_bytes *bytes;
   iconv_t decoder; // open if `decoded` is set
@@ -68,6 +69,8 @@ static sfit_status open_bytes(sfit_lines *lines, const sfit_text_source *source,
   }
   XXH3_64bits_reset(lines->hash);
   lines->joins_only = source->joins_only;
+  lines->encoding_setting =
+      source->encoding_setting != NULL ? source->encoding_setting : "data.encoding";
   return sfit_bytes_open(source, lines->name, &lines->bytes, error);
 }
 
@@ -253,9 +256,9 @@ static sfit_status refill(sfit_lines *lines, sfit_error *error) {
 static sfit_status refuse_bytes(const sfit_lines *lines, size_t line, size_t column,
                                 sfit_error *error) {
   return SFIT_REFUSE(error, ((sfit_place){lines->name, line, column}),
-                     "this is not %s text; set data.encoding to the file's encoding, such as "
+                     "this is not %s text; set %s to the file's encoding, such as "
                      "windows-1252 or UTF-16, or save it as plain UTF-8 text",
-                     lines->encoding != NULL ? lines->encoding : "UTF-8");
+                     lines->encoding != NULL ? lines->encoding : "UTF-8", lines->encoding_setting);
 }
 
 static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *error) {
@@ -272,7 +275,8 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
     if (character == 0) {
       return SFIT_REFUSE(error, ((sfit_place){lines->name, line->number, column}),
                          "this is a NUL byte; remove it, save a workbook as CSV, or for UTF-16 "
-                         "text set data.encoding to UTF-16");
+                         "text set %s to UTF-16",
+                         lines->encoding_setting);
     }
     may_change |= character >= 0x300;
     i += (size_t)size;
@@ -312,11 +316,11 @@ sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *erro
   return start < lines->plain ? check_line(lines, line, error) : SFIT_OK;
 }
 
-sfit_status sfit_lines_ready(sfit_lines *lines, bool *ready, sfit_error *error) {
+sfit_status sfit_lines_ready(sfit_lines *lines, bool keep_line, bool *ready, sfit_error *error) {
   *ready = true;
   while (sfit_bytes_is_pipe(lines->bytes) && !lines->ended &&
          lines->text.length - lines->start < SFIT_READY_BYTES) {
-    if (!sfit_bytes_ready(lines->bytes)) {
+    if (keep_line || !sfit_bytes_ready(lines->bytes)) {
       *ready = false;
       break;
     }

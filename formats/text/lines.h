@@ -31,7 +31,8 @@ typedef struct sfit_text_source {
   const char *path;     // "-" is standard input. With `memory`, it is only the name in messages
   sfit_span memory;     // if its text is not null, these bytes are read; borrowed until the close
   const char *encoding; // an iconv name, or null for UTF-8
-  bool joins_only;      // compose by sfit_span_join_accents, for a model of format 1
+  const char *encoding_setting; // what messages tell the user to set, or null for data.encoding
+  bool joins_only;              // compose by sfit_span_join_accents, for a model of format 1
 } sfit_text_source;
 
 sfit_status sfit_lines_open_source(const sfit_text_source *source, sfit_lines **lines,
@@ -43,8 +44,8 @@ sfit_status sfit_lines_open(const char *path, const char *encoding, sfit_lines *
 sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *error);
 // Whether the next example can be had without waiting, so far as bytes can tell: the end has come,
 // or SFIT_READY_BYTES are unread. That is always so for a file. For a pipe, the call takes in what
-// has come, so the last line is no longer valid.
-sfit_status sfit_lines_ready(sfit_lines *lines, bool *ready, sfit_error *error);
+// has come, which ends the last line's validity, unless `keep_line` is set.
+sfit_status sfit_lines_ready(sfit_lines *lines, bool keep_line, bool *ready, sfit_error *error);
 void sfit_lines_close(sfit_lines *lines);
 
 // The file as messages name it.

@@ -86,7 +86,7 @@ static sfit_status count_all(sfit_counter *counter, const double *losses,
   return SFIT_OK;
 }
 
-static sfit_status score(const sfit_dataset *data, sfit_predictions *predictions, bool ungrouped,
+static sfit_status score(const sfit_dataset *data, sfit_answers *predictions, bool ungrouped,
                          const sfit_evaluating *how, sfit_evaluation *evaluation,
                          sfit_error *error) {
   *evaluation =
@@ -110,7 +110,7 @@ static sfit_status score(const sfit_dataset *data, sfit_predictions *predictions
   return sfit_team_agree(how->team, status, error);
 }
 
-sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_predictions *predictions,
+sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_answers *predictions,
                                       const sfit_evaluating *how, sfit_evaluation *evaluation,
                                       sfit_error *error) {
   return score(data, predictions, false, how, evaluation, error);
@@ -125,26 +125,23 @@ static bool is_ungrouped(const sfit_model *model, const sfit_dataset *data, cons
 sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
                           const sfit_evaluating *how, sfit_evaluation *evaluation,
                           sfit_error *error) {
-  const sfit_predicting wanted = {.decode = how->decode,
-                                  .losses = true,
-                                  .confidence = how->detailed &&
-                                                (model->oracle->absent & SFIT_OP_MARGINALS) == 0,
-                                  .seed = how->seed,
-                                  .threads = how->threads};
-  sfit_predictor predictor;
-  sfit_predictions predictions = {0};
+  const bool confidence = how->detailed && (model->oracle->absent & SFIT_OP_MARGINALS) == 0;
+  const sfit_predict_options wanted = {.flags = SFIT_PREDICT_LOSS |
+                                                (confidence ? SFIT_PREDICT_CONFIDENCE : 0),
+                                       .decode = how->decode,
+                                       .seed = &how->seed,
+                                       .threads = how->threads,
+                                       .progress = how->progress,
+                                       .context = how->context};
+  sfit_answers predictions;
   *evaluation = (sfit_evaluation){0};
-  sfit_status status = sfit_predictor_init(&predictor, model, error);
-  if (status == SFIT_OK) {
-    status = sfit_predict(&predictor, data, &wanted, &predictions, error);
-  }
-  sfit_predictor_free(&predictor);
+  sfit_status status = sfit_predict(model, data, &wanted, &predictions, error);
   status = sfit_team_agree(how->team, status, error);
   if (status == SFIT_OK) {
     status =
         score(data, &predictions, is_ungrouped(model, data, how->team), how, evaluation, error);
   }
-  sfit_predictions_free(&predictions);
+  sfit_answers_release(&predictions);
   if (status != SFIT_OK) {
     sfit_evaluation_free(evaluation);
   }

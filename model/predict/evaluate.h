@@ -12,6 +12,8 @@ typedef struct sfit_evaluating {
   bool detailed; // also per-label scores, the confusion table and calibration, which need marginals
   uint64_t seed;
   int threads;
+  int (*progress)(void *context, size_t examples_done, size_t examples); // may be null
+  void *context;
   const sfit_team *team;         // metrics cover the whole team, and the arrays this member's share
   const sfit_warnings *warnings; // may be null
 } sfit_evaluating;
@@ -40,7 +42,7 @@ sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
                           sfit_error *error);
 // The same for predictions from anywhere, whose `outputs` and `confidence` it takes over. Of `how`
 // it reads `detailed`, `team` and `warnings`. Free the evaluation after a failure too.
-sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_predictions *predictions,
+sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_answers *predictions,
                                       const sfit_evaluating *how, sfit_evaluation *evaluation,
                                       sfit_error *error);
 void sfit_evaluation_free(sfit_evaluation *evaluation);

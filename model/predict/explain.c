@@ -18,7 +18,7 @@ typedef struct explainer {
   const int32_t *gold;
   bool gold_whole;
   bool exact; // log Z is
-  sfit_predictor predictor;
+  sfit_scorer *scorer;
   sfit_workspace work;
   double log_z;
   double loss;
@@ -29,11 +29,11 @@ typedef struct explainer {
 } explainer;
 
 static sfit_status score_example(explainer *x, sfit_example *example) {
-  return sfit_scorer_example(x->predictor.scorer, x->data, x->index, true, &x->work, example);
+  return sfit_scorer_example(x->scorer, x->data, x->index, true, &x->work, example);
 }
 
 static void gather_features(const explainer *x, const sfit_example *example, double *features) {
-  sfit_scorer_transpose(x->predictor.scorer, x->data, x->index, example, features);
+  sfit_scorer_transpose(x->scorer, x->data, x->index, example, features);
   sfit_features_to_original(x->model, features);
 }
 
@@ -150,7 +150,8 @@ static sfit_status explain(explainer *x, size_t top) {
   if (x->weights == NULL || x->observed == NULL || x->expected == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  SFIT_TRY(sfit_predictor_init(&x->predictor, x->model, error));
+  SFIT_TRY(sfit_scorer_create(x->model->oracle, &x->model->layout, x->model->weights, &x->scorer,
+                              error));
   if (x->exact) {
     SFIT_TRY(find_expected(x));
   }
@@ -196,7 +197,7 @@ sfit_status sfit_explain(const sfit_model *model, const sfit_dataset *data, size
   *explanation = status == SFIT_OK ? json_incref(x.json) : NULL;
   json_decref(x.json);
   sfit_workspace_free(&x.work);
-  sfit_predictor_free(&x.predictor);
+  sfit_scorer_free(x.scorer);
   free(x.weights);
   free(x.observed);
   free(x.expected);

@@ -14,37 +14,32 @@ static json_t *with_probability(json_t *output, double probability) {
   return object;
 }
 
-json_t *sfit_prediction_json(const sfit_dataset *data, size_t example, const sfit_predicting *how,
-                             const sfit_predictions *predictions) {
-  const sfit_record *record = &data->records[example];
-  const sfit_prediction *prediction = &predictions->examples[example];
-  const size_t variables = sfit_dataset_variables(data, example);
+json_t *sfit_answer_json(const sfit_dataset *data, size_t example, const sfit_answer *answer) {
   json_t *line =
-      with_probability(sfit_output_json(data, example, predictions->outputs + record->first_gold),
-                       prediction->probability);
-  sfit_json_put(&line, "log_z", sfit_json_number(prediction->log_z));
-  sfit_json_put(&line, "entropy", sfit_json_number(prediction->entropy));
-  if (predictions->approximate != 0) {
+      with_probability(sfit_output_json(data, example, answer->output), answer->probability);
+  sfit_json_put(&line, "log_z", sfit_json_number(answer->log_z));
+  sfit_json_put(&line, "entropy", sfit_json_number(answer->entropy));
+  if (answer->approximate != 0) {
     sfit_json_put(&line, "approximate", json_true());
   }
-  if (how->marginals) {
-    const sfit_output output = {data, example, predictions->outputs + record->first_gold};
+  if (answer->marginals != NULL) {
+    const sfit_output output = {data, example, answer->output};
     sfit_json_put(&line, "marginals",
-                  data->vocabulary->task->marginals_json(output, prediction->marginals));
+                  data->vocabulary->task->marginals_json(output, answer->marginals));
   }
-  if (how->top > 0) {
+  if (answer->top != NULL) {
     json_t *top = json_array();
-    for (size_t i = 0; i < prediction->top_count; i++) {
-      json_t *output = sfit_output_json(data, example, prediction->top + i * variables);
-      sfit_json_append(&top, with_probability(output, prediction->top_probabilities[i]));
+    for (size_t i = 0; i < answer->top_count; i++) {
+      json_t *output = sfit_output_json(data, example, answer->top + i * answer->variables);
+      sfit_json_append(&top, with_probability(output, answer->top_probabilities[i]));
     }
     sfit_json_put(&line, "top", top);
   }
-  if (how->samples > 0) {
+  if (answer->samples != NULL) {
     json_t *samples = json_array();
-    for (size_t i = 0; i < how->samples; i++) {
+    for (size_t i = 0; i < answer->sample_count; i++) {
       sfit_json_append(&samples,
-                       sfit_output_json(data, example, prediction->samples + i * variables));
+                       sfit_output_json(data, example, answer->samples + i * answer->variables));
     }
     sfit_json_put(&line, "samples", samples);
   }

@@ -10,8 +10,7 @@
 // As its task writes it. An unknown value is null.
 json_t *sfit_output_json(const sfit_dataset *data, size_t example, const int32_t *output);
 
-// A line of `sfit predict --json`, for predictions made with `probability`.
-json_t *sfit_prediction_json(const sfit_dataset *data, size_t example, const sfit_predicting *how,
-                             const sfit_predictions *predictions);
+// A line of `sfit predict --json`.
+json_t *sfit_answer_json(const sfit_dataset *data, size_t example, const sfit_answer *answer);
 
 #endif

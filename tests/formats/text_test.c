@@ -159,7 +159,7 @@ static void assert_next(sfit_lines *lines, const char *wanted) {
 }
 
 Test(text, lines_come_from_memory_in_the_callers_encoding) {
-  const sfit_text_source source = {"-", {"caf\xe9\r\nb and more", 7}, "latin1", false};
+  const sfit_text_source source = {"-", {"caf\xe9\r\nb and more", 7}, .encoding = "latin1"};
   sfit_lines *lines = NULL;
   ASSERT_OK(sfit_lines_open_source(&source, &lines, &test_error));
   assert_next(lines, "café");
@@ -171,7 +171,7 @@ Test(text, lines_come_from_memory_in_the_callers_encoding) {
 static bool is_ready_after(sfit_lines *lines, int pipe, const char *text) {
   bool ready = false;
   cr_assert_eq(write(pipe, text, strlen(text)), (ssize_t)strlen(text));
-  ASSERT_OK(sfit_lines_ready(lines, &ready, &test_error));
+  ASSERT_OK(sfit_lines_ready(lines, false, &ready, &test_error));
   return ready;
 }
 

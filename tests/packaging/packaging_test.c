@@ -11,7 +11,7 @@ static const char *output_of(const char *command) {
 
 Test(packaging, the_library_exports_its_header_and_nothing_else) {
   const char *declared =
-      output_of("grep -oP '^SFIT_API .*?\\Ksfit_\\w+(?=\\()' \"$top/include/sfit/sfit.h\" | sort");
+      output_of("grep -ohP '^SFIT_API .*?\\Ksfit_\\w+(?=\\()' \"$top\"/include/sfit/*.h | sort");
   ASSERT_HOLDS(declared, "sfit_experiment_run\n");
   cr_assert_str_eq(output_of("grep -o 'sfit_[a-z_]*' \"$top/cmake/exports.map\" | sort"), declared);
   cr_assert_str_eq(output_of("nm -D --defined-only \"$built/libsfit.so\" | "

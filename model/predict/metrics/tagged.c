@@ -111,13 +111,13 @@ sfit_status sfit_evaluate_tagged(const char *path, const char *encoding,
               .error = error};
   t.data.vocabulary = &t.vocabulary;
   sfit_status status = read_items(&t, lines);
-  sfit_predictions predictions = {.outputs = t.labels[FOUND]};
+  sfit_answers predictions = {.outputs = t.labels[FOUND]};
   if (status == SFIT_OK) {
     warn_of_stray_label(&t, warnings);
     const sfit_evaluating how = {.detailed = true};
     status = sfit_evaluate_predictions(&t.data, &predictions, &how, evaluation, error);
   }
-  sfit_predictions_free(&predictions);
+  sfit_answers_release(&predictions);
   free(t.labels[GOLD]);
   sfit_dataset_free(&t.data);
   sfit_vocabulary_free(&t.vocabulary);

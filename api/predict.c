@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// A model's answers for a caller, and their metrics.
+#include "api/handles.h"
+
+#include "core/base/machine.h"
+#include "core/base/memory.h"
+#include "core/data/select.h"
+#include "model/predict/metrics/tagged.h"
+
+#include <string.h>
+
+static bool same_names(const sfit_names *a, const sfit_names *b) {
+  return a->text.length == b->text.length &&
+         memcmp(a->text.bytes, b->text.bytes, a->text.length) == 0;
+}
+
+static sfit_status check_fit(const sfit_vocabulary *wanted, const sfit_data *data,
+                             sfit_error *error) {
+  const sfit_vocabulary *given = data->examples.vocabulary;
+  if (!sfit_data_is_built(data)) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "these examples were read for another model; read them for this one");
+  }
+  if (given->task != wanted->task) {
+    return SFIT_FAIL(error, SFIT_INVALID, "this model predicts a %s, but each example is a %s",
+                     wanted->task->name, given->task->name);
+  }
+  if ((wanted->sources & ~given->sources) != 0) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "this model reads rows that the examples lack; set `more_sources` to %#x",
+                     wanted->sources & ~given->sources);
+  }
+  if (given->task->labels == SFIT_LABELS_VARIABLES &&
+      !same_names(&given->labels, &wanted->labels)) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "the examples' labels are not the model's; give those of sfit_model_label, "
+                     "in that order");
+  }
+  return SFIT_OK;
+}
+
+// The examples in the model's vocabulary. Those built by the caller have their own numbering, and
+// are translated by name into `room`, which the caller frees.
+static sfit_status examples_for(const sfit_model *model, const sfit_data *data, sfit_dataset *room,
+                                const sfit_dataset **examples, sfit_error *error) {
+  SFIT_NEED(model);
+  SFIT_NEED(data);
+  *examples = &data->examples;
+  if (data->examples.vocabulary == &model->vocabulary) {
+    return SFIT_OK;
+  }
+  SFIT_TRY(check_fit(&model->vocabulary, data, error));
+  *examples = room;
+  return sfit_dataset_translate((sfit_subset){.data = &data->examples}, &model->vocabulary, room,
+                                error);
+}
+
+static sfit_status copy_options(const sfit_predict_options *options, sfit_predict_options *how,
+                                sfit_error *error) {
+  *how = (sfit_predict_options){0};
+  SFIT_TRY(options != NULL ? SFIT_COPY_STRUCT(sfit_predict_options, how, options, error) : SFIT_OK);
+  if ((unsigned)how->decode > SFIT_DECODE_MARGINAL) {
+    return SFIT_FAIL(error, SFIT_INVALID, "`decode` is %d; give a SFIT_DECODE_*", (int)how->decode);
+  }
+  if (how->threads < -1 || how->threads > SFIT_MAX_THREADS) {
+    return SFIT_FAIL(error, SFIT_INVALID, "`threads` is %d; give 1 to %d, or -1 for every core",
+                     how->threads, SFIT_MAX_THREADS);
+  }
+  return sfit_check_flags(how->flags, SFIT_PREDICT_LOSS, error);
+}
+
+sfit_status sfit_model_predict_with(const sfit_model *model, const sfit_data *data,
+                                    const sfit_predict_options *options, sfit_answers **answers,
+                                    sfit_error *error) {
+  SFIT_NEED_ROOM(answers);
+  sfit_predict_options how;
+  SFIT_TRY(copy_options(options, &how, error));
+  sfit_dataset room = {0};
+  const sfit_dataset *examples = NULL;
+  sfit_answers *made = sfit_allocate(1, sizeof *made);
+  sfit_status status =
+      made != NULL ? examples_for(model, data, &room, &examples, error) : SFIT_OUT_OF_MEMORY(error);
+  if (status == SFIT_OK) {
+    status = sfit_predict(model, examples, &how, made, error);
+  }
+  sfit_dataset_free(&room);
+  if (status == SFIT_OK) {
+    *answers = made;
+  } else {
+    free(made);
+  }
+  return status;
+}
+
+sfit_status sfit_model_predict(const sfit_model *model, const sfit_data *data, unsigned flags,
+                               sfit_answers **answers, sfit_error *error) {
+  const sfit_predict_options how = {.size = sizeof how, .flags = flags | SFIT_PREDICT_PROBABILITY};
+  return sfit_model_predict_with(model, data, &how, answers, error);
+}
+
+const sfit_answer *sfit_answers_at(const sfit_answers *answers, size_t example) {
+  return answers != NULL && example < answers->count ? &answers->each[example] : NULL;
+}
+
+void sfit_answers_free(sfit_answers *answers) {
+  if (answers != NULL) {
+    sfit_answers_release(answers);
+    free(answers);
+  }
+}
+
+// ---- Metrics ----
+
+// Ends a call that tried to make an evaluation.
+static sfit_status give_metrics(sfit_status status, sfit_evaluation *evaluation, char **json,
+                                sfit_error *error) {
+  if (status == SFIT_OK) {
+    const bool joined = json_object_update(evaluation->metrics, evaluation->details) == 0;
+    status = sfit_give_json(joined ? json_incref(evaluation->metrics) : NULL, json, error);
+  }
+  sfit_evaluation_free(evaluation);
+  return status;
+}
+
+sfit_status sfit_model_evaluate(const sfit_model *model, const sfit_data *data,
+                                const sfit_predict_options *options, char **json,
+                                sfit_error *error) {
+  SFIT_NEED_ROOM(json);
+  sfit_predict_options given;
+  SFIT_TRY(copy_options(options, &given, error));
+  if (given.flags != 0 || given.top != 0 || given.samples != 0) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "an evaluation takes no `flags`, `top` or `samples`; leave them 0");
+  }
+  const sfit_warnings warnings = {given.warning, given.context};
+  const sfit_evaluating how = {.decode = given.decode,
+                               .detailed = true,
+                               .seed = given.seed != NULL ? *given.seed : sfit_model_seed(model),
+                               .threads = given.threads,
+                               .progress = given.progress,
+                               .context = given.context,
+                               .warnings = given.warning != NULL ? &warnings : NULL};
+  sfit_dataset room = {0};
+  const sfit_dataset *examples = NULL;
+  sfit_evaluation evaluation = {0};
+  sfit_status status = examples_for(model, data, &room, &examples, error);
+  if (status == SFIT_OK) {
+    status = sfit_evaluate(model, examples, &how, &evaluation, error);
+  }
+  sfit_dataset_free(&room);
+  return give_metrics(status, &evaluation, json, error);
+}
+
+static sfit_status check_predicted(const sfit_dataset *examples, const int32_t *outputs,
+                                   size_t count, sfit_error *error) {
+  if (count != examples->gold_count) {
+    return SFIT_FAIL(error, SFIT_INVALID, "`outputs` has %zu values; these examples need %zu",
+                     count, examples->gold_count);
+  }
+  for (size_t v = 0; v < count; v++) {
+    if (outputs[v] == SFIT_UNKNOWN) {
+      return SFIT_FAIL(error, SFIT_INVALID, "outputs[%zu] is unknown; predict every value", v);
+    }
+  }
+  for (size_t e = 0; e < examples->count; e++) {
+    const sfit_record *record = &examples->records[e];
+    const sfit_status status = sfit_check_example(examples->vocabulary, record->items,
+                                                  outputs + record->first_gold, error);
+    SFIT_TRY(sfit_name_example(status, e, error));
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_data_evaluate(const sfit_data *data, const int32_t *outputs, size_t count,
+                               char **json, sfit_error *error) {
+  SFIT_NEED_ROOM(json);
+  SFIT_NEED(data);
+  SFIT_NEED(outputs);
+  SFIT_TRY(check_predicted(&data->examples, outputs, count, error));
+  sfit_answers answers = {.outputs = sfit_allocate(count, sizeof *outputs)};
+  if (answers.outputs == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  memcpy(answers.outputs, outputs, count * sizeof *outputs);
+  sfit_evaluation evaluation = {0};
+  const sfit_status status = sfit_evaluate_predictions(
+      &data->examples, &answers, &(sfit_evaluating){.detailed = true}, &evaluation, error);
+  sfit_answers_release(&answers);
+  return give_metrics(status, &evaluation, json, error);
+}
+
+sfit_status sfit_file_evaluate(const sfit_read_options *options, char **json, sfit_error *error) {
+  SFIT_NEED_ROOM(json);
+  SFIT_NEED(options);
+  sfit_read_options how;
+  SFIT_TRY(SFIT_COPY_STRUCT(sfit_read_options, &how, options, error));
+  SFIT_NEED(how.path);
+  if (how.text != NULL || how.unknown != NULL || how.flags != 0) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "scoring a file takes no `text`, `unknown` or `flags`; leave them 0");
+  }
+  const sfit_warnings warnings = {how.warning, how.context};
+  sfit_evaluation evaluation = {0};
+  const sfit_status status = sfit_evaluate_tagged(
+      how.path, how.encoding, how.warning != NULL ? &warnings : NULL, &evaluation, error);
+  return give_metrics(status, &evaluation, json, error);
+}

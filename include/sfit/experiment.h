@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Experiments: settings, and the runs and fits that use them.
+#ifndef SFIT_EXPERIMENT_H
+#define SFIT_EXPERIMENT_H
+
+#include "handles.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Starts with the settings of an experiment file or, if `path` is null, with the defaults.
+SFIT_API sfit_status sfit_experiment_create(const char *path, sfit_experiment **experiment,
+                                            sfit_error *error);
+// Models and spaces may outlive their experiment.
+SFIT_API void sfit_experiment_free(sfit_experiment *experiment);
+
+// As `sfit run --set key=value`: ("objective.l2", "0.1"). The value is YAML, or null to unset the
+// key. Keys and values are checked by the call that uses them.
+SFIT_API sfit_status sfit_experiment_set(sfit_experiment *experiment, const char *key,
+                                         const char *value, sfit_error *error);
+
+// Each makes more names known to the key `structure`. A plug-in stays loaded until the process
+// ends. A descriptor is borrowed, and must outlive all that is made from it.
+SFIT_API sfit_status sfit_experiment_load_plugin(sfit_experiment *experiment, const char *path,
+                                                 sfit_error *error);
+SFIT_API sfit_status sfit_experiment_add_structure(sfit_experiment *experiment,
+                                                   const sfit_structure *structure,
+                                                   sfit_error *error);
+
+// Both are called on the thread that called the library, and null turns them off. `progress`
+// follows each iteration; a result other than 0 ends the run or fit with SFIT_INTERRUPTED.
+SFIT_API void sfit_experiment_on_warning(sfit_experiment *experiment,
+                                         void (*warning)(void *context, const char *message),
+                                         void *context);
+SFIT_API void sfit_experiment_on_progress(sfit_experiment *experiment,
+                                          int (*progress)(void *context, size_t iteration,
+                                                          double objective),
+                                          void *context);
+
+// As `sfit run`: fits, evaluates and writes the folder named by `output`, less report.html.
+SFIT_API sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error);
+// One fit to examples built in memory. It writes no file.
+SFIT_API sfit_status sfit_experiment_fit(sfit_experiment *experiment, const sfit_data *data,
+                                         sfit_model **model, sfit_error *error);
+// The text of results.json for the last run, or its "model" and "fit" for the last fit; null unless
+// that succeeded. It lasts until the next run or fit.
+SFIT_API const char *sfit_experiment_results(const sfit_experiment *experiment);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
