@@ -3,7 +3,7 @@
 // team holds only its own groups' rows.
 #include "formats/tables/table.h"
 
-typedef struct sfit_group {
+typedef struct sfit_row_group {
   sfit_record record;
   size_t first; // its rows are chained through `next`
   size_t last;

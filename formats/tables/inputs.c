@@ -66,7 +66,7 @@ static uint32_t name_input(sfit_reader *reader, const sfit_column *column, sfit_
   return 0;
 }
 
-static void name_crossed(sfit_reader *reader, sfit_input *input) {
+static void name_crossed(sfit_reader *reader, sfit_feature_column *input) {
   const sfit_names *candidates = &reader->schema->labels;
   const sfit_value *only = input->column.only;
   const size_t count = candidate_count(reader->schema);
@@ -115,8 +115,8 @@ sfit_status sfit_inputs_start(sfit_reader *reader, sfit_error *error) {
   uint32_t *ids = self->constants + candidates;
   for (size_t i = 0; i < self->count; i++) {
     const sfit_column *column = &table->roles.inputs.items[i];
-    sfit_input *input = &self->items[i];
-    *input = (sfit_input){.column = *column, .ids = ids};
+    sfit_feature_column *input = &self->items[i];
+    *input = (sfit_feature_column){.column = *column, .ids = ids};
     ids += column->crossed ? candidates : 1;
     if (column->crossed) {
       name_crossed(reader, input);
@@ -133,7 +133,7 @@ sfit_status sfit_inputs_start(sfit_reader *reader, sfit_error *error) {
   return SFIT_OK;
 }
 
-static sfit_status read_number(const sfit_reader *reader, sfit_input *input, double *number,
+static sfit_status read_number(const sfit_reader *reader, sfit_feature_column *input, double *number,
                                sfit_error *error) {
   const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->sheet;
   const size_t column = input->column.index;
@@ -163,7 +163,7 @@ static sfit_status read_number(const sfit_reader *reader, sfit_input *input, dou
 }
 
 // `k` is the candidate's place among the schema's, or SFIT_NO_ID.
-static sfit_status read_input(sfit_reader *reader, sfit_input *input, sfit_span candidate, size_t k,
+static sfit_status read_input(sfit_reader *reader, sfit_feature_column *input, sfit_span candidate, size_t k,
                               sfit_error *error) {
   const sfit_sheet *sheet = &((sfit_table_state *)reader->state)->sheet;
   const sfit_column *column = &input->column;
@@ -199,7 +199,7 @@ sfit_status sfit_inputs_read(sfit_reader *reader, sfit_span candidate, sfit_erro
   }
   sfit_reader_put(reader, k != SFIT_NO_ID ? self->constants[k] : reader->bias, 1);
   for (size_t i = 0; i < (sheet->sparse ? self->steady_count : self->count); i++) {
-    sfit_input *input = &self->items[sheet->sparse ? self->steady[i] : i];
+    sfit_feature_column *input = &self->items[sheet->sparse ? self->steady[i] : i];
     SFIT_TRY(read_input(reader, input, candidate, k, error));
   }
   for (size_t l = 0; sheet->sparse && l < sheet->listed_count; l++) {

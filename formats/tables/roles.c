@@ -268,7 +268,7 @@ sfit_status sfit_roles_available(const sfit_roles *roles, bool *available, sfit_
   return SFIT_OK;
 }
 
-sfit_status sfit_roles_cell(const sfit_roles *roles, sfit_role role, sfit_span *cell,
+sfit_status sfit_roles_cell(const sfit_roles *roles, sfit_column_role role, sfit_span *cell,
                             sfit_error *error) {
   const sfit_sheet *sheet = roles->sheet;
   const size_t column = roles->columns[role];

@@ -5,7 +5,7 @@
 
 #include "formats/tables/sheet.h"
 
-typedef enum sfit_role {
+typedef enum sfit_column_role {
   SFIT_ROLE_LABEL, // the gold ones come first
   SFIT_ROLE_CHOSEN,
   SFIT_ROLE_CANDIDATE,
@@ -15,7 +15,7 @@ typedef enum sfit_role {
   SFIT_ROLE_CLUSTER,
   SFIT_ROLE_FOLD,
   SFIT_ROLES,
-} sfit_role;
+} sfit_column_role;
 
 extern const char *const sfit_role_keys[SFIT_ROLES];
 
@@ -58,7 +58,7 @@ void sfit_roles_free(sfit_roles *roles);
 // Whether the present row is a candidate; any row is, without data.available.
 sfit_status sfit_roles_available(const sfit_roles *roles, bool *available, sfit_error *error);
 // The present row's cell for a role, which must not be empty. Null text if there is no such column.
-sfit_status sfit_roles_cell(const sfit_roles *roles, sfit_role role, sfit_span *cell,
+sfit_status sfit_roles_cell(const sfit_roles *roles, sfit_column_role role, sfit_span *cell,
                             sfit_error *error);
 
 #endif

@@ -7,17 +7,17 @@
 #include "formats/tables/roles.h"
 
 // How one feature column becomes attributes.
-typedef struct sfit_input {
+typedef struct sfit_feature_column {
   sfit_column column;
   // For a number, the attribute: one, or if it is crossed one per candidate, SFIT_NO_ID where there
   // is no weight. For a category, only whether it is SFIT_NO_ID counts.
   uint32_t *ids;
   bool has_truths; // it has held true or false, and so can hold only 0 and 1 besides
   bool has_numbers;
-} sfit_input;
+} sfit_feature_column;
 
 typedef struct sfit_inputs {
-  sfit_input *items;
+  sfit_feature_column *items;
   size_t count;
   uint32_t *constants; // [candidates]; also owns every `ids`
   // A sparse row visits only the inputs of the columns that it lists, and the `steady` ones, which
@@ -34,7 +34,7 @@ typedef struct sfit_groups {
   sfit_names names;
   size_t *places; // [names.count]: an index into `own`, or SFIT_NONE less the owner's rank
   size_t places_capacity;
-  struct sfit_group *own;
+  struct sfit_row_group *own;
   size_t own_count;
   size_t own_capacity;
   struct sfit_group_row *members;
