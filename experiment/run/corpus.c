@@ -103,12 +103,8 @@ static sfit_status count_parts(const sfit_value *config, units *all, sfit_split 
 }
 
 // Units are shuffled. The first of them are the test set, and the rest are dealt out to the folds.
-static sfit_status deal(const sfit_value *config, units all, sfit_split *split, sfit_error *error) {
+static void deal(const sfit_value *config, units all, size_t *positions, sfit_split *split) {
   const sfit_dataset *data = split->data;
-  size_t *positions = sfit_allocate(all.count, sizeof *positions);
-  if (positions == NULL) {
-    return SFIT_OUT_OF_MEMORY(error);
-  }
   sfit_random random = sfit_random_start((uint64_t)sfit_value_number(config, "seed", 0), 0);
   for (size_t u = 0; u < all.count; u++) {
     const size_t other = sfit_random_below(&random, u + 1);
@@ -122,62 +118,51 @@ static sfit_status deal(const sfit_value *config, units all, sfit_split *split, 
     const size_t fold = given ? record->fold : position % sfit_max(split->folds, 1);
     split->parts[e] = position < all.tested ? SFIT_NO_FOLD : fold;
   }
-  free(positions);
-  return SFIT_OK;
 }
 
 // A cluster lies in one fold if each of its examples is in the mean of their folds.
 static sfit_status check_given_folds(const sfit_dataset *data, const sfit_team *team,
-                                     sfit_error *error) {
-  double(*sums)[2] = sfit_allocate(data->clusters.count, sizeof *sums);
-  sfit_status status = sfit_team_allocated(team, sums != NULL, error);
-  if (status != SFIT_OK) {
-    free(sums);
-    return status;
-  }
+                                     double (*sums)[2], sfit_error *error) {
   for (size_t e = 0; e < data->count; e++) {
     sums[data->records[e].cluster][0] += 1;
     sums[data->records[e].cluster][1] += data->records[e].fold;
   }
   sfit_team_sum(team, (double *)sums, 2 * data->clusters.count);
-  for (size_t e = 0; e < data->count && status == SFIT_OK; e++) {
+  for (size_t e = 0; e < data->count; e++) {
     const sfit_record *record = &data->records[e];
     if (sums[record->cluster][0] * record->fold != sums[record->cluster][1]) {
-      status = SFIT_REFUSE(error, sfit_dataset_place(data, e),
-                           "cluster '%s' is in more than one fold; give its examples the same fold",
-                           sfit_names_text(&data->clusters, record->cluster));
+      return SFIT_REFUSE(error, sfit_dataset_place(data, e),
+                         "cluster '%s' is in more than one fold; give its examples the same fold",
+                         sfit_names_text(&data->clusters, record->cluster));
     }
   }
-  free(sums);
-  return sfit_team_agree(team, status, error);
+  return SFIT_OK;
 }
 
 // A fold that holds nothing out has no score, and then neither has the mean over the folds.
 static sfit_status check_fold_weights(const sfit_value *config, const sfit_split *split,
-                                      const sfit_team *team, sfit_error *error) {
+                                      const sfit_team *team, double *weights, sfit_error *error) {
   const sfit_dataset *data = split->data;
-  double *weights = sfit_allocate(split->folds, sizeof *weights);
-  sfit_status status = sfit_team_allocated(team, weights != NULL, error);
-  for (size_t e = 0; status == SFIT_OK && split->folds > 0 && e < data->count; e++) {
+  for (size_t e = 0; split->folds > 0 && e < data->count; e++) {
     if (split->parts[e] != SFIT_NO_FOLD) {
       weights[split->parts[e]] += data->records[e].weight;
     }
   }
-  sfit_team_sum(team, weights, status == SFIT_OK ? split->folds : 0);
+  sfit_team_sum(team, weights, split->folds);
   const sfit_value *given = sfit_config_get(config, "data.fold");
-  for (size_t f = 0; status == SFIT_OK && f < split->folds; f++) {
+  for (size_t f = 0; f < split->folds; f++) {
     if (weights[f] == 0 && given != NULL) {
-      status = SFIT_REFUSE(error, given->place,
-                           "fold '%s' has no example with a weight above 0 outside the test set; "
-                           "join it to another",
-                           sfit_names_text(&data->folds, f));
-    } else if (weights[f] == 0) {
-      status = SFIT_REFUSE(error, sfit_config_get(config, "validation.folds")->place,
-                           "fold %zu has no example with a weight above 0; use fewer folds", f + 1);
+      return SFIT_REFUSE(error, given->place,
+                         "fold '%s' has no example with a weight above 0 outside the test set; "
+                         "join it to another",
+                         sfit_names_text(&data->folds, f));
+    }
+    if (weights[f] == 0) {
+      return SFIT_REFUSE(error, sfit_config_get(config, "validation.folds")->place,
+                         "fold %zu has no example with a weight above 0; use fewer folds", f + 1);
     }
   }
-  free(weights);
-  return status;
+  return SFIT_OK;
 }
 
 sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data,
@@ -189,15 +174,24 @@ sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data
   if (split->folds == 0 && !split->has_test) {
     return SFIT_OK;
   }
-  if (all.clusters && sfit_config_get(config, "data.fold") != NULL) {
-    SFIT_TRY(check_given_folds(data, team, error));
-  }
   split->parts = sfit_allocate(data->count, sizeof *split->parts);
   split->member = sfit_allocate(data->count, sizeof *split->member);
-  const bool made = split->parts != NULL && split->member != NULL;
-  SFIT_TRY(sfit_team_agree(team, made ? deal(config, all, split, error) : SFIT_OUT_OF_MEMORY(error),
-                           error));
-  return check_fold_weights(config, split, team, error);
+  size_t *positions = sfit_allocate(all.count, sizeof *positions);
+  double *sums = sfit_allocate(split->folds + 2 * data->clusters.count, sizeof *sums);
+  const bool made =
+      split->parts != NULL && split->member != NULL && positions != NULL && sums != NULL;
+  sfit_status status = sfit_team_allocated(team, made, error);
+  if (status == SFIT_OK && all.clusters && sfit_config_get(config, "data.fold") != NULL) {
+    status = check_given_folds(data, team, (double(*)[2])(sums + split->folds), error);
+    status = sfit_team_agree(team, status, error);
+  }
+  if (status == SFIT_OK) {
+    deal(config, all, positions, split);
+    status = check_fold_weights(config, split, team, sums, error);
+  }
+  free(positions);
+  free(sums);
+  return status;
 }
 
 sfit_subset sfit_split_training(sfit_split *split, size_t fold) {

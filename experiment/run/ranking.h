@@ -7,6 +7,18 @@
 #include "experiment/config/sweep.h"
 
 #include <jansson.h>
+#include <math.h>
+
+// NAN for what is no number.
+static inline double sfit_json_figure(const json_t *value) {
+  return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+// Such a figure is summed over the folds, and shown whole.
+static inline bool sfit_figure_is_count(const char *key) {
+  return strcmp(key, "iterations") == 0 || strcmp(key, "evaluations") == 0 ||
+         strcmp(key, "seconds") == 0 || strcmp(key, "unscored") == 0;
+}
 
 // A trial's fits, one for each fold, among the records of a checkpoint.
 typedef struct sfit_fold_fits {

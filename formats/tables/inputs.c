@@ -133,8 +133,8 @@ sfit_status sfit_inputs_start(sfit_reader *reader, sfit_error *error) {
   return SFIT_OK;
 }
 
-static sfit_status read_number(const sfit_reader *reader, sfit_feature_column *input, double *number,
-                               sfit_error *error) {
+static sfit_status read_number(const sfit_reader *reader, sfit_feature_column *input,
+                               double *number, sfit_error *error) {
   const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->sheet;
   const size_t column = input->column.index;
   bool truth = false;
@@ -163,8 +163,8 @@ static sfit_status read_number(const sfit_reader *reader, sfit_feature_column *i
 }
 
 // `k` is the candidate's place among the schema's, or SFIT_NO_ID.
-static sfit_status read_input(sfit_reader *reader, sfit_feature_column *input, sfit_span candidate, size_t k,
-                              sfit_error *error) {
+static sfit_status read_input(sfit_reader *reader, sfit_feature_column *input, sfit_span candidate,
+                              size_t k, sfit_error *error) {
   const sfit_sheet *sheet = &((sfit_table_state *)reader->state)->sheet;
   const sfit_column *column = &input->column;
   const sfit_span cell = sheet->cells[column->index];
