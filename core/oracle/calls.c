@@ -152,24 +152,36 @@ sfit_status sfit_oracle_parts(const sfit_oracle *oracle, sfit_workspace *work,
   return SFIT_OK;
 }
 
+static sfit_status sum(const sfit_oracle *oracle, sfit_workspace *work, bool expected,
+                       sfit_example *const *batch, size_t count) {
+  SFIT_TRY(require(oracle, work, SFIT_OP_LOG_PARTITION, "log Z"));
+  const sfit_structure *own = &oracle->structure;
+  bool unread_cost = false;
+  for (size_t e = 0; own->costs != SFIT_COSTS_OWN && e < count; e++) {
+    unread_cost |= batch[e]->cost != 0;
+  }
+  const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
+  sfit_status status = SFIT_OK;
+  if (oracle->enumerated) {
+    status = sfit_enumerate_sum(oracle, work, expected ? SFIT_SUM_EXPECTED : SFIT_SUM_LOG_Z, batch,
+                                count);
+  } else if (unread_cost) {
+    status = sfit_derived_cost_sum(oracle, work, expected, batch, count);
+  } else {
+    status =
+        (expected ? own->expected : own->log_partition)(oracle->self, &work->context, batch, count);
+  }
+  return leave(work, mark, status);
+}
+
 sfit_status sfit_oracle_log_partition(const sfit_oracle *oracle, sfit_workspace *work,
                                       sfit_example *const *batch, size_t count) {
-  SFIT_TRY(require(oracle, work, SFIT_OP_LOG_PARTITION, "log Z"));
-  const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
-  return leave(work, mark,
-               oracle->enumerated
-                   ? sfit_enumerate_sum(oracle, work, SFIT_SUM_LOG_Z, batch, count)
-                   : oracle->structure.log_partition(oracle->self, &work->context, batch, count));
+  return sum(oracle, work, false, batch, count);
 }
 
 sfit_status sfit_oracle_expected(const sfit_oracle *oracle, sfit_workspace *work,
                                  sfit_example *const *batch, size_t count) {
-  SFIT_TRY(require(oracle, work, SFIT_OP_LOG_PARTITION, "log Z"));
-  const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
-  return leave(work, mark,
-               oracle->enumerated
-                   ? sfit_enumerate_sum(oracle, work, SFIT_SUM_EXPECTED, batch, count)
-                   : oracle->structure.expected(oracle->self, &work->context, batch, count));
+  return sum(oracle, work, true, batch, count);
 }
 
 sfit_status sfit_oracle_covariance_product(const sfit_oracle *oracle, sfit_workspace *work,

@@ -23,4 +23,11 @@ sfit_status sfit_derived_top_k(const sfit_oracle *oracle, sfit_workspace *work,
 sfit_status sfit_derived_entropy(const sfit_oracle *oracle, sfit_workspace *work,
                                  const sfit_example *example, double *entropy);
 
+// log Z, and if `expected` the marginals, with each example's `cost`. That takes a walk over the
+// outputs or 2^(known variables) calls, so ask first whether it is feasible.
+bool sfit_derived_cost_is_feasible(const sfit_oracle *oracle, const sfit_example *example,
+                                   const int32_t *gold);
+sfit_status sfit_derived_cost_sum(const sfit_oracle *oracle, sfit_workspace *work, bool expected,
+                                  sfit_example *const *batch, size_t count);
+
 #endif

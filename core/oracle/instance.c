@@ -37,6 +37,10 @@ static const char *descriptor_fault(const sfit_structure *structure) {
     return "has no way to compute Z; give `log_partition`, `expected` and `argmax`, or "
            "`log_count` and `outputs`";
   }
+  if (structure->size >= offsetof(sfit_structure, costs) + sizeof structure->costs &&
+      (unsigned)structure->costs > SFIT_COSTS_OWN) {
+    return "has unknown `costs`; set it to one of SFIT_COSTS_*";
+  }
   return NULL;
 }
 
@@ -176,6 +180,7 @@ static sfit_status start(host *making, const sfit_blueprint *blueprint) {
       .setting = find_setting,
       .allocate = allocate,
       .add_table = add_table,
+      .seen_only = blueprint->seen_only,
   };
   sfit_error_write(&making->error, (sfit_place){0}, "structure '%s' failed and gave no reason",
                    structure->name);

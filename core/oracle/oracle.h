@@ -21,6 +21,7 @@ typedef struct sfit_blueprint {
   const char *const *labels;
   unsigned sources;
   size_t max_items;
+  bool seen_only; // for `learn`: see sfit_problem
   const void *learnt;
   size_t learnt_bytes;
 } sfit_blueprint;

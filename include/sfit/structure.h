@@ -124,6 +124,10 @@ struct sfit_problem {
   // Set by `create` where they apply: SFIT_OP_* bits.
   unsigned approximate;
   unsigned absent;
+
+  // `learn` only: 1 if the parts of constant tables that no training output has will get no weight.
+  // The structure may then leave their columns out.
+  int seen_only;
 };
 
 #define SFIT_UNKNOWN (-1) // a variable of a training output whose value is not known
@@ -154,7 +158,30 @@ typedef struct sfit_example {
   double *const *marginals; // results are added here. A batch shares those of constant tables
   double coefficient;       // multiplies whatever is added to `marginals`
   double log_z;             // the result of `log_partition` and `expected`
+
+  // Under objective.cost, for a structure with SFIT_COSTS_OWN. Any other sees 0 and null.
+  double cost;
+  const int32_t *gold; // [variables], which may hold SFIT_UNKNOWN
 } sfit_example;
+
+// What the cost adds to the score of an output in which the variable has that value.
+static inline double sfit_example_cost(const sfit_example *example, size_t variable, size_t value) {
+  if (example->cost == 0 || example->gold[variable] == SFIT_UNKNOWN) {
+    return 0;
+  }
+  return (size_t)example->gold[variable] != value ? example->cost : 0;
+}
+
+// How objective.cost gets into a structure's sums. All three are exact.
+typedef enum sfit_costs {
+  // The host finds a way, which can take long for examples of many variables.
+  SFIT_COSTS_DERIVED,
+  // Row after row, table 0 has a part for each value of variable 0, then of variable 1, and so on,
+  // which an output has once if the variable has that value. Every value 0 may be left out.
+  SFIT_COSTS_IN_TABLE,
+  // `log_partition`, `expected` and `covariance_product` add sfit_example_cost for each variable.
+  SFIT_COSTS_OWN,
+} sfit_costs;
 
 // What one thread may use during one call.
 typedef struct sfit_context sfit_context;
@@ -250,6 +277,8 @@ typedef struct sfit_structure {
   // scores added to `marginals`.
   sfit_status (*pseudolikelihood)(const void *self, sfit_context *context,
                                   const sfit_example *example, const int32_t *output, double *loss);
+
+  sfit_costs costs;
 } sfit_structure;
 
 // ---- Plug-ins ----

@@ -3,6 +3,7 @@
 #include "structures/chain/chain.h"
 
 #include "core/base/memory.h"
+#include "structures/chain/second/second.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,6 +45,7 @@ static sfit_status create(sfit_problem *problem, const void **self) {
                               .separator = " -> "};
     SFIT_TRY(problem->add_table(problem, &table));
   }
+  SFIT_TRY(sfit_triples_create(problem, chain));
   return sfit_chain_read_scheme(problem, chain);
 }
 
@@ -75,6 +77,9 @@ static sfit_status parts(const void *self, sfit_context *context, const sfit_exa
   if (chain->boundaries) {
     sink->add(sink, FIRST, 0, (size_t)output[0]);
     sink->add(sink, LAST, 0, (size_t)output[items - 1]);
+  }
+  if (chain->triples != NULL) {
+    sfit_triples_parts(chain, output, items, sink);
   }
   return SFIT_OK;
 }
@@ -134,29 +139,55 @@ static sfit_status prepare(const void *self, sfit_context *context, const double
     p->last[j] = unless_forbidden(chain, j, labels, chain->boundaries ? scores[LAST][j] : 0);
   }
   *prepared = p;
-  return SFIT_OK;
+  return chain->triples != NULL
+             ? sfit_triples_prepare(chain, context, scores[chain->triples->table], p)
+             : SFIT_OK;
+}
+
+static sfit_status sum(const sfit_chain *chain, sfit_context *context, sfit_example *const *batch,
+                       size_t count, bool expected) {
+  if (chain->triples == NULL) {
+    return sfit_chain_rescaled(chain, context, batch, count, expected);
+  }
+  SFIT_TRY(sfit_second_scaled(chain, context, batch, count, expected));
+  return sfit_second_in_logs(chain, context, batch, count, expected);
 }
 
 static sfit_status log_partition(const void *self, sfit_context *context,
                                  sfit_example *const *batch, size_t count) {
-  return sfit_chain_rescaled(self, context, batch, count, false);
+  return sum(self, context, batch, count, false);
 }
 
 static sfit_status expected(const void *self, sfit_context *context, sfit_example *const *batch,
                             size_t count) {
-  return sfit_chain_rescaled(self, context, batch, count, true);
+  return sum(self, context, batch, count, true);
+}
+
+static sfit_status top_k(const void *self, sfit_context *context, const sfit_example *example,
+                         size_t k, int32_t *outputs, size_t *found) {
+  const sfit_chain *chain = self;
+  return chain->triples != NULL ? sfit_second_top_k(chain, context, example, k, outputs, found)
+                                : sfit_chain_viterbi(chain, context, example, k, outputs, found);
+}
+
+static sfit_status sample(const void *self, sfit_context *context, const sfit_example *example,
+                          size_t count, int32_t *outputs) {
+  const sfit_chain *chain = self;
+  return chain->triples != NULL ? sfit_second_sample(chain, context, example, count, outputs)
+                                : sfit_chain_sample(chain, context, example, count, outputs);
 }
 
 static sfit_status argmax(const void *self, sfit_context *context, const sfit_example *example,
                           int32_t *output) {
-  return sfit_chain_viterbi(self, context, example, 1, output, &(size_t){0});
+  return top_k(self, context, example, 1, output, &(size_t){0});
 }
 
 // A label's probability is its part's expected count.
 static sfit_status marginals(const void *self, sfit_context *context, const sfit_example *example,
                              double *probabilities) {
   const size_t stride = example->strides[ITEMS];
-  double *tables[CHAIN_TABLES] = {context->take(context, example->items, stride * sizeof(double))};
+  double *tables[CHAIN_TABLES + 1] = {
+      context->take(context, example->items, stride * sizeof(double))};
   if (tables[ITEMS] == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -173,6 +204,8 @@ static sfit_status marginals(const void *self, sfit_context *context, const sfit
 }
 
 static const sfit_option options[] = {
+    {"order", SFIT_OPTION_INTEGER, NULL, 1, 2, NULL,
+     "2 adds a weight for each triple of adjacent labels (1)"},
     {"boundaries", SFIT_OPTION_FLAG, "false", 0, 0, NULL,
      "weights for the first and the last label"},
     {"scheme", SFIT_OPTION_TEXT, "none", 0, 0, "none|iob2|iobes",
@@ -194,8 +227,10 @@ const sfit_structure sfit_chain_sequence = {
     .argmax = argmax,
     .log_count = sfit_chain_log_count,
     .outputs = sfit_chain_outputs,
+    .learn = sfit_triples_learn,
     .prepare = prepare,
     .marginals = marginals,
-    .top_k = sfit_chain_viterbi,
-    .sample = sfit_chain_sample,
+    .top_k = top_k,
+    .sample = sample,
+    .costs = SFIT_COSTS_IN_TABLE,
 };

@@ -4,7 +4,7 @@
 //   S(y) = sum_t item[t][y_t] + sum_t>0 step_t[y_t-1][y_t]
 //
 // where step_t is the plain transition plus, with `B` templates, a score that reads the input. The
-// first and the last item also take the boundary scores.
+// first and the last item also take the boundary scores. second/ adds the triples of order 2.
 #ifndef SFIT_STRUCTURES_CHAIN_CHAIN_H
 #define SFIT_STRUCTURES_CHAIN_CHAIN_H
 
@@ -12,7 +12,7 @@
 
 #include <sfit/structure.h>
 
-// The tables. The last is there only if the data has step rows.
+// The tables. STEPS is there only if the data has step rows. Any triples come last.
 enum { ITEMS, TRANSITIONS, FIRST, LAST, STEPS, CHAIN_TABLES };
 
 typedef struct sfit_chain {
@@ -26,6 +26,7 @@ typedef struct sfit_chain {
   const char *scheme;
   bool *forbidden;
   const char *const *names;
+  const struct sfit_triples *triples; // null for order 1
 } sfit_chain;
 
 // The constant tables in the forms that the recursions want. Matrices are [labels][width].
@@ -39,6 +40,7 @@ typedef struct sfit_chain_prepared {
   double *exp_into;
   bool gaps; // some step is forbidden
   bool wild; // step scores lie too far apart for probability space
+  const struct sfit_triples_prepared *triples;
 } sfit_chain_prepared;
 
 // A ratio of weights up to exp(this) is safe: three such factors still multiply without underflow.

@@ -233,7 +233,8 @@ static sfit_status pseudolikelihood(const void *self, sfit_context *context,
   .parts = list_parts, .log_partition = log_partition, .expected = expected, .argmax = argmax,     \
   .log_count = sfit_walk_log_count, .outputs = sfit_walk_outputs, .prepare = prepare,              \
   .marginals = marginals, .top_k = top_k, .sample = sample,                                        \
-  .covariance_product = covariance_product, .pseudolikelihood = pseudolikelihood
+  .covariance_product = covariance_product, .pseudolikelihood = pseudolikelihood,                  \
+  .costs = SFIT_COSTS_IN_TABLE
 
 const sfit_structure sfit_pairwise = {
     .name = "pairwise",

@@ -68,6 +68,29 @@ static bool load_roles(const sfit_spelling *spelling, const sfit_example *exampl
   return constrained;
 }
 
+// Tags are compared with the gold ones as the outputs spell them, since the data may spell the same
+// segment another way. A partly known output is taken literally, as its clamps are.
+static void add_costs(const sfit_spelling *spelling, const sfit_example *example,
+                      sfit_lattice *lattice) {
+  bool whole = true;
+  for (size_t i = 0; i < lattice->items; i++) {
+    whole &= example->gold[i] != SFIT_UNKNOWN;
+  }
+  sfit_segment segment = {0};
+  for (size_t i = 0; i < lattice->items; i++) {
+    if (whole && i == segment.start + segment.length) {
+      segment = sfit_spelling_read(spelling, example->gold, lattice->items, i);
+    }
+    const int32_t gold = whole ? sfit_spelling_tag(spelling, segment, i) : example->gold[i];
+    for (size_t t = 0; gold != SFIT_UNKNOWN && t < lattice->types; t++) {
+      for (sfit_role role = 0; role < SFIT_ROLES; role++) {
+        lattice->scores.roles[sfit_lattice_role(lattice, i, role) + t] +=
+            spelling->types[t].tags[role] != gold ? example->cost : 0;
+      }
+    }
+  }
+}
+
 static bool load_lengths(const sfit_segment_model *model, const sfit_example *example,
                          sfit_lattice *lattice) {
   bool constrained = false;
@@ -110,6 +133,9 @@ static bool load(const sfit_segment_model *model, const sfit_example *example,
                  sfit_lattice *lattice) {
   resize(model, example->items, lattice);
   bool constrained = load_roles(&model->spelling, example, lattice);
+  if (example->cost != 0) {
+    add_costs(&model->spelling, example, lattice);
+  }
   constrained |= load_lengths(model, example, lattice);
   constrained |= load_steps(model, example, lattice);
   return constrained;

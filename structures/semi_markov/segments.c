@@ -120,13 +120,19 @@ sfit_segment sfit_spelling_read(const sfit_spelling *spelling, const int32_t *ou
   return (sfit_segment){start, end - start, spelling->tags[output[start]].type};
 }
 
-void sfit_spelling_write(const sfit_spelling *spelling, sfit_segment segment, int32_t *output) {
+int32_t sfit_spelling_tag(const sfit_spelling *spelling, sfit_segment segment, size_t item) {
   const int32_t *tags = spelling->types[segment.type].tags;
-  output += segment.start;
-  for (size_t i = 1; i < segment.length; i++) {
-    output[i] = tags[i + 1 < segment.length ? SFIT_ROLE_MIDDLE : SFIT_ROLE_LAST];
+  const bool last = item + 1 == segment.start + segment.length;
+  if (item == segment.start) {
+    return tags[last ? SFIT_ROLE_SINGLE : SFIT_ROLE_FIRST];
   }
-  output[0] = tags[segment.length > 1 ? SFIT_ROLE_FIRST : SFIT_ROLE_SINGLE];
+  return tags[last ? SFIT_ROLE_LAST : SFIT_ROLE_MIDDLE];
+}
+
+void sfit_spelling_write(const sfit_spelling *spelling, sfit_segment segment, int32_t *output) {
+  for (size_t i = segment.start; i < segment.start + segment.length; i++) {
+    output[i] = sfit_spelling_tag(spelling, segment, i);
+  }
 }
 
 // Unknown tags between two that join are taken to be inside their segment, and one beside an open

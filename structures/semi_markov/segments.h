@@ -61,6 +61,8 @@ bool sfit_spelling_may_follow(const sfit_spelling *spelling, size_t before, size
 // The segment that starts at `start`, in an output of n labels.
 sfit_segment sfit_spelling_read(const sfit_spelling *spelling, const int32_t *output, size_t n,
                                 size_t start);
+// The tag of one of a segment's items, and of all.
+int32_t sfit_spelling_tag(const sfit_spelling *spelling, sfit_segment segment, size_t item);
 void sfit_spelling_write(const sfit_spelling *spelling, sfit_segment segment, int32_t *output);
 
 // The longest segment in the training outputs, with any unknown tags that it may need.

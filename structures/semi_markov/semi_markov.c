@@ -296,4 +296,5 @@ const sfit_structure sfit_semi_markov = {
     .marginals = sfit_segments_marginals,
     .top_k = sfit_segments_top_k,
     .sample = sfit_segments_sample,
+    .costs = SFIT_COSTS_OWN,
 };

@@ -49,6 +49,7 @@ const sfit_structure sfit_independent_sequence = {
     .log_count = sfit_walk_log_count,
     .outputs = sfit_walk_outputs,
     SFIT_SOFTMAX_OPERATIONS,
+    .costs = SFIT_COSTS_IN_TABLE,
 };
 
 // ---- Label sets: column j is "label j is on", and off scores 0 ----
@@ -89,6 +90,7 @@ const sfit_structure sfit_independent_label_set = {
     .log_count = sfit_walk_log_count,
     .outputs = sfit_walk_outputs,
     SFIT_SOFTMAX_OPERATIONS,
+    .costs = SFIT_COSTS_IN_TABLE,
 };
 
 // ---- Choices: the table's one column is a single softmax ----
@@ -134,6 +136,7 @@ const sfit_structure sfit_choice = {
     .log_count = sfit_walk_log_count,
     .outputs = sfit_walk_outputs,
     SFIT_SOFTMAX_OPERATIONS,
+    .costs = SFIT_COSTS_IN_TABLE,
 };
 
 // ---- Trees: each word picks any head but itself, so the result may hold a cycle ----
@@ -213,4 +216,5 @@ const sfit_structure sfit_independent_tree = {
     .log_count = tree_log_count,
     .outputs = tree_outputs,
     SFIT_SOFTMAX_OPERATIONS,
+    .costs = SFIT_COSTS_IN_TABLE,
 };

@@ -221,4 +221,5 @@ const sfit_structure sfit_spanning_tree = {
     .log_count = log_count,
     .outputs = walk_outputs,
     .marginals = marginals,
+    .costs = SFIT_COSTS_IN_TABLE,
 };

@@ -29,6 +29,65 @@ Test(chain, conforms_under_a_scheme) {
                                     .sources = with_steps});
 }
 
+Test(chain, conforms_at_order_2) {
+  test_conformance(
+      (test_structure){.name = "chain", .options = "order=2 boundaries=true", .max_items = 5});
+  test_conformance((test_structure){.name = "chain", .options = "order=2", .label_count = 1});
+  test_conformance(
+      (test_structure){.name = "chain", .options = "order=2", .label_count = 9, .max_items = 3});
+  test_conformance((test_structure){.name = "chain",
+                                    .options = "order=2 scheme=iob2",
+                                    .label_count = 3,
+                                    .labels = iob2,
+                                    .sources = with_steps});
+}
+
+// Six triples, of which the last two end alike. An unknown label gives none.
+static const int32_t tagged[] = {0, 1, 2, 2, 0, 1, 2, SFIT_UNKNOWN, 0, 0, 1, 0, 1, 0};
+static const sfit_outputs two_sequences = {sizeof(sfit_outputs), 2, (const size_t[]){0, 11, 14},
+                                           tagged, (const double[]){1, 1}};
+
+// With 3 labels the sums are dense, and with 5 sparse.
+Test(chain, conforms_with_the_triples_seen) {
+  test_structure structure = {
+      .name = "chain", .options = "order=2", .seen = &two_sequences, .seen_only = true};
+  test_conformance(structure);
+  structure.label_count = 5;
+  test_conformance(structure);
+  structure.options = "order=2 scheme=iob2 boundaries=true";
+  structure.labels = iob2;
+  structure.sources = with_steps;
+  test_conformance(structure);
+}
+
+Test(chain, only_the_triples_seen_have_a_column) {
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, (test_structure){.name = "chain",
+                                                        .options = "order=2",
+                                                        .label_count = 2000,
+                                                        .seen = &two_sequences,
+                                                        .seen_only = true}));
+  const sfit_table *table = &fixture.oracle->tables[fixture.oracle->table_count - 1];
+  const char *const wanted[] = {"a -> a -> b", "c -> a -> b", "a -> b -> a",
+                                "a -> b -> c", "c -> c -> a", "b -> c -> c"};
+  cr_assert_eq(table->columns, 6);
+  for (size_t c = 0; c < 6; c++) {
+    cr_assert_str_eq(table->names[c], wanted[c]);
+  }
+  for (size_t byte = 0; byte < fixture.learnt.length; byte += 8) {
+    sfit_oracle *oracle = NULL;
+    fixture.learnt.bytes[byte + 7] ^= 1;
+    ASSERT_FAILS(sfit_oracle_create(&fixture.blueprint, &oracle, &test_error), SFIT_INVALID,
+                 "damaged");
+    fixture.learnt.bytes[byte + 7] ^= 1;
+  }
+  test_oracle_close(&fixture);
+  ASSERT_FAILS(
+      test_oracle_open(
+          &fixture, (test_structure){.name = "chain", .options = "order=2", .label_count = 2000}),
+      SFIT_INVALID, "to seen");
+}
+
 static double log_z_at_zero(test_structure structure, size_t items) {
   test_oracle fixture;
   ASSERT_OK(test_oracle_open(&fixture, structure));
@@ -42,6 +101,8 @@ Test(chain, zero_scores_count_the_sequences) {
   ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain", .label_count = 9}, 20), 20 * log(9),
                1e-14);
   ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain"}, 200000), 200000 * log(3), 1e-11);
+  ASSERT_CLOSE(log_z_at_zero((test_structure){.name = "chain", .options = "order=2"}, 20000),
+               20000 * log(3), 1e-11);
   // With one type, well-formed taggings of n items number the Fibonacci number F(2n + 1).
   const test_structure one_type = {
       .name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2};
@@ -62,17 +123,41 @@ Test(chain, huge_scores_give_no_nan) {
 
 // Only B-x can lead to I-x, and I-x only then repays what it has cost, bit by bit. No single item's
 // scores lie far apart, yet the one path that matters underflows on the way.
-Test(chain, a_negligible_label_that_becomes_the_only_way_on_is_kept) {
+static void keep_negligible_label(const char *options) {
   test_oracle fixture;
   ASSERT_OK(test_oracle_open(
-      &fixture, (test_structure){
-                    .name = "chain", .options = "scheme=iob2", .label_count = 3, .labels = iob2}));
-  sfit_example example = test_oracle_example(&fixture, 30);
-  for (size_t t = 0; t < 30; t++) {
+      &fixture,
+      (test_structure){.name = "chain", .options = options, .label_count = 3, .labels = iob2}));
+  sfit_example example = test_oracle_example(&fixture, 60);
+  for (size_t t = 0; t < 60; t++) {
     *test_oracle_score(&example, ITEM_TABLE, t, 1) = t == 0 ? 0 : -INFINITY;
-    *test_oracle_score(&example, ITEM_TABLE, t, 2) = t < 10 ? -100 : 100;
+    *test_oracle_score(&example, ITEM_TABLE, t, 2) = t < 20 ? -50 : 50;
   }
-  ASSERT_CLOSE(test_oracle_log_z(&fixture, &example), 1100, 1e-14);
+  ASSERT_CLOSE(test_oracle_log_z(&fixture, &example), 1050, 1e-14);
+  test_oracle_close(&fixture);
+}
+
+Test(chain, a_negligible_label_that_becomes_the_only_way_on_is_kept) {
+  keep_negligible_label("scheme=iob2");
+  keep_negligible_label("scheme=iob2 order=2");
+}
+
+// The k best of 20,000 items, where only the first has scores that differ by less than 10.
+Test(chain, ranks_a_long_sequence) {
+  enum { LENGTH = 20000, K = 4 };
+  static int32_t outputs[K][LENGTH];
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, (test_structure){.name = "chain"}));
+  const sfit_example example = test_oracle_example(&fixture, LENGTH);
+  for (size_t t = 0; t < LENGTH; t++) {
+    *test_oracle_score(&example, ITEM_TABLE, t, 0) = t == 0 ? 2 : 10 + (double)(t * 7 % LENGTH);
+  }
+  *test_oracle_score(&example, ITEM_TABLE, 0, 2) = 1;
+  test_oracle_prepare(&fixture, &example);
+  size_t found = 0;
+  ASSERT_OK(sfit_oracle_top_k(fixture.oracle, &fixture.work, &example, K, outputs[0], &found));
+  cr_assert(found == K && outputs[0][0] == 0 && outputs[1][0] == 2 && outputs[2][0] == 1);
+  cr_assert(outputs[3][0] == 0 && outputs[3][17143] != 0); // 17143 * 7 = 6 * 20000 + 1
   test_oracle_close(&fixture);
 }
 

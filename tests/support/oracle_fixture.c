@@ -39,6 +39,7 @@ static void describe_data(test_oracle *fixture, const test_structure *structure)
   for (size_t j = 0; j < blueprint->label_count; j++) {
     labels[j] = j < 26 ? test_format("%c", (int)('a' + j)) : test_format("l%zu", j);
   }
+  blueprint->seen_only = structure->seen_only;
   blueprint->labels = structure->labels != NULL ? structure->labels : labels;
   blueprint->sources = structure->sources != 0 ? structure->sources : 1U << task->source;
   blueprint->max_items = structure->max_items > 0 ? structure->max_items : 4;

@@ -17,6 +17,7 @@ typedef struct test_structure {
   unsigned sources;           // (the task's own: no steps)
   size_t max_items;           // (4; 1 for a label set)
   const sfit_outputs *seen;   // for `learn` (seeded random outputs of one item)
+  bool seen_only;
   const sfit_catalog *catalog;
 } test_structure;
 

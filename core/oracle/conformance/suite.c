@@ -97,6 +97,7 @@ static sfit_status run_trials(sfit_trial *self) {
     SFIT_TRY(sfit_trial_start(self));
     SFIT_TRY(sfit_trial_check_sums(self));
     SFIT_TRY(sfit_trial_check_decoding(self));
+    SFIT_TRY(sfit_trial_check_cost(self));
   }
   return SFIT_OK;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Checks what training uses: log Z, expected parts, covariance, pseudolikelihood and batches.
+// Checks what training uses: log Z, expected parts, covariance, pseudolikelihood, costs, batches.
 #include "core/oracle/conformance/trial.h"
 
 #include "core/base/logspace.h"
+#include "core/oracle/cost.h"
 
 #include <math.h>
 #include <string.h>
@@ -161,6 +162,64 @@ static sfit_status check_pseudolikelihood(sfit_trial *self, double tolerance) {
   SFIT_TRY(sfit_trial_compare(self, what, loss, wanted, tolerance));
   return sfit_trial_compare_tables(self, what, example->items, example->marginals, gradient,
                                    tolerance);
+}
+
+// Sets the trial's scores and probabilities to those with the cost.
+static void add_cost_by_hand(sfit_trial *self, const int32_t *gold, double amount) {
+  for (size_t y = 0; y < self->count; y++) {
+    for (size_t v = 0; v < self->example.variables; v++) {
+      self->scores[y] +=
+          gold[v] != SFIT_UNKNOWN && gold[v] != sfit_trial_output(self, y)[v] ? amount : 0;
+    }
+  }
+  self->log_z = sfit_log_sum(self->scores, self->count);
+  for (size_t y = 0; y < self->count; y++) {
+    self->probabilities[y] = exp(self->scores[y] - self->log_z);
+  }
+}
+
+// The gold output is output y, at times with every third variable unknown.
+static sfit_status check_cost_with(sfit_trial *self, sfit_cost *cost, size_t y) {
+  sfit_example *example = &self->example;
+  sfit_workspace *work = &self->work;
+  int32_t *gold = sfit_trial_take(self, example->variables, sizeof *gold);
+  double **zeros = sfit_oracle_tables(self->oracle, work, 1);
+  if (gold == NULL || zeros == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  const size_t hidden = sfit_random_below(&work->random, 6);
+  for (size_t v = 0; v < example->variables; v++) {
+    gold[v] = v % 3 == hidden ? SFIT_UNKNOWN : sfit_trial_output(self, y)[v];
+  }
+  const void *prepared = work->context.prepared;
+  SFIT_TRY(sfit_trial_call(self, "`prepare`",
+                           sfit_oracle_prepare(self->oracle, work, (const double *const *)zeros)));
+  SFIT_TRY(sfit_trial_call(self, "adding a cost", sfit_cost_add(cost, work, example, gold, zeros)));
+  work->context.prepared = prepared;
+  add_cost_by_hand(self, gold, cost->amount);
+  sfit_cost_apply(cost, example, gold);
+  SFIT_TRY(check_added(self, "`expected` with a cost", sfit_oracle_expected, self->probabilities,
+                       SFIT_EXACT));
+  double score = 0;
+  SFIT_TRY(sfit_trial_call(
+      self, "`parts`",
+      sfit_oracle_score(self->oracle, work, example, sfit_trial_output(self, y), &score)));
+  return sfit_trial_compare(self, "the loss with a cost", example->log_z - score,
+                            self->log_z - self->scores[y], SFIT_EXACT);
+}
+
+sfit_status sfit_trial_check_cost(sfit_trial *self) {
+  if (self->log_z == -INFINITY || sfit_trial_tolerance(self, SFIT_OP_LOG_PARTITION) != SFIT_EXACT) {
+    return SFIT_OK;
+  }
+  size_t y = sfit_random_below(&self->work.random, self->count);
+  while (self->scores[y] == -INFINITY) {
+    y = (y + 1) % self->count;
+  }
+  sfit_cost cost = {.oracle = self->oracle, .amount = 0.7};
+  const sfit_status status = check_cost_with(self, &cost, y);
+  sfit_cost_free(&cost);
+  return status;
 }
 
 sfit_status sfit_trial_check_sums(sfit_trial *self) {

@@ -88,6 +88,8 @@ double sfit_trial_tolerance(const sfit_trial *self, unsigned operation);
 
 sfit_status sfit_trial_check_sums(sfit_trial *self);
 sfit_status sfit_trial_check_decoding(sfit_trial *self);
+// This one spoils the trial's example and right values, so it comes last.
+sfit_status sfit_trial_check_cost(sfit_trial *self);
 // A batch of examples of these sizes against each of them alone.
 sfit_status sfit_trial_check_batch(sfit_trial *self, const size_t *sizes, size_t size_count);
 

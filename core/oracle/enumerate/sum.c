@@ -122,6 +122,12 @@ void sfit_group_score(sfit_group *self, const sfit_output_block *block) {
   }
   for (size_t g = 0; g < self->lanes; g++) {
     const sfit_example *example = self->examples[g];
+    for (size_t y = 0; example->cost != 0 && y < block->count; y++) {
+      for (size_t v = 0; v < example->variables; v++) {
+        self->weights[y * self->lanes + g] +=
+            sfit_example_cost(example, v, (size_t)block->outputs[y * example->variables + v]);
+      }
+    }
     for (size_t y = 0; example->allowed != NULL && y < block->count; y++) {
       if (!sfit_example_allows(example, block->outputs + y * example->variables)) {
         self->weights[y * self->lanes + g] = -INFINITY;
