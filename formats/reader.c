@@ -51,6 +51,7 @@ void sfit_reader_close(sfit_reader *reader) {
   for (size_t n = 0; n < SFIT_NAMINGS; n++) {
     sfit_spellings_free(&reader->spellings[n]);
   }
+  sfit_blank_columns_free(&reader->blank);
   free(reader->state);
   free(reader->loads);
   free(reader->item_cells);
@@ -127,6 +128,8 @@ sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *da
   if (reader->failed) {
     return SFIT_OUT_OF_MEMORY(error);
   }
+  SFIT_TRY(sfit_blank_columns_check(&reader->blank, &reader->schema->templates, data->vocabulary,
+                                    name, error));
   return reader->total > 0 ? SFIT_OK : sfit_refuse_empty(name, error);
 }
 

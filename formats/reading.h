@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "formats/format.h"
+#include "formats/templates/blank.h"
 #include "formats/text/spellings.h"
 
 #define SFIT_BIAS_NAME "(bias)"
@@ -57,6 +58,7 @@ struct sfit_reader {
 
   sfit_spellings spellings[SFIT_NAMINGS];
   bool misspelt[SFIT_NAMINGS]; // a warning was given
+  sfit_blank_columns blank;
 
   sfit_record record;  // the open example
   size_t cell_count;   // of an item

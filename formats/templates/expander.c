@@ -35,6 +35,9 @@ static bool start(sfit_expander *expander, sfit_reader *reader) {
 }
 
 void sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells) {
+  if (reader->reading.growing == NULL) {
+    reader->failed |= !sfit_blank_columns_add(&reader->blank, &reader->schema->templates, cells);
+  }
   if (reader->failed || (expander->memo.pages == NULL && !start(expander, reader)) ||
       !sfit_lexicon_add(&expander->lexicon, cells)) {
     reader->failed = true;

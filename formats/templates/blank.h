@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Refuses a model's input if a column that its templates read is all `_`, as in a CoNLL-U file that
+// was never tagged, while the training data had values there.
+#ifndef SFIT_FORMATS_TEMPLATES_BLANK_H
+#define SFIT_FORMATS_TEMPLATES_BLANK_H
+
+#include "core/data/vocabulary.h"
+#include "formats/templates/templates.h"
+
+// Zero-initialise to start.
+typedef struct sfit_blank_columns {
+  size_t items;
+  size_t *columns; // [count]: those that were `_` in every item so far
+  size_t count;
+} sfit_blank_columns;
+
+// Takes in an item's cells. False if no memory is left.
+bool sfit_blank_columns_add(sfit_blank_columns *blank, const sfit_templates *templates,
+                            const sfit_span *cells);
+sfit_status sfit_blank_columns_check(sfit_blank_columns *blank, const sfit_templates *templates,
+                                     const sfit_vocabulary *vocabulary, const char *file,
+                                     sfit_error *error);
+void sfit_blank_columns_free(sfit_blank_columns *blank);
+
+#endif
