@@ -7,19 +7,21 @@
 
 bool sfit_frame_create(sfit_search *search, sfit_frame *frame) {
   const size_t size = search->function->size;
-  double *vectors = sfit_allocate_aligned(size, 4 * sizeof *vectors);
+  double *vectors = sfit_allocate_aligned(size, 5 * sizeof *vectors);
   if (vectors != NULL) {
     *frame = (sfit_frame){.search = search,
                           .anchor = vectors,
                           .z = vectors + size,
                           .x = vectors + 2 * size,
-                          .gradient = vectors + 3 * size};
+                          .gradient = vectors + 3 * size,
+                          .reached = vectors + 4 * size};
   }
   return vectors != NULL;
 }
 
 void sfit_frame_free(sfit_frame *frame) {
   free(frame->anchor);
+  *frame = (sfit_frame){0};
 }
 
 void sfit_frame_visit(sfit_frame *frame, const gsl_vector *z) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The coordinates in which GSL's own minimizers run: x = anchor + F z, with F the curvature hint,
+// The coordinates in which GSL's own minimizers run: x = anchor + F z, with F the preconditioner,
 // so that they too cope with columns of any scale. Their state cannot be stored, so the loop moves
 // the anchor now and then, and a checkpoint goes back to the last one.
 #ifndef SFIT_OPTIM_FRAME_H
@@ -9,7 +9,8 @@
 
 typedef struct sfit_frame {
   sfit_search *search;
-  double *anchor; // owns the vectors below too
+  double *anchor;  // owns the vectors below too
+  double *reached; // by the last finished iteration
   // The last point evaluated. GSL asks for the value and then the gradient at the same one.
   bool cached;
   double value;

@@ -149,7 +149,7 @@ static void through_piece(void *context, size_t first, size_t count, double *sum
   leave(context, first, count, probe, sums);
 }
 
-// The two-loop recursion, with H0 = gamma F F' from the curvature hint:
+// The two-loop recursion, with H0 = gamma F F' from the preconditioner:
 //   newest to oldest:  alpha_k = s_k . q / (s_k . y_k),  q -= alpha_k y_k,          from q = g
 //   oldest to newest:  beta_k  = y_k . r / (s_k . y_k),  r += (alpha_k - beta_k) s_k, from r = H0 q
 void sfit_history_aim(const sfit_history *history, const sfit_search *search,

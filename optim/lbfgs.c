@@ -105,13 +105,6 @@ static int iterate(void *state, gsl_multimin_function_fdf *fdf, gsl_vector *x, d
   return GSL_SUCCESS;
 }
 
-static void l1_piece(void *context, size_t first, size_t count, double *sums) {
-  const lbfgs *self = context;
-  for (size_t i = first; i < first + count; i++) {
-    sums[0] += sfit_function_l1(self->search->function, i) * fabs(self->points.x[i]);
-  }
-}
-
 static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x, double *f,
                gsl_vector *gradient, double step_size, double tolerance) {
   lbfgs *self = state;
@@ -128,8 +121,7 @@ static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x,
   if (!sfit_search_ready(search, ready)) {
     return GSL_ENOMEM;
   }
-  sfit_pieces_run(&search->pieces, l1_piece, self, f, 1);
-  *f += sfit_search_evaluate(search, x->data, gradient->data);
+  *f = sfit_search_l1_term(search, x->data) + sfit_search_evaluate(search, x->data, gradient->data);
   return GSL_SUCCESS;
 }
 

@@ -8,11 +8,13 @@
 #include <limits.h>
 #include <string.h>
 
-enum { STATE_VERSION = 1, RENEWAL_PERIOD = 64 };
+// A stored state starts with one of these. The second says that Newton's method has taken over.
+enum { STATE_OF_CHOSEN = 1, STATE_OF_NEWTON = 2 };
+enum { RENEWAL_PERIOD = 64 };
 
 typedef struct loop {
   const sfit_minimizing *how;
-  const sfit_optimizer *optimizer;
+  const sfit_optimizer *optimizer; // the one that is running
   sfit_search search;
   sfit_frame frame; // in use if it has an anchor
   gsl_multimin_function_fdf fdf;
@@ -20,7 +22,9 @@ typedef struct loop {
   sfit_trace *trace;
   sfit_steepness steepness;
   double began;
-  size_t renewed;             // the iteration at which the curvature hint was last renewed
+  // The iteration at which the loop last renewed the preconditioner. Newton's method renews its
+  // own, so for that one it is the iteration at which it began.
+  size_t renewed;
   size_t renewed_evaluations; // up to then
 } loop;
 
@@ -28,19 +32,54 @@ static bool framed(const loop *self) {
   return self->frame.anchor != NULL;
 }
 
+static bool runs_newton(const loop *self) {
+  return self->optimizer == &sfit_newton;
+}
+
 static double *position(const loop *self) {
-  return framed(self) ? self->frame.x : self->minimizer->x->data;
+  return framed(self) ? self->frame.reached : self->minimizer->x->data;
 }
 
 static sfit_progress *last_row(const loop *self) {
   return &self->trace->rows[self->trace->count - 1];
 }
 
+static sfit_standing standing(const loop *self) {
+  return (sfit_standing){&self->search, self->trace, self->steepness,
+                         runs_newton(self) ? self->renewed : SIZE_MAX};
+}
+
+// Replaces the minimizer, if there is one, and keeps its position.
+static sfit_status create_minimizer(loop *self, const sfit_optimizer *optimizer) {
+  const size_t size = self->how->function->size;
+  // GSL calls its error handler if an allocation fails, which aborts a host that has left it on.
+  void *trial = sfit_allocate(size, 3 * sizeof(double));
+  const bool room = trial != NULL;
+  free(trial);
+  gsl_multimin_fdfminimizer *minimizer =
+      room ? gsl_multimin_fdfminimizer_alloc(*optimizer->type, size) : NULL;
+  if (self->minimizer != NULL) {
+    if (minimizer != NULL) {
+      memcpy(minimizer->x->data, position(self), size * sizeof(double));
+    }
+    gsl_multimin_fdfminimizer_free(self->minimizer);
+    sfit_frame_free(&self->frame);
+  }
+  self->minimizer = minimizer;
+  self->optimizer = optimizer;
+  const bool own = optimizer->store != NULL;
+  const bool ready = minimizer != NULL && (own || sfit_frame_create(&self->search, &self->frame));
+  SFIT_TRY(sfit_team_allocated(self->how->team, ready, self->search.error));
+  self->fdf = own ? (gsl_multimin_function_fdf){.n = size, .params = &self->search}
+                  : sfit_frame_function(&self->frame);
+  return SFIT_OK;
+}
+
 // Starts the minimizer at the present position, which for GSL's own becomes the anchor.
 static sfit_status set_minimizer(loop *self) {
   gsl_multimin_fdfminimizer *minimizer = self->minimizer;
   if (framed(self)) {
-    memcpy(self->frame.anchor, self->frame.x, self->fdf.n * sizeof(double));
+    memcpy(self->frame.anchor, self->frame.reached, self->fdf.n * sizeof(double));
     self->frame.cached = false;
     gsl_vector_set_zero(minimizer->x);
   }
@@ -50,10 +89,10 @@ static sfit_status set_minimizer(loop *self) {
 
 static sfit_status renew(loop *self, size_t iteration) {
   const sfit_function *function = self->how->function;
-  self->search.evaluations++;
+  double *unused_diagonal = self->minimizer->dx->data;
+  SFIT_TRY(function->rescale(function->self, position(self), unused_diagonal, self->search.error));
   self->renewed = iteration;
-  self->renewed_evaluations = self->search.evaluations;
-  SFIT_TRY(function->rescale(function->self, position(self), self->search.error));
+  self->renewed_evaluations = ++self->search.evaluations;
   return framed(self) || self->trace->count == 0 ? set_minimizer(self) : SFIT_OK;
 }
 
@@ -62,18 +101,20 @@ static bool renewal_is_due(size_t iteration) {
   return iteration % RENEWAL_PERIOD == 0 || iteration == 6 || iteration == 20;
 }
 
-static void measure(loop *self) {
+static sfit_status measure(loop *self) {
   if (framed(self)) {
     sfit_frame_visit(&self->frame, self->minimizer->x);
+    SFIT_TRY(self->search.status);
+    memcpy(self->frame.reached, self->frame.x, self->fdf.n * sizeof(double));
   }
   const double *gradient = framed(self) ? self->frame.gradient : self->minimizer->gradient->data;
   self->steepness = sfit_steepness_measure(&self->search, position(self), gradient);
+  return SFIT_OK;
 }
 
 static sfit_status record(loop *self) {
   sfit_trace *trace = self->trace;
-  measure(self);
-  SFIT_TRY(self->search.status);
+  SFIT_TRY(measure(self));
   if (!sfit_search_ready(&self->search,
                          SFIT_RESERVE(trace->rows, trace->capacity, trace->count + 1))) {
     return self->search.status;
@@ -86,13 +127,12 @@ static sfit_status record(loop *self) {
                       .seconds = sfit_clock() - self->began};
   trace->count++;
   if (!isfinite(last_row(self)->objective) || !isfinite(self->steepness.norm)) {
-    return SFIT_FAIL(
-        self->search.error, SFIT_FAILED,
-        "the objective or its gradient overflows; look for huge numbers in the data or "
-        "the starting weights, or set features.standardize");
+    return SFIT_FAIL(self->search.error, SFIT_FAILED,
+                     "the objective or its gradient overflows; look for huge numbers in the data "
+                     "or the starting weights");
   }
-  const double limit = sfit_value_number(self->how->optimizer, "max_iterations", 0);
-  sfit_judge_progress(trace, self->steepness, self->how->tolerance, (size_t)limit);
+  const sfit_standing now = standing(self);
+  sfit_stop_after_step(&now);
   return SFIT_OK;
 }
 
@@ -102,11 +142,14 @@ static sfit_status checkpoint(const loop *self) {
   const size_t size = self->fdf.n;
   const size_t rows = framed(self) ? self->renewed + 1 : self->trace->count;
   sfit_buffer state = {0};
-  sfit_buffer_add_u64(&state, STATE_VERSION);
+  sfit_buffer_add_u64(&state, self->optimizer == sfit_optimizer_of(self->how->optimizer)
+                                  ? STATE_OF_CHOSEN
+                                  : STATE_OF_NEWTON);
   sfit_buffer_add_u64(&state, size);
   sfit_buffer_add_u64(&state, self->renewed);
-  sfit_buffer_add_u64(&state,
-                      framed(self) ? self->renewed_evaluations + 1 : self->search.evaluations);
+  sfit_buffer_add_u64(
+      &state, framed(self) ? self->renewed_evaluations + 1
+                           : sfit_max(last_row(self)->evaluations, self->renewed_evaluations));
   sfit_buffer_add_u64(&state, rows);
   for (const sfit_progress *row = self->trace->rows; row < self->trace->rows + rows; row++) {
     sfit_buffer_add_u64(&state, row->evaluations);
@@ -142,8 +185,10 @@ static bool all_positive(const double *numbers, size_t count) {
 static sfit_status resume(loop *self, sfit_cursor state) {
   const sfit_function *function = self->how->function;
   sfit_trace *trace = self->trace;
-  state.failed |=
-      sfit_cursor_u64(&state) != STATE_VERSION || sfit_cursor_u64(&state) != function->size;
+  const uint64_t kind = sfit_cursor_u64(&state);
+  state.failed |= (kind != STATE_OF_CHOSEN && kind != STATE_OF_NEWTON) ||
+                  sfit_cursor_u64(&state) != function->size;
+  SFIT_TRY(kind == STATE_OF_NEWTON ? create_minimizer(self, &sfit_newton) : SFIT_OK);
   self->renewed = sfit_cursor_u64(&state);
   const size_t evaluations = sfit_cursor_u64(&state);
   const size_t rows = sfit_cursor_count(&state, 4 * sizeof(double));
@@ -161,7 +206,7 @@ static sfit_status resume(loop *self, sfit_cursor state) {
   sfit_cursor_words(&state, function->scales, function->size, sizeof(double));
   state.failed |= self->renewed >= rows || !all_positive(function->scales, function->size);
   if (!state.failed) {
-    SFIT_TRY(function->rescale(function->self, NULL, self->search.error));
+    SFIT_TRY(function->rescale(function->self, NULL, NULL, self->search.error));
     SFIT_TRY(set_minimizer(self));
     if (!framed(self)) {
       self->optimizer->load(self->minimizer->state, &state);
@@ -172,7 +217,7 @@ static sfit_status resume(loop *self, sfit_cursor state) {
         self->search.error, SFIT_INVALID,
         "the checkpoint's optimizer state does not fit this experiment; run it afresh");
   }
-  measure(self);
+  SFIT_TRY(measure(self));
   self->search.evaluations = evaluations;
   self->renewed_evaluations = evaluations - 1;
   self->began -= last_row(self)->seconds;
@@ -181,27 +226,42 @@ static sfit_status resume(loop *self, sfit_cursor state) {
 
 // ---- The loop ----
 
-// GSL reports no progress both at the optimum and far from it, so the gradient decides. A minimizer
-// that is stuck gets one fresh start.
+static sfit_status hand_over_to_newton(loop *self) {
+  self->renewed = last_row(self)->iteration;
+  self->renewed_evaluations = self->search.evaluations + 1;
+  SFIT_TRY(create_minimizer(self, &sfit_newton));
+  return set_minimizer(self);
+}
+
+// GSL reports no progress both at the optimum and far from it. A minimizer that is stuck without
+// evidence gets one fresh start, and then Newton's method takes over.
 static sfit_status advance(loop *self) {
   const size_t iteration = last_row(self)->iteration;
-  if (self->renewed != iteration && renewal_is_due(iteration)) {
+  const sfit_standing before = standing(self);
+  if (!runs_newton(self) && sfit_needs_newton(&before)) {
+    SFIT_TRY(hand_over_to_newton(self));
+  } else if (!runs_newton(self) && self->renewed != iteration && renewal_is_due(iteration)) {
     SFIT_TRY(renew(self, iteration));
   }
-  for (int attempt = 0; last_row(self)->stop == SFIT_STOP_NONE; attempt++) {
+  for (int attempt = 0;; attempt++) {
+    self->search.newton_steps = iteration - self->renewed;
     const int outcome = gsl_multimin_fdfminimizer_iterate(self->minimizer);
     SFIT_TRY(self->search.status);
     if (outcome == GSL_SUCCESS) {
       return record(self);
     }
-    measure(self);
-    sfit_judge_standstill(self->trace, self->steepness, attempt > 0);
-    if (last_row(self)->stop == SFIT_STOP_NONE) {
+    const sfit_standing now = standing(self);
+    sfit_stop_at_standstill(&now);
+    if (last_row(self)->stop != SFIT_STOP_NONE) {
+      return SFIT_OK;
+    }
+    if (attempt > 0) {
+      SFIT_TRY(hand_over_to_newton(self));
+    } else {
       SFIT_TRY(self->renewed != iteration ? renew(self, iteration) : SFIT_OK);
       gsl_multimin_fdfminimizer_restart(self->minimizer);
     }
   }
-  return SFIT_OK;
 }
 
 static sfit_status run(loop *self) {
@@ -218,13 +278,16 @@ static sfit_status run(loop *self) {
     if (last_row(self)->stop != SFIT_STOP_NONE) {
       break;
     }
-    SFIT_TRY(wish != SFIT_WISH_CONTINUE ? checkpoint(self) : SFIT_OK);
-    if (wish == SFIT_WISH_INTERRUPT) {
+    SFIT_TRY(wish == SFIT_WISH_CHECKPOINT ? checkpoint(self) : SFIT_OK);
+    // An iteration that is interrupted leaves the state of the last finished one.
+    const sfit_status status = wish == SFIT_WISH_INTERRUPT ? SFIT_INTERRUPTED : advance(self);
+    if (status == SFIT_INTERRUPTED) {
+      SFIT_TRY(checkpoint(self));
       last_row(self)->stop = SFIT_STOP_INTERRUPTED;
       last_row(self)->stop_words = "it was interrupted";
       break;
     }
-    SFIT_TRY(advance(self));
+    SFIT_TRY(status);
   }
   how->finish(how->context, position(self));
   return SFIT_OK;
@@ -239,33 +302,22 @@ static sfit_status set_up(loop *self) {
         "the model has %zu weights to fit, and GSL takes from 1 to %d; change the features",
         function->size, INT_MAX);
   }
-  // GSL calls its error handler if an allocation fails, which aborts a host that has left it on.
-  void *trial = sfit_allocate(function->size, 3 * sizeof(double));
-  const bool room = trial != NULL;
-  free(trial);
-  const bool own = self->optimizer->store != NULL;
-  self->minimizer =
-      room ? gsl_multimin_fdfminimizer_alloc(*self->optimizer->type, function->size) : NULL;
-  if (self->minimizer == NULL || (!own && !sfit_frame_create(&self->search, &self->frame)) ||
-      !sfit_pieces_create(function->size, function->threads, SFIT_SEARCH_SUMS,
-                          &self->search.pieces)) {
-    return SFIT_OUT_OF_MEMORY(error);
-  }
-  self->fdf = own ? (gsl_multimin_function_fdf){.n = function->size, .params = &self->search}
-                  : sfit_frame_function(&self->frame);
-  return SFIT_OK;
+  const bool ready =
+      sfit_pieces_create(function->size, function->threads, SFIT_SEARCH_SUMS, &self->search.pieces);
+  SFIT_TRY(sfit_team_allocated(self->how->team, ready, error));
+  return create_minimizer(self, sfit_optimizer_of(self->how->optimizer));
 }
 
 sfit_status sfit_minimize(const sfit_minimizing *how, sfit_trace *trace, sfit_error *error) {
   loop self = {.how = how,
-               .optimizer = sfit_optimizer_of(how->optimizer),
                .search = {.function = how->function,
                           .options = how->optimizer,
+                          .tolerance = how->tolerance,
                           .team = how->team,
                           .error = error},
                .trace = trace,
                .began = sfit_clock()};
-  sfit_status status = sfit_team_agree(how->team, set_up(&self), error);
+  sfit_status status = set_up(&self);
   if (status == SFIT_OK) {
     status = run(&self);
   }

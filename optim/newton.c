@@ -1,115 +1,108 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Newton's method in a trust region, as a GSL minimizer type. Each step minimizes
-//
-//   g . p + p' H p / 2   over   |p| <= radius
-//
-// by Steihaug's conjugate gradients, in the coordinates of the curvature hint. For a small model
-// they run to the exact Newton step; for a large one they stop early while the optimum is far.
+// Newton's method as a GSL minimizer type: a step from quadratic.h, then a search along it.
 #include "core/base/memory.h"
-#include "optim/search.h"
+#include "optim/quadratic.h"
 
-#include <string.h>
-
-enum { SMALL_MODEL = 50, MOST_PRODUCTS = 250, MOST_TRIALS = 30 };
+// Up to SMALL_MODEL variables every step is exact. For more, each takes at least one product more
+// than the last, so that rough steps cannot go on missing a flat direction.
+enum { SMALL_MODEL = 50, FIRST_PRODUCTS = 4, MOST_TRIALS = 100 };
 
 typedef struct newton {
   sfit_search *search;
-  double radius;
-  double *vectors; // owns the four below
-  double *residual;
-  double *direction;
-  double *product;
-  double *moved;
+  sfit_quadratic quadratic;
+  double radius; // of sfit_roughness
 } newton;
 
-static bool multiply(newton *self, const double *x) {
-  sfit_search *search = self->search;
-  const sfit_function *function = search->function;
-  sfit_pieces_combine(&search->pieces, self->moved, NULL, 1, self->direction);
-  sfit_search_shape(search, self->moved, false);
-  search->status =
-      function->hessian_product(function->self, x, self->moved, self->product, search->error);
-  search->evaluations++;
-  sfit_search_shape(search, self->product, true);
-  return search->status == SFIT_OK;
-}
+// The objective at one point of a line, and its slopes just before and after, which l1 can part.
+typedef struct line_point {
+  double length;
+  double value;
+  double before;
+  double after;
+} line_point;
 
-// The t > 0 at which step + t direction meets the boundary.
-static double to_boundary(const newton *self, const double *step) {
-  const sfit_pieces *pieces = &self->search->pieces;
-  const double dd = sfit_pieces_dot(pieces, self->direction, self->direction);
-  const double sd = sfit_pieces_dot(pieces, step, self->direction);
-  const double room = fmax(self->radius * self->radius - sfit_pieces_dot(pieces, step, step), 0);
-  return (sqrt(sd * sd + dd * room) - sd) / dd;
-}
-
-// Returns the fall that the quadratic model predicts for `step`.
-static double solve(newton *self, const double *x, const double *gradient, double objective,
-                    double *step) {
-  const sfit_pieces *pieces = &self->search->pieces;
-  sfit_pieces_combine(pieces, self->residual, NULL, -1, gradient);
-  sfit_search_shape(self->search, self->residual, true);
-  sfit_pieces_combine(pieces, self->direction, NULL, 1, self->residual);
-  memset(step, 0, pieces->size * sizeof *step);
-  double square = sfit_pieces_dot(pieces, self->residual, self->residual);
-  const double looseness = fmin(0.1, sqrt(square / fmax(objective, 1)));
-  const double enough = square * (pieces->size <= SMALL_MODEL ? 1e-14 : fmax(looseness, 1e-3));
-  double fall = 0;
-  for (int i = 0; i < MOST_PRODUCTS && square > enough && multiply(self, x); i++) {
-    const double curvature = sfit_pieces_dot(pieces, self->direction, self->product);
-    // A combination that the data do not identify, which only rounding has stirred up.
-    if (i > 0 &&
-        fabs(curvature) < 1e-8 * sfit_pieces_dot(pieces, self->direction, self->direction)) {
-      break;
-    }
-    const double boundary = to_boundary(self, step);
-    const double length = curvature > 0 ? fmin(square / curvature, boundary) : boundary;
-    sfit_pieces_combine(pieces, step, step, length, self->direction);
-    fall += length * square - length * length * curvature / 2;
-    if (length == boundary) {
-      break;
-    }
-    sfit_pieces_combine(pieces, self->residual, self->residual, -length, self->product);
-    const double previous = square;
-    square = sfit_pieces_dot(pieces, self->residual, self->residual);
-    sfit_pieces_combine(pieces, self->direction, self->residual, square / previous,
-                        self->direction);
+static line_point on_line(const sfit_function *function, const double *x, const double *gradient,
+                          const double *step, double length, double smooth) {
+  line_point point = {.length = length, .value = smooth};
+  for (size_t i = 0; i < function->size; i++) {
+    const double l1 = sfit_function_l1(function, i);
+    const double slope = (gradient[i] + l1 * ((x[i] > 0) - (x[i] < 0))) * step[i];
+    const double kink = x[i] == 0 ? l1 * fabs(step[i]) : 0;
+    point.value += l1 * fabs(x[i]);
+    point.before += slope - kink;
+    point.after += slope + kink;
   }
-  return fall;
+  return point;
+}
+
+// Looks for a point where the slope has flattened, beyond the whole step too. Slopes decide rather
+// than values, as they still tell where the minimum lies when rounding hides a change of the value.
+// It returns the length, or 0, and leaves the point in `moved` and its gradient in
+// `moved_gradient`.
+static double line_search(sfit_search *search, const double *x, const double *gradient,
+                          const double *step, double *objective, double *moved,
+                          double *moved_gradient) {
+  const double descent = -on_line(search->function, x, gradient, step, 0, 0).after;
+  const double highest = *objective + 1e-10 * fmax(*objective, 1);
+  double low = 0;
+  double high = INFINITY;
+  double length = 1;
+  for (int trial = 0; descent > 0 && trial < MOST_TRIALS && search->status == SFIT_OK; trial++) {
+    sfit_pieces_combine(&search->pieces, moved, x, length, step);
+    const double smooth = sfit_search_evaluate(search, moved, moved_gradient);
+    const line_point at = on_line(search->function, moved, moved_gradient, step, length, smooth);
+    const bool still_falling = search->function->convex && isfinite(at.value) && at.before <= 0;
+    const bool too_far = !still_falling && !(at.value <= highest && at.before <= 0.5 * descent);
+    if (!too_far && (at.after >= -0.25 * descent || high - length <= 1e-9 * length)) {
+      *objective = at.value;
+      return length;
+    }
+    *(too_far ? &high : &low) = length;
+    length = high == INFINITY ? 4 * low : low == 0 ? high / 3 : (low + high) / 2;
+  }
+  return 0;
+}
+
+// Without a penalty the model can be nearly flat where the loss is not, and its minimum far too
+// far.
+static void update_radius(newton *self, const double *x, double length) {
+  const sfit_function *function = self->search->function;
+  if (function->l1 == 0 && function->l2 == 0) {
+    const double whole = sfit_quadratic_step_length(&self->quadratic, x);
+    self->radius = length < 1 ? fmin(self->radius, whole) / 2 : fmax(self->radius, 4 * whole);
+  }
 }
 
 static int iterate(void *state, gsl_multimin_function_fdf *fdf, gsl_vector *x, double *f,
                    gsl_vector *gradient, gsl_vector *dx) {
   newton *self = state;
   sfit_search *search = self->search;
+  const sfit_function *function = search->function;
+  sfit_quadratic *quadratic = &self->quadratic;
   (void)fdf;
-  if (self->radius == 0) {
-    self->radius =
-        sqrt(2 * *f); // where the hint's quadratic would have risen by the whole objective
+  search->evaluations++;
+  search->status = function->rescale(function->self, x->data, quadratic->diagonal, search->error);
+  if (search->status == SFIT_OK) {
+    search->status = function->prepare_inverse(function->self, quadratic->diagonal, search->error);
   }
-  for (int trial = 0; trial < MOST_TRIALS && search->status == SFIT_OK; trial++) {
-    const double predicted = solve(self, x->data, gradient->data, *f, dx->data);
-    if (!(predicted > sfit_search_noise(*f))) {
-      break;
-    }
-    const double length = sqrt(sfit_pieces_dot(&search->pieces, dx->data, dx->data));
-    sfit_search_shape(search, dx->data, false);
-    sfit_pieces_combine(&search->pieces, self->moved, x->data, 1, dx->data);
-    const double value = sfit_search_evaluate(search, self->moved, self->product);
-    const double agreement = (*f - value) / predicted;
-    if (agreement < 0.25) {
-      self->radius = length / 4;
-    } else if (agreement > 0.75) {
-      self->radius = fmax(self->radius, 3 * length);
-    }
-    if (agreement > 1e-4) {
-      *f = value;
-      sfit_pieces_combine(&search->pieces, x->data, NULL, 1, self->moved);
-      sfit_pieces_combine(&search->pieces, gradient->data, NULL, 1, self->product);
-      return GSL_SUCCESS;
-    }
+  if (search->status != SFIT_OK) {
+    return GSL_EFAILED;
   }
-  return GSL_ENOPROG;
+  const size_t least = x->size <= SMALL_MODEL ? SIZE_MAX : FIRST_PRODUCTS + search->newton_steps;
+  search->decrement = sfit_quadratic_solve(quadratic, x->data, gradient->data, *f,
+                                           (sfit_roughness){least, self->radius});
+  sfit_pieces_combine(&search->pieces, dx->data, quadratic->target, -1, x->data);
+  const double length = line_search(search, x->data, gradient->data, dx->data, f,
+                                    quadratic->direction, quadratic->product);
+  if (length > 0) {
+    update_radius(self, x->data, length);
+    sfit_pieces_combine(&search->pieces, x->data, NULL, 1, quadratic->direction);
+    sfit_pieces_combine(&search->pieces, gradient->data, NULL, 1, quadratic->product);
+  }
+  sfit_search_all_slopes(function, x->data, gradient->data, quadratic->slopes);
+  search->decrement.hidden =
+      function->fall_behind_outliers(function->self, x->data, quadratic->slopes);
+  return length > 0 ? GSL_SUCCESS : GSL_ENOPROG;
 }
 
 static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x, double *f,
@@ -118,31 +111,27 @@ static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x,
   (void)step_size;
   (void)tolerance;
   self->search = fdf->params;
-  self->vectors = sfit_allocate_aligned(x->size, 4 * sizeof(double));
-  if (!sfit_search_ready(self->search, self->vectors != NULL)) {
+  if (!sfit_search_ready(self->search, sfit_quadratic_create(self->search, &self->quadratic))) {
     return GSL_ENOMEM;
   }
-  self->residual = self->vectors;
-  self->direction = self->vectors + x->size;
-  self->product = self->vectors + 2 * x->size;
-  self->moved = self->vectors + 3 * x->size;
-  *f = sfit_search_evaluate(self->search, x->data, gradient->data);
+  *f = sfit_search_l1_term(self->search, x->data) +
+       sfit_search_evaluate(self->search, x->data, gradient->data);
   return GSL_SUCCESS;
 }
 
 static int allocate(void *state, size_t size) {
   (void)size;
-  *(newton *)state = (newton){0};
+  *(newton *)state = (newton){.radius = INFINITY};
   return GSL_SUCCESS;
 }
 
 static int restart(void *state) {
-  ((newton *)state)->radius = 0;
+  (void)state;
   return GSL_SUCCESS;
 }
 
 static void release(void *state) {
-  free(((newton *)state)->vectors);
+  sfit_quadratic_free(&((newton *)state)->quadratic);
 }
 
 static void store(const void *state, sfit_buffer *bytes) {
@@ -163,7 +152,7 @@ static const gsl_multimin_fdfminimizer_type type = {.name = "newton",
 static const gsl_multimin_fdfminimizer_type *const type_pointer = &type;
 
 const sfit_optimizer sfit_newton = {
-    .info = {.name = "newton", .help = "Newton's method in a trust region, by conjugate gradients"},
+    .info = {.name = "newton", .help = "Newton's method, by conjugate gradients"},
     .type = &type_pointer,
     .store = store,
     .load = load,

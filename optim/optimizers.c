@@ -25,10 +25,11 @@ static const sfit_optimizer *const optimizers[] = {
 const sfit_option sfit_optimizer_options[] = {
     {"type", SFIT_OPTION_TEXT, "lbfgs", 0, 0, NULL, "which optimizer"},
     {"tolerance", SFIT_OPTION_REAL, NULL, 0, 1, NULL,
-     "stop when 5 iterations lower the objective by less than this share of it (1e-12; 2e-6 for a "
-     "penalised model of over 2,000 weights)"},
-    {"max_iterations", SFIT_OPTION_INTEGER, "5000", 0, 1e9, NULL,
-     "stop here with a warning; 0 evaluates the starting weights"},
+     "stop when 5 iterations lower the objective by less than this share of it, and it is shown to "
+     "be within 50 times that of its minimum (1e-12; 2e-6 for a penalised model of over 2,000 "
+     "weights)"},
+    {"max_iterations", SFIT_OPTION_INTEGER, NULL, 0, 1e9, NULL,
+     "stop here with a warning; 0 evaluates the starting weights (unset, a fit fails after 5000)"},
     {"checkpoint_seconds", SFIT_OPTION_REAL, "60", 0, 1e9, NULL, "how often to write a checkpoint"},
     {0},
 };

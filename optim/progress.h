@@ -10,7 +10,7 @@ typedef enum sfit_stop {
   SFIT_STOP_NONE, // still running
   SFIT_STOP_CONVERGED,
   SFIT_STOP_ITERATION_LIMIT,
-  SFIT_STOP_STALLED, // no step helps, far from the optimum
+  SFIT_STOP_STALLED, // it cannot get to the optimum, or cannot show that it has
   SFIT_STOP_INTERRUPTED,
 } sfit_stop;
 
@@ -22,6 +22,10 @@ typedef struct sfit_progress {
   double seconds;       // since the fit began, before a resume too
   sfit_stop stop;
   const char *stop_words; // a constant string; null while running
+  // How far the objective may lie above its minimum, and a constant name for the evidence of that.
+  // The last row has them, and the name is null in a row that was read back from a checkpoint.
+  double gap;
+  const char *evidence;
 } sfit_progress;
 
 // Every iteration so far, from 0.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "optim/search.h"
 
+#include <string.h>
+
 double sfit_search_evaluate(sfit_search *search, const double *x, double *gradient) {
   const sfit_function *function = search->function;
   double value = INFINITY;
@@ -54,4 +56,29 @@ const double *sfit_search_slopes(const sfit_function *function, const double *x,
     room[i] = function->spared[first + i] ? gradient[i] : room[i];
   }
   return room;
+}
+
+void sfit_search_all_slopes(const sfit_function *function, const double *x, const double *gradient,
+                            double *slopes) {
+  if (sfit_search_slopes(function, x, gradient, 0, function->size, slopes) != slopes) {
+    memcpy(slopes, gradient, function->size * sizeof *slopes);
+  }
+}
+
+typedef struct l1_job {
+  const sfit_function *function;
+  const double *x;
+} l1_job;
+
+static void l1_piece(void *context, size_t first, size_t count, double *sums) {
+  const l1_job *job = context;
+  for (size_t i = first; i < first + count; i++) {
+    sums[0] += sfit_function_l1(job->function, i) * fabs(job->x[i]);
+  }
+}
+
+double sfit_search_l1_term(const sfit_search *search, const double *x) {
+  double sum = 0;
+  sfit_pieces_run(&search->pieces, l1_piece, &(l1_job){search->function, x}, &sum, 1);
+  return sum;
 }

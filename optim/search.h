@@ -12,12 +12,22 @@
 #include <gsl/gsl_multimin.h>
 #include <math.h>
 
+// What the last Newton step says of the gap to the optimum.
+typedef struct sfit_decrement {
+  double fall;   // of the quadratic model, as far as it was minimized
+  double rest;   // how much further that model can fall; INFINITY if not known
+  double hidden; // the function's fall_behind_outliers, after the step
+} sfit_decrement;
+
 typedef struct sfit_search {
   const sfit_function *function;
   const sfit_value *options;
+  double tolerance;
   const sfit_team *team;
   sfit_pieces pieces;
   size_t evaluations;
+  size_t newton_steps; // before the present one
+  sfit_decrement decrement;
   // The first failure. From then on every value is INFINITY, and the loop ends.
   sfit_status status;
   sfit_error *error;
@@ -28,7 +38,7 @@ enum { SFIT_SEARCH_SUMS = 256 }; // that `pieces` has room for
 // The smooth part and its gradient.
 double sfit_search_evaluate(sfit_search *search, const double *x, double *gradient);
 
-// Multiplies by the curvature hint F, or by F', in place.
+// Multiplies by the preconditioner F, or by F', in place.
 void sfit_search_shape(const sfit_search *search, double *vector, bool transposed);
 
 // Whether an allocation succeeded on the whole team. If not, the failure is recorded.
@@ -42,14 +52,15 @@ static inline double sfit_search_noise(double objective) {
   return 2e-15 * fabs(objective);
 }
 
-static inline double sfit_function_l1(const sfit_function *function, size_t i) {
-  return function->spared != NULL && function->spared[i] ? 0 : function->l1;
-}
+double sfit_search_l1_term(const sfit_search *search, const double *x);
 
 // A piece of the objective's smallest subgradient: `gradient + first` itself without l1, and else
 // written to `room`.
 const double *sfit_search_slopes(const sfit_function *function, const double *x,
                                  const double *gradient, size_t first, size_t count, double *room);
+// All of it.
+void sfit_search_all_slopes(const sfit_function *function, const double *x, const double *gradient,
+                            double *slopes);
 
 // An optimizer: a GSL minimizer type, and what the loop must know of it.
 typedef struct sfit_optimizer {

@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "optim/stopping.h"
 
-enum { WINDOW = 5 };
+enum {
+  WINDOW = 5,         // iterations over which progress is measured
+  NEWTON_WINDOW = 30, // iterations without progress after which Newton's method has stalled
+  FEW_WEIGHTS = 2000,
+  // Iterations before Newton's method takes over. It is soon the quicker on numbers or few weights,
+  // but not on text.
+  TABLE_PATIENCE = 400,
+  TEXT_PATIENCE = 3000,
+};
 
 typedef struct point {
   const sfit_function *function;
@@ -9,56 +17,155 @@ typedef struct point {
   const double *gradient;
 } point;
 
+// Sums: the squared slopes of all weights, and of those that the penalty spares.
 static void steepness_piece(void *context, size_t first, size_t count, double *sums) {
   const point at = *(const point *)context;
   const float *copies = at.function->copies;
-  const double *scales = at.function->scales + first;
   double room[SFIT_PIECE];
   const double *slopes = sfit_search_slopes(at.function, at.x, at.gradient, first, count, room);
-  double plain = 0;
-  double scaled = 0;
-#pragma omp simd reduction(+ : plain, scaled)
+  double all = 0;
+#pragma omp simd reduction(+ : all)
   for (size_t i = 0; i < count; i++) {
-    plain += slopes[i] * slopes[i] * (copies != NULL ? copies[first + i] : 1);
-    scaled += (slopes[i] * scales[i]) * (slopes[i] * scales[i]);
+    all += slopes[i] * slopes[i] * (copies != NULL ? copies[first + i] : 1);
   }
-  sums[0] = plain;
-  sums[1] = scaled;
+  sums[0] = all;
+  for (size_t i = 0; at.function->spared != NULL && i < count; i++) {
+    sums[1] += at.function->spared[first + i] ? slopes[i] * slopes[i] : 0;
+  }
 }
 
+// A spared bias is flattest where the other weights make up for it, and their penalty is then at
+// least l2 / row_square. Its own curvature is taken as that of one example.
 sfit_steepness sfit_steepness_measure(const sfit_search *search, const double *x,
                                       const double *gradient) {
+  const sfit_function *function = search->function;
   double sums[2];
-  sfit_pieces_run(&search->pieces, steepness_piece, &(point){search->function, x, gradient}, sums,
-                  2);
-  return (sfit_steepness){sqrt(sums[0]), sums[1]};
+  sfit_pieces_run(&search->pieces, steepness_piece, &(point){function, x, gradient}, sums, 2);
+  const double spared = sums[1] > 0 ? sums[1] * (function->row_square / function->l2 + 2) : 0;
+  return (sfit_steepness){sqrt(sums[0]),
+                          function->l2 > 0 ? sums[0] / (4 * function->l2) + spared : INFINITY};
 }
 
-static void stop(sfit_progress *last, sfit_stop kind, const char *words) {
-  last->stop = kind;
-  last->stop_words = words;
+static sfit_progress *last_row(const sfit_standing *standing) {
+  return &standing->trace->rows[standing->trace->count - 1];
 }
 
-void sfit_judge_progress(sfit_trace *trace, sfit_steepness steepness, double tolerance,
-                         size_t max_iterations) {
-  sfit_progress *last = &trace->rows[trace->count - 1];
-  const double slack = tolerance * fmax(last->objective, 1);
+static double allowed(const sfit_standing *standing) {
+  return sfit_gap_allowed(standing->search->tolerance, last_row(standing)->objective);
+}
+
+// Whether the last `window` iterations lowered the objective by at most that share of it.
+static bool is_slow(const sfit_standing *standing, ptrdiff_t window, double share) {
+  const sfit_progress *last = last_row(standing);
+  return last->iteration >= (size_t)window &&
+         last[-window].objective - last->objective <= share * fmax(last->objective, 1);
+}
+
+static void stop(const sfit_standing *standing, sfit_stop kind, const char *words) {
+  last_row(standing)->stop = kind;
+  last_row(standing)->stop_words = words;
+}
+
+// A function that is not convex may have a lower minimum elsewhere, so its gap is to the nearest.
+static void set_evidence(const sfit_standing *standing, const char *evidence, double gap) {
+  last_row(standing)->evidence = standing->search->function->convex ? evidence : "stationary_point";
+  last_row(standing)->gap = gap;
+}
+
+// Records the least gap that is proved, and returns it.
+static double prove_gap(const sfit_standing *standing) {
+  const sfit_steepness steepness = standing->steepness;
+  const double objective = fmax(last_row(standing)->objective, 0);
   if (steepness.norm == 0) {
-    stop(last, SFIT_STOP_CONVERGED, "the gradient is zero");
-  } else if (trace->count > WINDOW && last[-WINDOW].objective - last->objective <= slack &&
-             steepness.scaled_square <= 1e4 * slack) {
-    stop(last, SFIT_STOP_CONVERGED, "the objective no longer falls by more than the tolerance");
-  } else if (last->iteration >= max_iterations) {
-    stop(last, SFIT_STOP_ITERATION_LIMIT, "the iteration limit was reached");
+    set_evidence(standing, "zero_gradient", 0);
+  } else if (standing->search->function->spared == NULL && steepness.fall < objective) {
+    set_evidence(standing, "strong_convexity", steepness.fall);
+  } else {
+    last_row(standing)->evidence = "zero_objective";
+    last_row(standing)->gap = objective;
+  }
+  return last_row(standing)->gap;
+}
+
+static void stop_by_proof(const sfit_standing *standing) {
+  stop(standing, SFIT_STOP_CONVERGED,
+       standing->search->function->convex
+           ? "the objective is proved to be near its minimum"
+           : "the gradient is so small that a local minimum is near");
+}
+
+// A model that is too large to solve whole is taken at the fall that was found. With l2 there is no
+// need for that, as strong convexity bounds the rest.
+static void stop_by_decrement(const sfit_standing *standing) {
+  const sfit_decrement decrement = standing->search->decrement;
+  const bool whole = isfinite(decrement.rest);
+  const double gap = 2 * decrement.fall + (whole ? decrement.rest : 0);
+  if (fmin(2 * decrement.fall, last_row(standing)->objective) > allowed(standing)) {
+    return;
+  }
+  if (last_row(standing)->gap <= allowed(standing)) {
+    stop_by_proof(standing);
+  } else if (gap + decrement.hidden <= allowed(standing)) {
+    set_evidence(standing, whole ? "newton_decrement" : "partial_newton_decrement",
+                 gap + decrement.hidden);
+    stop(standing, SFIT_STOP_CONVERGED,
+         !standing->search->function->convex ? "Newton's step shows that a local minimum is near"
+         : whole                             ? "Newton's step shows that the minimum is near"
+                 : "a long search for Newton's step finds the objective hardly lower");
   }
 }
 
-void sfit_judge_standstill(sfit_trace *trace, sfit_steepness steepness, bool final) {
-  sfit_progress *last = &trace->rows[trace->count - 1];
-  if (steepness.scaled_square <= (final ? 1e-6 : 1e-13) * fmax(last->objective, 1)) {
-    stop(last, SFIT_STOP_CONVERGED, "the gradient is so small that no step lowers the objective");
-  } else if (final) {
-    stop(last, SFIT_STOP_STALLED,
-         "no step lowers the objective, although the gradient is not small");
+static void stop_at_limit(const sfit_standing *standing) {
+  const sfit_value *options = standing->search->options;
+  const double limit = sfit_value_number(options, "max_iterations", SFIT_DEFAULT_ITERATIONS);
+  if ((double)last_row(standing)->iteration < limit) {
+    return;
   }
+  if (sfit_value_get(options, "max_iterations") != NULL) {
+    stop(standing, SFIT_STOP_ITERATION_LIMIT, "the iteration limit was reached");
+  } else {
+    stop(standing, SFIT_STOP_STALLED, "the optimum was not reached in the default of iterations");
+  }
+}
+
+void sfit_stop_after_step(const sfit_standing *standing) {
+  const sfit_progress *last = last_row(standing);
+  const double tolerance = standing->search->tolerance;
+  const double gap = prove_gap(standing);
+  const size_t newton_steps =
+      last->iteration > standing->newton_from ? last->iteration - standing->newton_from : 0;
+  if (gap <= tolerance * fmax(last->objective, 1) ||
+      (gap <= allowed(standing) && is_slow(standing, WINDOW, tolerance))) {
+    stop_by_proof(standing);
+  } else if (newton_steps > 0) {
+    stop_by_decrement(standing);
+  }
+  if (last->stop == SFIT_STOP_NONE && newton_steps >= NEWTON_WINDOW &&
+      is_slow(standing, NEWTON_WINDOW, 1e-12)) {
+    stop(standing, SFIT_STOP_STALLED,
+         "the objective no longer falls, but nothing shows that this is its minimum");
+  }
+  if (last->stop == SFIT_STOP_NONE) {
+    stop_at_limit(standing);
+  }
+}
+
+void sfit_stop_at_standstill(const sfit_standing *standing) {
+  if (prove_gap(standing) <= allowed(standing)) {
+    stop_by_proof(standing);
+  } else if (standing->newton_from != SIZE_MAX) {
+    stop(standing, SFIT_STOP_STALLED,
+         "no step lowers the objective, but nothing shows that this is its minimum");
+    stop_by_decrement(standing);
+  }
+}
+
+// With l2, a fit that has slowed down usually has its proof a few iterations later.
+bool sfit_needs_newton(const sfit_standing *standing) {
+  const sfit_function *function = standing->search->function;
+  const bool table = function->numeric || function->size <= FEW_WEIGHTS;
+  const double fall = standing->steepness.fall / allowed(standing);
+  const bool proof_is_far = function->l2 == 0 || (table && fall > 1e3) || fall <= 1;
+  return last_row(standing)->iteration >= (table ? TABLE_PATIENCE : TEXT_PATIENCE) ||
+         (proof_is_far && is_slow(standing, WINDOW, standing->search->tolerance));
 }

@@ -1,29 +1,44 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// When a fit is over. With f the objective and t = tolerance * max(f, 1), it has converged when
+// When a fit is over. The gap is how far the objective f lies above its minimum. A fit has
+// converged only on evidence that the gap is at most sfit_gap_allowed; slow progress alone is none.
 //
-//   the last 5 iterations lowered f by at most t, and the scaled gradient's square is at most 1e4
-//   t; or no step lowers f, and that square is at most 1e-6 max(f, 1).
-//
-// The scaled gradient is the smallest subgradient times the curvature hint's scales. Its square is
-// in the units of f, and does not depend on those of the attributes.
+//   strong convexity     gap <= |smallest subgradient|^2 / (4 l2), if l2 is on every weight
+//   zero objective       gap <= f, since f is never negative
+//   Newton's decrement   gap <= twice the fall of the quadratic model, while the curvature holds
 #ifndef SFIT_OPTIM_STOPPING_H
 #define SFIT_OPTIM_STOPPING_H
 
 #include "optim/progress.h"
 #include "optim/search.h"
 
+static inline double sfit_gap_allowed(double tolerance, double objective) {
+  return fmax(50 * tolerance, 1e-9) * fmax(objective, 1);
+}
+
 typedef struct sfit_steepness {
   double norm; // of the smallest subgradient in the weights
-  double scaled_square;
+  // The most that the objective can fall by strong convexity, or INFINITY without l2. Where the
+  // penalty spares the bias it is an estimate.
+  double fall;
 } sfit_steepness;
 
 sfit_steepness sfit_steepness_measure(const sfit_search *search, const double *x,
                                       const double *gradient);
 
-// Each sets `stop` and `stop_words` in the trace's last row if the fit is over. The second is for
-// when no step helps; unless that is `final`, it leaves a fit that is not converged running.
-void sfit_judge_progress(sfit_trace *trace, sfit_steepness steepness, double tolerance,
-                         size_t max_iterations);
-void sfit_judge_standstill(sfit_trace *trace, sfit_steepness steepness, bool final);
+// What the rules below look at. They fill in the end of the trace's last row.
+typedef struct sfit_standing {
+  const sfit_search *search;
+  sfit_trace *trace;
+  sfit_steepness steepness; // at the last row
+  size_t newton_from;       // the row from which Newton's method has run, or SIZE_MAX
+} sfit_standing;
+
+// After an iteration, and at the starting point.
+void sfit_stop_after_step(const sfit_standing *standing);
+// When no step helps. Only with Newton's method is that sure to end the fit.
+void sfit_stop_at_standstill(const sfit_standing *standing);
+
+// Whether another optimizer is unlikely to bring the evidence, so that Newton's should take over.
+bool sfit_needs_newton(const sfit_standing *standing);
 
 #endif

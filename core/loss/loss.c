@@ -153,12 +153,14 @@ static sfit_status batch_covariance(const sfit_pass_batch *batch, double *sums) 
                                         batch->count);
 }
 
-// The sum of the direction's part scores to the fourth power, whose root bounds the largest.
+// The sum of the direction's part scores to the fourth power, whose root bounds the largest. A huge
+// score, as from an outlier, may move further: else the others' moves would be lost in rounding.
 static sfit_status batch_reach(const sfit_pass_batch *batch, double *value) {
   const sfit_example *first = batch->examples[0];
   for (size_t t = 0; t < batch->setup->oracle->table_count; t++) {
     for (size_t cell = 0; cell < batch->tables[t].rows * first->strides[t]; cell++) {
-      const double square = first->scores[t][cell] * first->scores[t][cell];
+      const double move = first->directions[t][cell] / (1 + 1e-4 * fabs(first->scores[t][cell]));
+      const double square = move * move;
       *value += square * square;
     }
   }
@@ -187,8 +189,9 @@ static sfit_status central_difference(sfit_loss *loss, const double *weights,
   const bool ready = loss->moved != NULL && loss->other_gradient != NULL;
   SFIT_TRY(sfit_team_allocated(loss->setup.team, ready, error));
   double reach[SFIT_PASS_SUMS];
-  SFIT_TRY(sfit_pass_run(loss->pass, &(sfit_pass_job){.work = batch_reach, .weights = direction},
-                         reach, error));
+  SFIT_TRY(sfit_pass_run(
+      loss->pass, &(sfit_pass_job){.work = batch_reach, .weights = weights, .direction = direction},
+      reach, error));
   const double step = reach[0] > 0 ? 1e-4 / sqrt(sqrt(reach[0])) : 1;
   SFIT_TRY(gradient_along(loss, weights, direction, step, product, error));
   SFIT_TRY(gradient_along(loss, weights, direction, -step, loss->other_gradient, error));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// All that an optimizer sees: minimize  smooth(x) + l1 * sum_i |x[i]|.
+// All that an optimizer sees: minimize  smooth(x) + l1 * sum_i |x[i]|, which is never negative.
 #ifndef SFIT_CORE_OBJECTIVE_FUNCTION_H
 #define SFIT_CORE_OBJECTIVE_FUNCTION_H
 
@@ -7,26 +7,82 @@
 
 #include <stdbool.h>
 
+typedef struct sfit_proximal {
+  const double *x;
+  const double *gradient;
+  double length;
+} sfit_proximal;
+
 typedef struct sfit_function {
   size_t size;
   void *self;
   int threads;
   double l1;
-  const bool *spared;  // [size], the variables that l1 leaves alone; or null
+  double l2;           // the smooth part is a loss plus l2 * sum_i x[i]^2 / copies[i]
+  const bool *spared;  // [size], the variables that l1 and l2 leave alone; or null
   const float *copies; // [size], how many equal weights each variable is the sum of; or null
+  bool convex;
+  bool numeric;      // whether some attribute has values other than 1
+  double row_square; // the mean squared length of a row of attributes, summed over the sources
 
   // The smooth part and its gradient. The value may be INFINITY.
   sfit_status (*evaluate)(void *self, const double *x, double *value, double *gradient,
                           sfit_error *error);
+  // That of the loss alone.
   sfit_status (*hessian_product)(void *self, const double *x, const double *direction,
                                  double *product, sfit_error *error);
+  // A few huge values give a column a curvature that vanishes after a tiny step, and hides what
+  // lies beyond. This is the most that one such column's weight promises by the curvature of its
+  // ordinary values, given the smallest subgradient; 0 if no column has such values. It comes after
+  // `prepare_inverse`.
+  double (*fall_behind_outliers)(void *self, const double *x, const double *slopes);
 
-  // A hint at the curvature: F F' is like the inverse Hessian, where F = diag(scales) Mix.
+  // The preconditioner: F F' is like the inverse Hessian, where F = diag(scales) Mix.
   double *scales; // [size]
-  // Renews the hint at x. With a null x it adopts the `scales` that a checkpoint restored.
-  sfit_status (*rescale)(void *self, const double *x, sfit_error *error);
+  // Renews it at x, and writes a positive stand-in for the Hessian's diagonal. A failure changes
+  // only `diagonal`. With both null, it adopts the `scales` that a checkpoint restored.
+  sfit_status (*rescale)(void *self, const double *x, double *diagonal, sfit_error *error);
   // Multiplies by Mix or its transpose, in place. Null if that is the identity.
   void (*mix)(void *self, double *vector, bool transposed);
+
+  // A better and dearer one, for Newton's method. `prepare_inverse` borrows the `diagonal` of the
+  // last `rescale`. `apply_inverse` multiplies in place by something like the inverse of the
+  // Hessian without the variables that are `held`, which is null without l1, and sets those to 0.
+  sfit_status (*prepare_inverse)(void *self, const double *diagonal, sfit_error *error);
+  void (*apply_inverse)(void *self, const bool *held, double *vector);
+  // Takes from a vector its part in the directions in which `prepare_inverse` found the loss flat.
+  // Without l1, `apply_inverse` leaves those out.
+  void (*centre)(void *self, double *vector);
+  // With M the matrix that it inverts, sets y to minimize
+  //   gradient . (y - x) + (y - x)' M (y - x) / (2 length) + l1 |y|
+  void (*proximal_step)(void *self, const sfit_proximal *step, double *y);
 } sfit_function;
+
+static inline bool sfit_function_spares(const sfit_function *function, size_t i) {
+  return function->spared != NULL && function->spared[i];
+}
+
+static inline double sfit_function_l1(const sfit_function *function, size_t i) {
+  return sfit_function_spares(function, i) ? 0 : function->l1;
+}
+
+static inline double sfit_function_copies(const sfit_function *function, size_t i) {
+  return function->copies != NULL ? function->copies[i] : 1;
+}
+
+// The l2 term's second derivative in one of the weights that variable i is the sum of.
+static inline double sfit_function_ridge(const sfit_function *function, size_t i) {
+  return sfit_function_spares(function, i) ? 0 : 2 * function->l2;
+}
+
+// Likewise in the variable itself.
+static inline double sfit_function_merged_ridge(const sfit_function *function, size_t i) {
+  return sfit_function_ridge(function, i) / sfit_function_copies(function, i);
+}
+
+// The y that minimizes (y - value)^2 / 2 + threshold |y|.
+static inline double sfit_soft_threshold(double value, double threshold) {
+  return value > threshold ? value - threshold : value < -threshold ? value + threshold : 0;
+}
 
 #endif

@@ -3,8 +3,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/pieces.h"
-#include "core/objective/hint.h"
 #include "core/objective/merge.h"
+#include "core/objective/preconditioner.h"
 
 #include <string.h>
 
@@ -13,9 +13,8 @@ struct sfit_objective {
   const sfit_layout *layout; // of the weights
   sfit_merge merge;          // with null `copies` if nothing is merged
   sfit_loss *loss;
-  double l2;
   bool *spared;
-  sfit_hint hint;
+  sfit_preconditioner preconditioner;
   sfit_pieces pieces;
 };
 
@@ -25,12 +24,11 @@ typedef struct ridge {
   double *gradient;
 } ridge;
 
-// The l2 term is quadratic, so its gradient at a direction is also its Hessian product.
 static void ridge_piece(void *context, size_t first, size_t count, double *sums) {
   const ridge r = *(const ridge *)context;
   const float *copies = r.objective->function.copies;
   const bool *spared = r.objective->spared;
-  const double l2 = r.objective->l2;
+  const double l2 = r.objective->function.l2;
   double slopes[SFIT_PIECE];
   for (size_t i = 0; i < count; i++) {
     slopes[i] = copies != NULL ? l2 * r.x[first + i] / copies[first + i] : l2 * r.x[first + i];
@@ -49,7 +47,7 @@ static void ridge_piece(void *context, size_t first, size_t count, double *sums)
 
 static double add_ridge(const sfit_objective *objective, const double *x, double *gradient) {
   double value = 0;
-  if (objective->l2 > 0) {
+  if (objective->function.l2 > 0) {
     sfit_pieces_run(&objective->pieces, ridge_piece, &(ridge){objective, x, gradient}, &value, 1);
   }
   return value;
@@ -66,23 +64,54 @@ static sfit_status evaluate(void *self, const double *x, double *value, double *
 static sfit_status hessian_product(void *self, const double *x, const double *direction,
                                    double *product, sfit_error *error) {
   sfit_objective *objective = self;
-  SFIT_TRY(sfit_loss_hessian_product(objective->loss, x, direction, product, error));
-  add_ridge(objective, direction, product);
-  return SFIT_OK;
+  return sfit_loss_hessian_product(objective->loss, x, direction, product, error);
 }
 
-static sfit_status rescale(void *self, const double *x, sfit_error *error) {
+static sfit_status rescale(void *self, const double *x, double *diagonal, sfit_error *error) {
   sfit_objective *objective = self;
   if (x != NULL) {
-    SFIT_TRY(sfit_loss_curvature(objective->loss, x, objective->function.scales, error));
-    sfit_hint_scale(&objective->hint);
+    SFIT_TRY(sfit_loss_curvature(objective->loss, x, diagonal, error));
+    sfit_preconditioner_scale(&objective->preconditioner, diagonal);
   }
-  sfit_hint_adopt(&objective->hint);
+  sfit_preconditioner_adopt(&objective->preconditioner);
   return SFIT_OK;
 }
 
 static void mix(void *self, double *vector, bool transposed) {
-  sfit_hint_mix(&((sfit_objective *)self)->hint, vector, transposed);
+  sfit_preconditioner_mix(&((sfit_objective *)self)->preconditioner, vector, transposed);
+}
+
+static sfit_status prepare_inverse(void *self, const double *diagonal, sfit_error *error) {
+  sfit_objective *objective = self;
+  return sfit_preconditioner_prepare_inverse(&objective->preconditioner, objective->loss, diagonal,
+                                             error);
+}
+
+static void apply_inverse(void *self, const bool *held, double *vector) {
+  sfit_preconditioner_apply_inverse(&((sfit_objective *)self)->preconditioner, held, vector);
+}
+
+static void centre(void *self, double *x) {
+  sfit_preconditioner_centre(&((sfit_objective *)self)->preconditioner, x);
+}
+
+static void proximal_step(void *self, const sfit_proximal *step, double *y) {
+  sfit_preconditioner_proximal_step(&((sfit_objective *)self)->preconditioner, step, y);
+}
+
+static double fall_behind_outliers(void *self, const double *x, const double *slopes) {
+  return sfit_preconditioner_fall_behind_outliers(&((sfit_objective *)self)->preconditioner, x,
+                                                  slopes);
+}
+
+// Only partly known outputs make the loss other than convex.
+static bool is_convex(const sfit_loss_setup *setup) {
+  double unknowns = 0;
+  for (size_t i = 0; i < setup->data->count; i++) {
+    unknowns += setup->data->records[i].weight != 0 && sfit_dataset_unknowns(setup->data, i) > 0;
+  }
+  sfit_team_sum(setup->team, &unknowns, 1);
+  return unknowns == 0;
 }
 
 // Merging looks at sources with too many attributes to whiten.
@@ -124,12 +153,19 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
                                         .self = objective,
                                         .threads = setup.threads > 1 ? setup.threads : 1,
                                         .l1 = penalty.l1,
+                                        .l2 = penalty.l2,
                                         .spared = objective->spared,
                                         .copies = objective->merge.copies,
+                                        .convex = is_convex(&setup),
                                         .evaluate = evaluate,
                                         .hessian_product = hessian_product,
+                                        .fall_behind_outliers = fall_behind_outliers,
                                         .scales = sfit_allocate_aligned(size, sizeof(double)),
-                                        .rescale = rescale};
+                                        .rescale = rescale,
+                                        .prepare_inverse = prepare_inverse,
+                                        .apply_inverse = apply_inverse,
+                                        .centre = centre,
+                                        .proximal_step = proximal_step};
   const bool ready = (penalty.on_bias || objective->spared != NULL) &&
                      objective->function.scales != NULL &&
                      sfit_pieces_create(size, setup.threads, 1, &objective->pieces);
@@ -137,8 +173,13 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
   if (objective->spared != NULL) {
     mark_spared(&setup, penalty, objective->spared);
   }
-  SFIT_TRY(sfit_hint_create(&setup, &objective->function, penalty.l2, &objective->hint, error));
-  objective->function.mix = objective->hint.mixes ? mix : NULL;
+  sfit_preconditioner *preconditioner = &objective->preconditioner;
+  SFIT_TRY(sfit_preconditioner_create(&setup, &objective->function, preconditioner, error));
+  objective->function.mix = preconditioner->mixes ? mix : NULL;
+  for (size_t s = 0; s < SFIT_SOURCES; s++) {
+    objective->function.numeric |= preconditioner->magnitudes[s].attributes != NULL;
+    objective->function.row_square += preconditioner->magnitudes[s].row_square;
+  }
   return SFIT_OK;
 }
 
@@ -147,7 +188,6 @@ sfit_status sfit_objective_create(const sfit_loss_setup *setup, sfit_penalty pen
   *objective = sfit_allocate(1, sizeof **objective);
   SFIT_TRY(sfit_team_allocated(setup->team, *objective != NULL, error));
   (*objective)->layout = setup->layout;
-  (*objective)->l2 = penalty.l2;
   return set_up(*objective, *setup, penalty, may_merge ? large_sources(setup->layout) : 0, error);
 }
 
@@ -156,7 +196,7 @@ void sfit_objective_free(sfit_objective *objective) {
     return;
   }
   sfit_pieces_free(&objective->pieces);
-  sfit_hint_free(&objective->hint);
+  sfit_preconditioner_free(&objective->preconditioner);
   sfit_loss_free(objective->loss);
   sfit_merge_free(&objective->merge);
   free(objective->function.scales);

@@ -9,10 +9,31 @@
 
 enum { SAMPLE_ROWS_PER_ATTRIBUTE = 48, FEWEST_SAMPLE_ROWS = 4096, ROWS_AT_ONCE = 64 };
 
+static size_t weights_of(const sfit_block *block, size_t a) {
+  return sfit_block_start(block, a + 1) - sfit_block_start(block, a);
+}
+
+static size_t first_columns(const sfit_block *block) {
+  size_t a = 0;
+  while (weights_of(block, a) == 0) {
+    a++;
+  }
+  return weights_of(block, a);
+}
+
 bool sfit_whitening_suits(const sfit_block *block) {
-  const bool full = block->count == block->attributes * block->columns;
-  return block->source != SFIT_SOURCE_CONSTANT && full && block->count > 0 &&
-         block->attributes <= SFIT_WHITENING_ATTRIBUTES;
+  if (block->source == SFIT_SOURCE_CONSTANT || block->count == 0 ||
+      block->attributes > SFIT_WHITENING_ATTRIBUTES) {
+    return false;
+  }
+  const size_t columns = first_columns(block);
+  bool alike = true;
+  for (size_t a = 0; block->starts != NULL && alike && a < block->attributes; a++) {
+    alike = weights_of(block, a) == 0 ||
+            (weights_of(block, a) == columns &&
+             memcmp(block->kept + block->starts[a], block->kept, columns * sizeof(uint32_t)) == 0);
+  }
+  return alike;
 }
 
 // Sums x x' over rows, some at a time.
@@ -81,13 +102,20 @@ static void correlate(const sfit_loss_setup *setup, gram *g, sfit_whitening *whi
   }
   flush(g);
   sfit_team_sum(setup->team, g->squares, (n + 1) * g->stride);
+  double *square = whitening->squares;
+  double *correlation = whitening->correlations;
   for (size_t a = 0; a < n; a++) {
-    whitening->squares[a] = usable(g->squares[a]) ? g->squares[a] : 0;
+    if (weights_of(whitening->block, a) == 0) {
+      continue;
+    }
+    *square++ = usable(g->squares[a]) ? g->squares[a] : 0;
     for (size_t b = 0; b < n; b++) {
-      whitening->correlations[a * n + b] =
-          usable(g->squares[a]) && usable(g->squares[b])
-              ? g->sums[a * g->stride + b] / sqrt(g->squares[a]) / sqrt(g->squares[b])
-              : a == b;
+      if (weights_of(whitening->block, b) > 0) {
+        *correlation++ =
+            usable(g->squares[a]) && usable(g->squares[b])
+                ? g->sums[a * g->stride + b] / sqrt(g->squares[a]) / sqrt(g->squares[b])
+                : a == b;
+      }
     }
   }
 }
@@ -96,8 +124,11 @@ sfit_status sfit_whitening_create(const sfit_loss_setup *setup, const sfit_block
                                   sfit_whitening *whitening, sfit_error *error) {
   const size_t n = block->attributes;
   const size_t stride = sfit_kernels_width(n);
-  const size_t width = sfit_kernels_width(block->columns);
+  const size_t columns = first_columns(block);
+  const size_t width = sfit_kernels_width(columns);
   *whitening = (sfit_whitening){.block = block,
+                                .attributes = block->count / columns,
+                                .columns = columns,
                                 .squares = sfit_allocate(n, sizeof(double)),
                                 .correlations = sfit_allocate(n * n, sizeof(double)),
                                 .inverse = sfit_allocate(n * n, sizeof(double)),
@@ -127,7 +158,7 @@ void sfit_whitening_free(sfit_whitening *whitening) {
 // penalty's share of it.
 static void even_out(const sfit_whitening *whitening, const double *curvatures,
                      const double *penalty_shares, double *ratios, double *shares) {
-  const size_t n = whitening->block->attributes;
+  const size_t n = whitening->attributes;
   const double *squares = whitening->squares;
   double sum = 0;
   double count = 0;
@@ -150,7 +181,7 @@ static void even_out(const sfit_whitening *whitening, const double *curvatures,
 // diag(t).
 void sfit_whitening_update(sfit_whitening *whitening, const double *curvatures,
                            const double *penalty_shares) {
-  const size_t n = whitening->block->attributes;
+  const size_t n = whitening->attributes;
   double ratios[SFIT_WHITENING_ATTRIBUTES]; // t^2
   double shares[SFIT_WHITENING_ATTRIBUTES];
   even_out(whitening, curvatures, penalty_shares, ratios, shares);
@@ -176,8 +207,8 @@ void sfit_whitening_update(sfit_whitening *whitening, const double *curvatures,
 }
 
 void sfit_whitening_mix(const sfit_whitening *whitening, double *vector, bool transposed) {
-  const size_t n = whitening->block->attributes;
-  const size_t columns = whitening->block->columns;
+  const size_t n = whitening->attributes;
+  const size_t columns = whitening->columns;
   const size_t width = whitening->width;
   double *own = vector + whitening->block->first;
   double *mixed = whitening->padded + n * width;

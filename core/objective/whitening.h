@@ -13,6 +13,8 @@ enum { SFIT_WHITENING_ATTRIBUTES = 320 }; // the most that it suits
 
 typedef struct sfit_whitening {
   const sfit_block *block;
+  size_t attributes; // those that have weights
+  size_t columns;    // of each of them
   bool sampled;
   double *squares;      // [attributes], summed over the rows; 0 where that is of no use
   double *correlations; // [attributes][attributes]
@@ -21,7 +23,8 @@ typedef struct sfit_whitening {
   size_t width;
 } sfit_whitening;
 
-// Whether it is cheap and right to whiten this block.
+// Whether it is cheap and right to whiten this block: all its attributes that have weights must
+// have them for the same columns.
 bool sfit_whitening_suits(const sfit_block *block);
 
 // Free it also after a failure.

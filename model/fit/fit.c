@@ -45,7 +45,7 @@ static sfit_status minimize(fitter *self, const sfit_dataset *data, sfit_fit *fi
                             sfit_error *error) {
   const sfit_fitting *fitting = self->fitting;
   const sfit_loss_setup setup = sfit_fitting_loss(fitting, self->model, data);
-  const bool moves = sfit_value_number(fitting->optimizer, "max_iterations", 0) > 0;
+  const bool moves = sfit_value_number(fitting->optimizer, "max_iterations", 1) > 0;
   SFIT_TRY(sfit_objective_create(&setup, fitting->penalty, moves, &self->objective, error));
   const sfit_minimizing how = {
       .function = sfit_objective_function(self->objective),

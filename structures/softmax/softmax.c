@@ -105,9 +105,15 @@ static void add_covariance(const distribution *p, const sfit_example *example) {
       mean += weights[c] * directions[c];
     }
     mean /= p->totals[r];
+    // The mean's rounding error would swamp the small covariance of a row that is nearly certain.
+    double error = p->shape.first > 0 ? -mean * weights[-1] : 0;
+    for (size_t c = 0; c < parts; c++) {
+      error += weights[c] * (directions[c] - mean);
+    }
+    error /= p->totals[r];
     const double factor = example->coefficient / p->totals[r];
     for (size_t c = 0; c < parts; c++) {
-      marginals[c] += factor * weights[c] * (directions[c] - mean);
+      marginals[c] += factor * weights[c] * (directions[c] - mean - error);
     }
   }
 }

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// What stands in for the inverse Hessian of an objective. function.h says what each call does.
+#ifndef SFIT_CORE_OBJECTIVE_PRECONDITIONER_H
+#define SFIT_CORE_OBJECTIVE_PRECONDITIONER_H
+
+#include "core/objective/factors.h"
+#include "core/objective/whitening.h"
+
+typedef struct sfit_preconditioner {
+  sfit_loss_setup setup;
+  const sfit_function *function;
+  sfit_magnitudes magnitudes[SFIT_SOURCES];
+  sfit_whitening *whitenings; // per table; one with a null block is not in use
+  sfit_factors *factors;      // per table; null until Newton's method needs them
+  bool *shift_free; // per table, likewise: whether the loss sees only differences of an attribute's
+                    // weights
+  const double *diagonal; // borrowed from Newton's method
+  bool mixes;
+  bool all_whitened;
+} sfit_preconditioner;
+
+sfit_status sfit_preconditioner_create(const sfit_loss_setup *setup, const sfit_function *function,
+                                       sfit_preconditioner *self, sfit_error *error);
+void sfit_preconditioner_free(sfit_preconditioner *self);
+
+// Sets the function's scales from the loss's curvature in `diagonal`, and adds the penalty's to it.
+void sfit_preconditioner_scale(const sfit_preconditioner *self, double *diagonal);
+// Fits the mixing to the scales.
+void sfit_preconditioner_adopt(const sfit_preconditioner *self);
+void sfit_preconditioner_mix(const sfit_preconditioner *self, double *vector, bool transposed);
+
+sfit_status sfit_preconditioner_prepare_inverse(sfit_preconditioner *self, sfit_loss *loss,
+                                                const double *diagonal, sfit_error *error);
+void sfit_preconditioner_apply_inverse(const sfit_preconditioner *self, const bool *held,
+                                       double *vector);
+void sfit_preconditioner_centre(const sfit_preconditioner *self, double *x);
+void sfit_preconditioner_proximal_step(const sfit_preconditioner *self, const sfit_proximal *step,
+                                       double *y);
+
+double sfit_preconditioner_fall_behind_outliers(const sfit_preconditioner *self, const double *x,
+                                                const double *slopes);
+
+#endif
