@@ -101,6 +101,34 @@ class Bench:
         config = {"data": {"format": "libsvm", "train": train, "test": test}, "structure": "chain"}
         self.race("ocr, two threads", self.sfit.run(config, 2), peer, 20)
 
+    def ocr_against_order_1(self, work: str, most: float, **changes: object) -> None:
+        config = {
+            "data": {"format": "libsvm", "train": self.data / "ocr/train_struct.txt"},
+            "structure": "chain",
+            "optimizer": {"max_iterations": 25},
+        }
+        plain = self.sfit.run(config, 1).evaluation_seconds
+        self.at_most(work, self.sfit.run(config | changes, 1).evaluation_seconds, plain, "s", most)
+
+    def second_order(self) -> None:
+        structure = {"type": "chain", "order": 2}
+        self.ocr_against_order_1("ocr, order 2 against 1, evaluation", 15, structure=structure)
+
+    def top(self) -> None:
+        """One sequence of the test set's words, against one ten times as long."""
+        words = [line for line in self.test.read_text().splitlines() if line]
+        files = [self.scratch / "short.txt", self.scratch / "long.txt"]
+        for file, items in zip(files, (20_000, 200_000), strict=True):
+            file.write_text("\n".join((words * math.ceil(items / len(words)))[:items]) + "\n")
+        for structure in "chain", "semi_markov":
+            config = self.chunking_config(structure=structure, optimizer={"max_iterations": 5})
+            model = self.sfit.run(config, 2, repeats=1).folder / "model.sfit"
+            short, long = (
+                self.sfit.measure(["predict", str(model), str(file), "--top=5"]).seconds
+                for file in files
+            )
+            self.at_most(f"--top 5, {structure}, ten times the items", long, short, "s", 15)
+
     def predict(self) -> None:
         if not self.peer_model.exists():
             self.chunking_peer({"c2": 1}, self.peer_model)
@@ -169,6 +197,8 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "all": Bench.all_combinations,
     "elastic-net": Bench.elastic_net,
     "ocr": Bench.ocr,
+    "order-2": Bench.second_order,
+    "top": Bench.top,
     "predict": Bench.predict,
     "yeast": Bench.yeast,
     "tenfold": Bench.tenfold,

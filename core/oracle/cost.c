@@ -49,11 +49,11 @@ static size_t first_with_part(const sfit_oracle *oracle, const sfit_example *exa
   return parts == example->variables * (example->values - 1) ? 1 : SIZE_MAX;
 }
 
-static void move_in_table(const sfit_cost *cost, const sfit_example *example, const int32_t *gold) {
+static void move_in_table(const sfit_cost *cost, const sfit_example *example, const int32_t *gold,
+                          double *scores) {
   const size_t first = first_with_part(cost->oracle, example);
   const size_t each = example->values - first;
   const size_t columns = cost->oracle->tables[0].columns;
-  double *scores = (double *)example->scores[0];
   for (size_t v = 0; v < example->variables; v++) {
     if (gold[v] == SFIT_UNKNOWN) {
       continue;
@@ -81,18 +81,14 @@ typedef struct search {
   int32_t *output;
 } search;
 
-static sfit_status start_search(search *self, const sfit_example *sizes, question asked,
-                                double *const *zeros) {
+static sfit_status start_search(search *self, const sfit_example *sizes, question asked) {
   const sfit_oracle *oracle = self->cost->oracle;
-  self->scores = sfit_workspace_take(self->work, oracle->table_count, sizeof(double *));
+  self->scores = sfit_oracle_tables(oracle, self->work, sizes->items);
   self->output = sfit_workspace_take(self->work, sizes->variables, sizeof(int32_t));
-  double **own = sfit_oracle_tables(oracle, self->work, sizes->items);
-  if (self->scores == NULL || self->output == NULL || own == NULL) {
+  if (self->scores == NULL || self->output == NULL) {
     return SFIT_NO_MEMORY;
   }
-  for (size_t t = 0; t < oracle->table_count; t++) {
-    self->scores[t] = oracle->tables[t].source == SFIT_SOURCE_CONSTANT ? zeros[t] : own[t];
-  }
+  SFIT_TRY(sfit_oracle_prepare(oracle, self->work, (const double *const *)self->scores));
   for (size_t s = 0; s < SIDES; s++) {
     sfit_example *side = &self->sides[s];
     *side = *sizes;
@@ -195,7 +191,7 @@ static const indicator *indicator_of(const sfit_cost *cost, question asked) {
 }
 
 static sfit_status ask(sfit_cost *cost, sfit_workspace *work, const sfit_example *sizes,
-                       question asked, double *const *zeros) {
+                       question asked) {
   const size_t count = cost->questions.count;
   if (!SFIT_RESERVE(cost->indicators, cost->indicator_capacity, count + 1) ||
       sfit_names_add(&cost->questions, (const char *)&asked, sizeof asked) == SFIT_NO_ID) {
@@ -206,10 +202,12 @@ static sfit_status ask(sfit_cost *cost, sfit_workspace *work, const sfit_example
   }
   search self = {.cost = cost, .work = work};
   const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
-  sfit_status status = start_search(&self, sizes, asked, zeros);
+  const void *prepared = work->context.prepared;
+  sfit_status status = start_search(&self, sizes, asked);
   if (status == SFIT_OK) {
     status = find_indicator(&self, &cost->indicators[count]);
   }
+  work->context.prepared = prepared;
   sfit_arena_rewind(&work->scratch, mark);
   return status;
 }
@@ -224,14 +222,14 @@ static bool has_indicators(const sfit_cost *cost, const sfit_example *example,
   return true;
 }
 
-static void move_indicators(const sfit_cost *cost, const sfit_example *example,
-                            const int32_t *gold) {
+static void move_indicators(const sfit_cost *cost, const sfit_example *example, const int32_t *gold,
+                            double *const *scores) {
   for (size_t v = 0; v < example->variables; v++) {
     if (gold[v] != SFIT_UNKNOWN) {
       const indicator *parts = indicator_of(cost, question_of(example, v, gold[v]));
       assert(parts != NULL);
       for (size_t c = parts->first; c < parts->first + parts->count; c++) {
-        ((double *)example->scores[parts->table])[cost->cells[c]] += parts->sign * cost->amount;
+        scores[parts->table][cost->cells[c]] += parts->sign * cost->amount;
       }
     }
   }
@@ -245,7 +243,7 @@ static bool is_read(const sfit_cost *cost) {
 }
 
 sfit_status sfit_cost_add(sfit_cost *cost, sfit_workspace *work, const sfit_example *sizes,
-                          const int32_t *gold, double *const *zeros) {
+                          const int32_t *gold) {
   const sfit_oracle *oracle = cost->oracle;
   if (oracle->structure.costs == SFIT_COSTS_IN_TABLE) {
     return first_with_part(oracle, sizes) != SIZE_MAX
@@ -262,7 +260,7 @@ sfit_status sfit_cost_add(sfit_cost *cost, sfit_workspace *work, const sfit_exam
                (oracle->absent & SFIT_OP_LOG_PARTITION) == 0;
   for (size_t v = 0; found && v < sizes->variables; v++) {
     if (gold[v] != SFIT_UNKNOWN) {
-      SFIT_TRY(ask(cost, work, sizes, question_of(sizes, v, gold[v]), zeros));
+      SFIT_TRY(ask(cost, work, sizes, question_of(sizes, v, gold[v])));
       found = indicator_of(cost, question_of(sizes, v, gold[v])) != NULL;
     }
   }
@@ -279,15 +277,47 @@ sfit_status sfit_cost_add(sfit_cost *cost, sfit_workspace *work, const sfit_exam
   return SFIT_OK;
 }
 
-void sfit_cost_apply(const sfit_cost *cost, sfit_example *example, const int32_t *gold) {
-  if (cost->oracle->structure.costs == SFIT_COSTS_IN_TABLE) {
-    move_in_table(cost, example, gold);
-  } else if (!is_read(cost) && has_indicators(cost, example, gold)) {
-    move_indicators(cost, example, gold);
-  } else {
+// Points the example at copies of its first `count` tables, but for the constant ones.
+static double **copy_scores(const sfit_oracle *oracle, sfit_workspace *work, sfit_example *example,
+                            size_t count) {
+  double **scores = sfit_workspace_take(work, oracle->table_count, sizeof *scores);
+  if (scores == NULL) {
+    return NULL;
+  }
+  memcpy(scores, example->scores, oracle->table_count * sizeof *scores);
+  for (size_t t = 0; t < count; t++) {
+    if (oracle->tables[t].source != SFIT_SOURCE_CONSTANT) {
+      const size_t cells = sfit_oracle_cells(oracle, t, example->items);
+      scores[t] = sfit_workspace_take(work, cells, sizeof(double));
+      if (scores[t] == NULL) {
+        return NULL;
+      }
+      memcpy(scores[t], example->scores[t], cells * sizeof(double));
+    }
+  }
+  example->scores = (const double *const *)scores;
+  return scores;
+}
+
+sfit_status sfit_cost_apply(const sfit_cost *cost, sfit_workspace *work, sfit_example *example,
+                            const int32_t *gold) {
+  const sfit_oracle *oracle = cost->oracle;
+  const bool in_table = oracle->structure.costs == SFIT_COSTS_IN_TABLE;
+  if (!in_table && (is_read(cost) || !has_indicators(cost, example, gold))) {
     example->cost = cost->amount;
     example->gold = gold;
+    return SFIT_OK;
   }
+  double **scores = copy_scores(oracle, work, example, in_table ? 1 : oracle->table_count);
+  if (scores == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  if (in_table) {
+    move_in_table(cost, example, gold, scores[0]);
+  } else {
+    move_indicators(cost, example, gold, scores);
+  }
+  return SFIT_OK;
 }
 
 void sfit_cost_free(sfit_cost *cost) {

@@ -30,14 +30,14 @@ typedef struct sfit_cost {
   size_t cell_capacity;
 } sfit_cost;
 
-// Finds the way for an example of these sizes and this gold output, or refuses it. The workspace
-// must be prepared for `zeros`, which is [table_count] and has the constant tables, all 0.
+// Finds the way for an example of these sizes and this gold output, or refuses it.
 sfit_status sfit_cost_add(sfit_cost *cost, sfit_workspace *work, const sfit_example *sizes,
-                          const int32_t *gold, double *const *zeros);
+                          const int32_t *gold);
 
-// Puts the cost into an example that was added, by its `cost` field or by writing to its scores.
-// The latter may also move all outputs' scores alike, the gold one's included, which no loss sees.
-void sfit_cost_apply(const sfit_cost *cost, sfit_example *example, const int32_t *gold);
+// Puts the cost into an example that was added: by its `cost` field, or by new scores in
+// work->scratch. Those may also move all outputs alike, the gold one included, which no loss sees.
+sfit_status sfit_cost_apply(const sfit_cost *cost, sfit_workspace *work, sfit_example *example,
+                            const int32_t *gold);
 
 void sfit_cost_free(sfit_cost *cost);
 

@@ -183,21 +183,16 @@ static sfit_status check_cost_with(sfit_trial *self, sfit_cost *cost, size_t y) 
   sfit_example *example = &self->example;
   sfit_workspace *work = &self->work;
   int32_t *gold = sfit_trial_take(self, example->variables, sizeof *gold);
-  double **zeros = sfit_oracle_tables(self->oracle, work, 1);
-  if (gold == NULL || zeros == NULL) {
+  if (gold == NULL) {
     return SFIT_NO_MEMORY;
   }
   const size_t hidden = sfit_random_below(&work->random, 6);
   for (size_t v = 0; v < example->variables; v++) {
     gold[v] = v % 3 == hidden ? SFIT_UNKNOWN : sfit_trial_output(self, y)[v];
   }
-  const void *prepared = work->context.prepared;
-  SFIT_TRY(sfit_trial_call(self, "`prepare`",
-                           sfit_oracle_prepare(self->oracle, work, (const double *const *)zeros)));
-  SFIT_TRY(sfit_trial_call(self, "adding a cost", sfit_cost_add(cost, work, example, gold, zeros)));
-  work->context.prepared = prepared;
+  SFIT_TRY(sfit_trial_call(self, "adding a cost", sfit_cost_add(cost, work, example, gold)));
+  SFIT_TRY(sfit_cost_apply(cost, work, example, gold));
   add_cost_by_hand(self, gold, cost->amount);
-  sfit_cost_apply(cost, example, gold);
   SFIT_TRY(check_added(self, "`expected` with a cost", sfit_oracle_expected, self->probabilities,
                        SFIT_EXACT));
   double score = 0;
