@@ -14,11 +14,11 @@ enum { LONGEST_KEY = 120 };
 
 // Within a map a null means absent. Within a list it can only be a name, such as a column's.
 // NOLINTNEXTLINE(misc-no-recursion): bounded depth
-static sfit_status settle_nulls(sfit_value *value, sfit_error *error) {
+static sfit_status drop_nulls(sfit_value *value, sfit_error *error) {
   for (size_t i = value->count; i-- > 0;) {
     sfit_value *item = value->items[i];
     if (!sfit_yaml_is_null(item)) {
-      SFIT_TRY(settle_nulls(item, error));
+      SFIT_TRY(drop_nulls(item, error));
     } else if (value->kind == SFIT_VALUE_MAP) {
       sfit_value_remove(value, item->key);
     } else {
@@ -70,7 +70,7 @@ static sfit_status put_entry(sfit_value *map, const char *key, const sfit_value 
     return SFIT_OK;
   }
   SFIT_TRY(sfit_value_put(map, key, sfit_value_copy(value), error));
-  return settle_nulls(sfit_value_get(map, key), error);
+  return drop_nulls(sfit_value_get(map, key), error);
 }
 
 sfit_status sfit_config_put(sfit_value *config, const char *key, const sfit_value *value,

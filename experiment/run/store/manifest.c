@@ -49,7 +49,7 @@ bool sfit_is_checkpoint(const char *path) {
   close(file);
   return whole &&
          sfit_sections_recognize(&(sfit_buffer){.bytes = header, .length = sizeof header}) &&
-         strncmp(header + 16, "checkpoint", 16) == 0;
+         memcmp(header + 16, "checkpoint", sizeof "checkpoint") == 0;
 }
 
 static bool is_later(struct timespec a, struct timespec b) {
@@ -97,7 +97,7 @@ static sfit_status read_lines(const char *path, const struct stat *facts, sfit_b
     return SFIT_REFUSE(error, (sfit_place){.file = path},
                        "is not sfit's list of its files; move it, or choose another --output");
   }
-  for (const char *line = text->bytes + header, *end; (end = strchr(line, '\n')) != NULL;
+  for (const char *line = sfit_buffer_text(text) + header, *end; (end = strchr(line, '\n')) != NULL;
        line = end + 1) {
     const size_t length = (size_t)(end - line);
     if (length > SFIT_HASH_WIDTH && sfit_names_add(lines, line, length) == SFIT_NO_ID) {
