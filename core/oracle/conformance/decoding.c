@@ -18,26 +18,26 @@ enum {
 // this limit a sound sampler fails one comparison in 10^12.
 #define SURPRISE_LIMIT 28.0
 
-static bool is_possible(const sfit_trial *self) {
+static bool is_possible(const sfit_suite *self) {
   return self->log_z > -INFINITY;
 }
 
 // A call must succeed if some output is allowed, and say so if none is.
-static sfit_status judge_call(sfit_trial *self, const char *what, sfit_status status) {
+static sfit_status judge_call(sfit_suite *self, const char *what, sfit_status status) {
   self->checks++;
   if (!is_possible(self) && status == SFIT_OK) {
-    return sfit_trial_fail(self, "%s succeeds with no output allowed; it should give %s", what,
+    return sfit_suite_fail(self, "%s succeeds with no output allowed; it should give %s", what,
                            "SFIT_IMPOSSIBLE");
   }
   return !is_possible(self) && status == SFIT_IMPOSSIBLE ? SFIT_OK
-                                                         : sfit_trial_call(self, what, status);
+                                                         : sfit_suite_call(self, what, status);
 }
 
-static sfit_status locate(sfit_trial *self, const char *what, const int32_t *output, uint32_t *y) {
+static sfit_status locate(sfit_suite *self, const char *what, const int32_t *output, uint32_t *y) {
   self->checks++;
-  *y = sfit_trial_find(self, output);
+  *y = sfit_suite_find(self, output);
   if (*y == SFIT_NO_ID || self->scores[*y] == -INFINITY) {
-    return sfit_trial_fail(self, "%s gives %s", what,
+    return sfit_suite_fail(self, "%s gives %s", what,
                            *y == SFIT_NO_ID ? "what is not an output" : "a forbidden output");
   }
   return SFIT_OK;
@@ -50,8 +50,8 @@ static int falling(const void *a, const void *b) {
 }
 
 // Ties may fall either way, so outputs are judged by their scores.
-static sfit_status check_argmax(sfit_trial *self, const double *sorted, double tolerance) {
-  int32_t *output = sfit_trial_take(self, self->example.variables, sizeof(int32_t));
+static sfit_status check_argmax(sfit_suite *self, const double *sorted, double tolerance) {
+  int32_t *output = sfit_suite_take(self, self->example.variables, sizeof(int32_t));
   if (output == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -62,14 +62,14 @@ static sfit_status check_argmax(sfit_trial *self, const double *sorted, double t
   }
   uint32_t y = 0;
   SFIT_TRY(locate(self, "`argmax`", output, &y));
-  return sfit_trial_compare(self, "the score of `argmax`", self->scores[y], sorted[0], tolerance);
+  return sfit_suite_compare(self, "the score of `argmax`", self->scores[y], sorted[0], tolerance);
 }
 
-static sfit_status check_top_k(sfit_trial *self, const double *sorted, double tolerance) {
+static sfit_status check_top_k(sfit_suite *self, const double *sorted, double tolerance) {
   const size_t variables = self->example.variables;
   const size_t k = self->count < ALL_RANKED ? self->count + 2 : RANKED;
-  int32_t *outputs = sfit_trial_take(self, k * variables, sizeof(int32_t));
-  bool *listed = sfit_trial_take(self, self->count, sizeof(bool));
+  int32_t *outputs = sfit_suite_take(self, k * variables, sizeof(int32_t));
+  bool *listed = sfit_suite_take(self, self->count, sizeof(bool));
   if (outputs == NULL || listed == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -85,39 +85,39 @@ static sfit_status check_top_k(sfit_trial *self, const double *sorted, double to
     return SFIT_OK;
   }
   if (tolerance == SFIT_EXACT || found == 0 || found > wanted) {
-    SFIT_TRY(sfit_trial_compare(self, "the number of outputs from `top_k`", (double)found,
+    SFIT_TRY(sfit_suite_compare(self, "the number of outputs from `top_k`", (double)found,
                                 (double)wanted, 0));
   }
   for (size_t i = 0; i < found; i++) {
     uint32_t y = 0;
     SFIT_TRY(locate(self, "`top_k`", outputs + i * variables, &y));
     if (listed[y]) {
-      return sfit_trial_fail(self, "`top_k` gives an output twice");
+      return sfit_suite_fail(self, "`top_k` gives an output twice");
     }
     listed[y] = true;
     if (tolerance == SFIT_EXACT || i == 0) {
       SFIT_TRY(
-          sfit_trial_compare(self, "a score from `top_k`", self->scores[y], sorted[i], tolerance));
+          sfit_suite_compare(self, "a score from `top_k`", self->scores[y], sorted[i], tolerance));
     }
   }
   return SFIT_OK;
 }
 
 // For each value of each variable, the sum of `weights` over the outputs that have it.
-static double *by_variable(sfit_trial *self, const double *weights) {
+static double *by_variable(sfit_suite *self, const double *weights) {
   const sfit_example *example = &self->example;
-  double *sums = sfit_trial_take(self, example->variables * example->values, sizeof(double));
+  double *sums = sfit_suite_take(self, example->variables * example->values, sizeof(double));
   for (size_t y = 0; sums != NULL && y < self->count; y++) {
     for (size_t v = 0; v < example->variables; v++) {
-      sums[v * example->values + (size_t)sfit_trial_output(self, y)[v]] += weights[y];
+      sums[v * example->values + (size_t)sfit_suite_output(self, y)[v]] += weights[y];
     }
   }
   return sums;
 }
 
-static sfit_status check_marginals(sfit_trial *self, const double *wanted, double tolerance) {
+static sfit_status check_marginals(sfit_suite *self, const double *wanted, double tolerance) {
   const size_t cells = self->example.variables * self->example.values;
-  double *found = sfit_trial_take(self, cells, sizeof(double));
+  double *found = sfit_suite_take(self, cells, sizeof(double));
   if (found == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -126,7 +126,7 @@ static sfit_status check_marginals(sfit_trial *self, const double *wanted, doubl
                       sfit_oracle_marginals(self->oracle, &self->work, &self->example, found)));
   for (size_t c = 0; is_possible(self) && c < cells; c++) {
     SFIT_TRY(
-        sfit_trial_compare(self, "a probability from `marginals`", found[c], wanted[c], tolerance));
+        sfit_suite_compare(self, "a probability from `marginals`", found[c], wanted[c], tolerance));
   }
   return SFIT_OK;
 }
@@ -135,25 +135,25 @@ static double divergence_term(double f, double p) {
   return f > SFIT_EXACT ? f * log(f / fmax(p, 1e-15)) : 0;
 }
 
-static sfit_status judge_frequencies(sfit_trial *self, const char *what, const double *found,
+static sfit_status judge_frequencies(sfit_suite *self, const char *what, const double *found,
                                      const double *wanted, size_t count, size_t draws,
                                      double tolerance) {
   for (size_t i = 0; i < count; i++) {
     const double divergence =
         divergence_term(found[i], wanted[i]) + divergence_term(1 - found[i], 1 - wanted[i]);
     const bool likely = (double)draws * divergence < SURPRISE_LIMIT;
-    SFIT_TRY(sfit_trial_compare(self, what, found[i], wanted[i], likely ? 1 : tolerance));
+    SFIT_TRY(sfit_suite_compare(self, what, found[i], wanted[i], likely ? 1 : tolerance));
   }
   return SFIT_OK;
 }
 
-static sfit_status check_samples(sfit_trial *self, const double *marginals, double tolerance) {
+static sfit_status check_samples(sfit_suite *self, const double *marginals, double tolerance) {
   const sfit_example *example = &self->example;
   const bool thorough =
       self->scores_kind == SFIT_SCORES_ORDINARY && self->clamps_kind == SFIT_CLAMPS_NONE;
   const size_t draws = thorough ? MANY_DRAWS : FEW_DRAWS;
-  int32_t *outputs = sfit_trial_take(self, draws * example->variables, sizeof(int32_t));
-  double *shares = sfit_trial_take(self, self->count, sizeof(double));
+  int32_t *outputs = sfit_suite_take(self, draws * example->variables, sizeof(int32_t));
+  double *shares = sfit_suite_take(self, self->count, sizeof(double));
   if (outputs == NULL || shares == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -177,7 +177,7 @@ static sfit_status check_samples(sfit_trial *self, const double *marginals, doub
                            example->variables * example->values, draws, tolerance);
 }
 
-static sfit_status check_entropy(sfit_trial *self, double tolerance) {
+static sfit_status check_entropy(sfit_suite *self, double tolerance) {
   double wanted = 0;
   for (size_t y = 0; y < self->count; y++) {
     wanted -= self->probabilities[y] > 0 ? self->probabilities[y] * log(self->probabilities[y]) : 0;
@@ -188,12 +188,12 @@ static sfit_status check_entropy(sfit_trial *self, double tolerance) {
   // It is the difference of two numbers of the scores' size.
   const double scale = self->scores_kind == SFIT_SCORES_HUGE ? 1000 : 1;
   return is_possible(self)
-             ? sfit_trial_compare(self, "the entropy", found, wanted, scale * tolerance)
+             ? sfit_suite_compare(self, "the entropy", found, wanted, scale * tolerance)
              : SFIT_OK;
 }
 
-sfit_status sfit_trial_check_decoding(sfit_trial *self) {
-  double *sorted = sfit_trial_take(self, self->count, sizeof(double));
+sfit_status sfit_suite_check_decoding(sfit_suite *self) {
+  double *sorted = sfit_suite_take(self, self->count, sizeof(double));
   const double *marginals = by_variable(self, self->probabilities);
   if (sorted == NULL || marginals == NULL) {
     return SFIT_NO_MEMORY;
@@ -203,7 +203,7 @@ sfit_status sfit_trial_check_decoding(sfit_trial *self) {
 
   const struct {
     unsigned operation;
-    sfit_status (*check)(sfit_trial *self, const double *wanted, double tolerance);
+    sfit_status (*check)(sfit_suite *self, const double *wanted, double tolerance);
     const double *wanted;
   } checks[] = {
       {SFIT_OP_ARGMAX, check_argmax, sorted},
@@ -212,11 +212,11 @@ sfit_status sfit_trial_check_decoding(sfit_trial *self) {
       {SFIT_OP_SAMPLE, check_samples, marginals},
   };
   for (size_t i = 0; i < SFIT_COUNT_OF(checks); i++) {
-    const double tolerance = sfit_trial_tolerance(self, checks[i].operation);
+    const double tolerance = sfit_suite_tolerance(self, checks[i].operation);
     if (tolerance > 0) {
       SFIT_TRY(checks[i].check(self, checks[i].wanted, tolerance));
     }
   }
-  const double tolerance = sfit_trial_tolerance(self, SFIT_OP_LOG_PARTITION);
+  const double tolerance = sfit_suite_tolerance(self, SFIT_OP_LOG_PARTITION);
   return tolerance > 0 ? check_entropy(self, tolerance) : SFIT_OK;
 }

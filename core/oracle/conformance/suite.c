@@ -11,7 +11,7 @@
 
 enum { MAX_OUTPUTS = 1 << 16, MAX_ITEMS = 40 };
 
-sfit_status sfit_trial_fail(sfit_trial *self, const char *pattern, ...) {
+sfit_status sfit_suite_fail(sfit_suite *self, const char *pattern, ...) {
   static const char *const scores[] = {"random", "zero", "huge", "some -INFINITY"};
   static const char *const clamps[] = {"no clamps", "some clamps", "all variables clamped",
                                        "random clamps", "contradictory clamps"};
@@ -28,11 +28,11 @@ sfit_status sfit_trial_fail(sfit_trial *self, const char *pattern, ...) {
                    clamps[self->clamps_kind], self->seed);
 }
 
-sfit_status sfit_trial_call(sfit_trial *self, const char *what, sfit_status found) {
+sfit_status sfit_suite_call(sfit_suite *self, const char *what, sfit_status found) {
   if (found == SFIT_OK || found == SFIT_NO_MEMORY) {
     return found;
   }
-  return sfit_trial_fail(self, "%s fails: %s", what, self->work.error.message);
+  return sfit_suite_fail(self, "%s fails: %s", what, self->work.error.message);
 }
 
 static bool close_to(double found, double wanted, double tolerance) {
@@ -40,15 +40,15 @@ static bool close_to(double found, double wanted, double tolerance) {
          (isfinite(wanted) && fabs(found - wanted) <= tolerance * fmax(1, fabs(wanted)));
 }
 
-sfit_status sfit_trial_compare(sfit_trial *self, const char *what, double found, double wanted,
+sfit_status sfit_suite_compare(sfit_suite *self, const char *what, double found, double wanted,
                                double tolerance) {
   self->checks++;
   return close_to(found, wanted, tolerance)
              ? SFIT_OK
-             : sfit_trial_fail(self, "%s is %.12g and should be %.12g", what, found, wanted);
+             : sfit_suite_fail(self, "%s is %.12g and should be %.12g", what, found, wanted);
 }
 
-sfit_status sfit_trial_compare_tables(sfit_trial *self, const char *what, size_t items,
+sfit_status sfit_suite_compare_tables(sfit_suite *self, const char *what, size_t items,
                                       double *const *found, double *const *wanted,
                                       double tolerance) {
   const sfit_oracle *oracle = self->oracle;
@@ -58,7 +58,7 @@ sfit_status sfit_trial_compare_tables(sfit_trial *self, const char *what, size_t
       const bool padding = column >= oracle->tables[t].columns;
       self->checks += !padding;
       if (!close_to(found[t][c], wanted[t][c], padding ? 0 : tolerance)) {
-        return sfit_trial_fail(
+        return sfit_suite_fail(
             self, "%s leaves %.12g in table '%s', row %zu, column %zu%s, and should leave %.12g",
             what, found[t][c], oracle->tables[t].name, c / oracle->strides[t], column,
             padding ? " (padding)" : "", wanted[t][c]);
@@ -68,7 +68,7 @@ sfit_status sfit_trial_compare_tables(sfit_trial *self, const char *what, size_t
   return SFIT_OK;
 }
 
-double sfit_trial_tolerance(const sfit_trial *self, unsigned operation) {
+double sfit_suite_tolerance(const sfit_suite *self, unsigned operation) {
   if (self->oracle->absent & operation) {
     return 0;
   }
@@ -78,7 +78,7 @@ double sfit_trial_tolerance(const sfit_trial *self, unsigned operation) {
   return SFIT_EXACT;
 }
 
-static sfit_status run_trials(sfit_trial *self) {
+static sfit_status run_trials(sfit_suite *self) {
   static const struct {
     sfit_scores_kind scores;
     sfit_clamps_kind clamps;
@@ -94,15 +94,15 @@ static sfit_status run_trials(sfit_trial *self) {
     self->scores_kind = kinds[i].scores;
     self->clamps_kind = kinds[i].clamps;
     sfit_arena_rewind(&self->work.scratch, (sfit_arena_mark){0});
-    SFIT_TRY(sfit_trial_start(self));
-    SFIT_TRY(sfit_trial_check_sums(self));
-    SFIT_TRY(sfit_trial_check_decoding(self));
-    SFIT_TRY(sfit_trial_check_cost(self));
+    SFIT_TRY(sfit_suite_start(self));
+    SFIT_TRY(sfit_suite_check_sums(self));
+    SFIT_TRY(sfit_suite_check_decoding(self));
+    SFIT_TRY(sfit_suite_check_cost(self));
   }
   return SFIT_OK;
 }
 
-static sfit_status run(sfit_trial *self, size_t max_items) {
+static sfit_status run(sfit_suite *self, size_t max_items) {
   const sfit_oracle *oracle = self->oracle;
   size_t sizes[MAX_ITEMS];
   size_t size_count = 0;
@@ -110,21 +110,21 @@ static sfit_status run(sfit_trial *self, size_t max_items) {
     const sfit_example shape = sfit_oracle_example(oracle, items);
     if (!(oracle->structure.log_count(oracle->self, &shape) > log(MAX_OUTPUTS + 0.5))) {
       sizes[size_count++] = items;
-      SFIT_TRY(sfit_trial_list(self, items));
+      SFIT_TRY(sfit_suite_list(self, items));
       SFIT_TRY(run_trials(self));
     }
   }
   for (int kind = SFIT_SCORES_ORDINARY; size_count > 0 && kind <= SFIT_SCORES_FORBIDDING; kind++) {
     self->scores_kind = (sfit_scores_kind)kind;
     sfit_arena_rewind(&self->work.scratch, (sfit_arena_mark){0});
-    SFIT_TRY(sfit_trial_check_batch(self, sizes, size_count));
+    SFIT_TRY(sfit_suite_check_batch(self, sizes, size_count));
   }
   return SFIT_OK;
 }
 
 sfit_status sfit_conformance_check(const sfit_oracle *oracle, size_t max_items, uint64_t seed,
                                    size_t *checks, sfit_error *error) {
-  sfit_trial trial = {.oracle = oracle, .seed = seed, .error = error};
+  sfit_suite trial = {.oracle = oracle, .seed = seed, .error = error};
   sfit_workspace_init(&trial.work);
   trial.work.random = sfit_random_start(seed, 0);
   const size_t longest = sfit_min(sfit_task_max_items(oracle->task), MAX_ITEMS);

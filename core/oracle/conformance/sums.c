@@ -25,12 +25,12 @@ static void spread(sfit_parts *parts, size_t table, size_t row, size_t column) {
   self->tables[table][row * self->strides[table] + column] += self->weight;
 }
 
-static double **copy_marginals(sfit_trial *self, const sfit_example *example) {
-  return sfit_trial_copy(self, example->items, (const double *const *)example->marginals);
+static double **copy_marginals(sfit_suite *self, const sfit_example *example) {
+  return sfit_suite_copy(self, example->items, (const double *const *)example->marginals);
 }
 
 // The example's marginals + coefficient * sum_y weights[y] * parts(y)
-static sfit_status weighted_parts(sfit_trial *self, const double *weights, double ***tables) {
+static sfit_status weighted_parts(sfit_suite *self, const double *weights, double ***tables) {
   *tables = copy_marginals(self, &self->example);
   if (*tables == NULL) {
     return SFIT_NO_MEMORY;
@@ -39,35 +39,35 @@ static sfit_status weighted_parts(sfit_trial *self, const double *weights, doubl
   for (size_t y = 0; y < self->count; y++) {
     adder.weight = self->example.coefficient * weights[y];
     if (adder.weight != 0) {
-      SFIT_TRY(sfit_trial_call(self, "`parts`",
+      SFIT_TRY(sfit_suite_call(self, "`parts`",
                                sfit_oracle_parts(self->oracle, &self->work, &self->example,
-                                                 sfit_trial_output(self, y), &adder.parts)));
+                                                 sfit_suite_output(self, y), &adder.parts)));
     }
   }
   return SFIT_OK;
 }
 
-static sfit_status check_added(sfit_trial *self, const char *what, batch_call *call,
+static sfit_status check_added(sfit_suite *self, const char *what, batch_call *call,
                                const double *weights, double tolerance) {
   double **wanted = NULL;
   SFIT_TRY(weighted_parts(self, weights, &wanted));
   sfit_example *example = &self->example;
   example->log_z = NAN;
-  SFIT_TRY(sfit_trial_call(self, what, call(self->oracle, &self->work, &example, 1)));
-  return sfit_trial_compare_tables(self, what, example->items, example->marginals, wanted,
+  SFIT_TRY(sfit_suite_call(self, what, call(self->oracle, &self->work, &example, 1)));
+  return sfit_suite_compare_tables(self, what, example->items, example->marginals, wanted,
                                    tolerance);
 }
 
 // slopes[y] = the sum of `directions` over y's parts; and their mean.
-static sfit_status find_slopes(sfit_trial *self, double *slopes, double *mean) {
+static sfit_status find_slopes(sfit_suite *self, double *slopes, double *mean) {
   sfit_example along = self->example;
   along.scores = along.directions;
   *mean = 0;
   for (size_t y = 0; y < self->count; y++) {
     if (self->probabilities[y] > 0) {
-      SFIT_TRY(sfit_trial_call(self, "`parts`",
+      SFIT_TRY(sfit_suite_call(self, "`parts`",
                                sfit_oracle_score(self->oracle, &self->work, &along,
-                                                 sfit_trial_output(self, y), &slopes[y])));
+                                                 sfit_suite_output(self, y), &slopes[y])));
       *mean += self->probabilities[y] * slopes[y];
     }
   }
@@ -75,9 +75,9 @@ static sfit_status find_slopes(sfit_trial *self, double *slopes, double *mean) {
 }
 
 // log Z at scores + step * directions, with no marginals to write to.
-static sfit_status log_z_along(sfit_trial *self, double step, double *log_z) {
+static sfit_status log_z_along(sfit_suite *self, double step, double *log_z) {
   sfit_example moved = self->example;
-  double **scores = sfit_trial_copy(self, moved.items, moved.scores);
+  double **scores = sfit_suite_copy(self, moved.items, moved.scores);
   if (scores == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -90,21 +90,21 @@ static sfit_status log_z_along(sfit_trial *self, double step, double *log_z) {
   moved.marginals = NULL;
   moved.directions = NULL;
   const void *prepared = self->work.context.prepared;
-  SFIT_TRY(sfit_trial_call(self, "`prepare`",
+  SFIT_TRY(sfit_suite_call(self, "`prepare`",
                            sfit_oracle_prepare(self->oracle, &self->work, moved.scores)));
   const sfit_status status =
       sfit_oracle_log_partition(self->oracle, &self->work, &(sfit_example *){&moved}, 1);
   self->work.context.prepared = prepared;
   *log_z = moved.log_z;
-  return sfit_trial_call(self, "`log_partition`", status);
+  return sfit_suite_call(self, "`log_partition`", status);
 }
 
-static sfit_status check_log_z(sfit_trial *self, double mean_slope, double tolerance) {
+static sfit_status check_log_z(sfit_suite *self, double mean_slope, double tolerance) {
   double log_z = 0;
   SFIT_TRY(log_z_along(self, 0, &log_z));
-  SFIT_TRY(sfit_trial_compare(self, "log Z from `log_partition`", log_z, self->log_z, tolerance));
+  SFIT_TRY(sfit_suite_compare(self, "log Z from `log_partition`", log_z, self->log_z, tolerance));
   SFIT_TRY(check_added(self, "`expected`", sfit_oracle_expected, self->probabilities, tolerance));
-  SFIT_TRY(sfit_trial_compare(self, "log Z from `expected`", self->example.log_z, self->log_z,
+  SFIT_TRY(sfit_suite_compare(self, "log Z from `expected`", self->example.log_z, self->log_z,
                               tolerance));
   if (tolerance > SFIT_EXACT || self->scores_kind == SFIT_SCORES_HUGE || log_z == -INFINITY) {
     return SFIT_OK;
@@ -114,17 +114,17 @@ static sfit_status check_log_z(sfit_trial *self, double mean_slope, double toler
   double behind = 0;
   SFIT_TRY(log_z_along(self, step, &ahead));
   SFIT_TRY(log_z_along(self, -step, &behind));
-  return sfit_trial_compare(self, "the slope of log Z by finite differences",
+  return sfit_suite_compare(self, "the slope of log Z by finite differences",
                             (ahead - behind) / (2 * step), mean_slope, 1e-6);
 }
 
 // Adds the terms of variable v: to the loss, and to the weights of the outputs in its gradient.
-static void add_conditional(const sfit_trial *self, size_t gold, size_t v, int32_t *output,
+static void add_conditional(const sfit_suite *self, size_t gold, size_t v, int32_t *output,
                             double *loss, double *weights) {
   double log_sum = -INFINITY;
   for (int pass = 0; pass < 2; pass++) {
     for (output[v] = 0; (size_t)output[v] < self->example.values; output[v]++) {
-      const uint32_t y = sfit_trial_find(self, output);
+      const uint32_t y = sfit_suite_find(self, output);
       if (y != SFIT_NO_ID && pass == 0) {
         log_sum = sfit_log_add(log_sum, self->scores[y]);
       } else if (y != SFIT_NO_ID) {
@@ -132,23 +132,23 @@ static void add_conditional(const sfit_trial *self, size_t gold, size_t v, int32
       }
     }
   }
-  output[v] = sfit_trial_output(self, gold)[v];
+  output[v] = sfit_suite_output(self, gold)[v];
   weights[gold] -= 1;
   *loss += log_sum - self->scores[gold];
 }
 
-static sfit_status check_pseudolikelihood(sfit_trial *self, double tolerance) {
+static sfit_status check_pseudolikelihood(sfit_suite *self, double tolerance) {
   const sfit_example *example = &self->example;
   size_t gold = sfit_random_below(&self->work.random, self->count);
   while (self->scores[gold] == -INFINITY) {
     gold = (gold + 1) % self->count;
   }
-  double *weights = sfit_trial_take(self, self->count, sizeof(double));
-  int32_t *output = sfit_trial_take(self, example->variables, sizeof(int32_t));
+  double *weights = sfit_suite_take(self, self->count, sizeof(double));
+  int32_t *output = sfit_suite_take(self, example->variables, sizeof(int32_t));
   if (weights == NULL || output == NULL) {
     return SFIT_NO_MEMORY;
   }
-  memcpy(output, sfit_trial_output(self, gold), example->variables * sizeof(int32_t));
+  memcpy(output, sfit_suite_output(self, gold), example->variables * sizeof(int32_t));
   double wanted = 0;
   for (size_t v = 0; v < example->variables; v++) {
     add_conditional(self, gold, v, output, &wanted, weights);
@@ -157,19 +157,19 @@ static sfit_status check_pseudolikelihood(sfit_trial *self, double tolerance) {
   SFIT_TRY(weighted_parts(self, weights, &gradient));
   double loss = NAN;
   const char *what = "`pseudolikelihood`";
-  SFIT_TRY(sfit_trial_call(
+  SFIT_TRY(sfit_suite_call(
       self, what, sfit_oracle_pseudolikelihood(self->oracle, &self->work, example, output, &loss)));
-  SFIT_TRY(sfit_trial_compare(self, what, loss, wanted, tolerance));
-  return sfit_trial_compare_tables(self, what, example->items, example->marginals, gradient,
+  SFIT_TRY(sfit_suite_compare(self, what, loss, wanted, tolerance));
+  return sfit_suite_compare_tables(self, what, example->items, example->marginals, gradient,
                                    tolerance);
 }
 
 // Sets the trial's scores and probabilities to those with the cost.
-static void add_cost_by_hand(sfit_trial *self, const int32_t *gold, double amount) {
+static void add_cost_by_hand(sfit_suite *self, const int32_t *gold, double amount) {
   for (size_t y = 0; y < self->count; y++) {
     for (size_t v = 0; v < self->example.variables; v++) {
       self->scores[y] +=
-          gold[v] != SFIT_UNKNOWN && gold[v] != sfit_trial_output(self, y)[v] ? amount : 0;
+          gold[v] != SFIT_UNKNOWN && gold[v] != sfit_suite_output(self, y)[v] ? amount : 0;
     }
   }
   self->log_z = sfit_log_sum(self->scores, self->count);
@@ -179,32 +179,32 @@ static void add_cost_by_hand(sfit_trial *self, const int32_t *gold, double amoun
 }
 
 // The gold output is output y, at times with every third variable unknown.
-static sfit_status check_cost_with(sfit_trial *self, sfit_cost *cost, size_t y) {
+static sfit_status check_cost_with(sfit_suite *self, sfit_cost *cost, size_t y) {
   sfit_example *example = &self->example;
   sfit_workspace *work = &self->work;
-  int32_t *gold = sfit_trial_take(self, example->variables, sizeof *gold);
+  int32_t *gold = sfit_suite_take(self, example->variables, sizeof *gold);
   if (gold == NULL) {
     return SFIT_NO_MEMORY;
   }
   const size_t hidden = sfit_random_below(&work->random, 6);
   for (size_t v = 0; v < example->variables; v++) {
-    gold[v] = v % 3 == hidden ? SFIT_UNKNOWN : sfit_trial_output(self, y)[v];
+    gold[v] = v % 3 == hidden ? SFIT_UNKNOWN : sfit_suite_output(self, y)[v];
   }
-  SFIT_TRY(sfit_trial_call(self, "adding a cost", sfit_cost_add(cost, work, example, gold)));
+  SFIT_TRY(sfit_suite_call(self, "adding a cost", sfit_cost_add(cost, work, example, gold)));
   SFIT_TRY(sfit_cost_apply(cost, work, example, gold));
   add_cost_by_hand(self, gold, cost->amount);
   SFIT_TRY(check_added(self, "`expected` with a cost", sfit_oracle_expected, self->probabilities,
                        SFIT_EXACT));
   double score = 0;
-  SFIT_TRY(sfit_trial_call(
+  SFIT_TRY(sfit_suite_call(
       self, "`parts`",
-      sfit_oracle_score(self->oracle, work, example, sfit_trial_output(self, y), &score)));
-  return sfit_trial_compare(self, "the loss with a cost", example->log_z - score,
+      sfit_oracle_score(self->oracle, work, example, sfit_suite_output(self, y), &score)));
+  return sfit_suite_compare(self, "the loss with a cost", example->log_z - score,
                             self->log_z - self->scores[y], SFIT_EXACT);
 }
 
-sfit_status sfit_trial_check_cost(sfit_trial *self) {
-  if (self->log_z == -INFINITY || sfit_trial_tolerance(self, SFIT_OP_LOG_PARTITION) != SFIT_EXACT) {
+sfit_status sfit_suite_check_cost(sfit_suite *self) {
+  if (self->log_z == -INFINITY || sfit_suite_tolerance(self, SFIT_OP_LOG_PARTITION) != SFIT_EXACT) {
     return SFIT_OK;
   }
   size_t y = sfit_random_below(&self->work.random, self->count);
@@ -217,18 +217,18 @@ sfit_status sfit_trial_check_cost(sfit_trial *self) {
   return status;
 }
 
-sfit_status sfit_trial_check_sums(sfit_trial *self) {
-  double *slopes = sfit_trial_take(self, self->count, sizeof(double));
+sfit_status sfit_suite_check_sums(sfit_suite *self) {
+  double *slopes = sfit_suite_take(self, self->count, sizeof(double));
   if (slopes == NULL) {
     return SFIT_NO_MEMORY;
   }
   double mean = 0;
   SFIT_TRY(find_slopes(self, slopes, &mean));
-  double tolerance = sfit_trial_tolerance(self, SFIT_OP_LOG_PARTITION);
+  double tolerance = sfit_suite_tolerance(self, SFIT_OP_LOG_PARTITION);
   if (tolerance > 0) {
     SFIT_TRY(check_log_z(self, mean, tolerance));
   }
-  tolerance = sfit_trial_tolerance(self, SFIT_OP_COVARIANCE);
+  tolerance = sfit_suite_tolerance(self, SFIT_OP_COVARIANCE);
   if (tolerance > 0) {
     for (size_t y = 0; y < self->count; y++) {
       slopes[y] = self->probabilities[y] * (slopes[y] - mean);
@@ -236,14 +236,14 @@ sfit_status sfit_trial_check_sums(sfit_trial *self) {
     SFIT_TRY(check_added(self, "`covariance_product`", sfit_oracle_covariance_product, slopes,
                          tolerance));
   }
-  tolerance = sfit_trial_tolerance(self, SFIT_OP_PSEUDOLIKELIHOOD);
+  tolerance = sfit_suite_tolerance(self, SFIT_OP_PSEUDOLIKELIHOOD);
   if (tolerance > 0 && self->clamps_kind == SFIT_CLAMPS_NONE && self->log_z > -INFINITY) {
     SFIT_TRY(check_pseudolikelihood(self, tolerance));
   }
   return SFIT_OK;
 }
 
-static sfit_status check_together(sfit_trial *self, const char *what, batch_call *call,
+static sfit_status check_together(sfit_suite *self, const char *what, batch_call *call,
                                   sfit_example *const *batch) {
   sfit_example alone[BATCH];
   for (size_t e = 0; e < BATCH; e++) {
@@ -259,23 +259,23 @@ static sfit_status check_together(sfit_trial *self, const char *what, batch_call
     }
     alone[e].marginals = marginals;
     alone[e].log_z = batch[e]->log_z = NAN;
-    SFIT_TRY(sfit_trial_call(self, what,
+    SFIT_TRY(sfit_suite_call(self, what,
                              call(self->oracle, &self->work, &(sfit_example *){&alone[e]}, 1)));
   }
-  SFIT_TRY(sfit_trial_call(self, what, call(self->oracle, &self->work, batch, BATCH)));
+  SFIT_TRY(sfit_suite_call(self, what, call(self->oracle, &self->work, batch, BATCH)));
   for (size_t e = 0; e < BATCH; e++) {
     self->example.items = batch[e]->items;
     if (call != sfit_oracle_covariance_product) {
-      SFIT_TRY(sfit_trial_compare(self, "log Z in a batch", batch[e]->log_z, alone[e].log_z,
+      SFIT_TRY(sfit_suite_compare(self, "log Z in a batch", batch[e]->log_z, alone[e].log_z,
                                   SFIT_EXACT));
     }
-    SFIT_TRY(sfit_trial_compare_tables(self, what, batch[e]->items, batch[e]->marginals,
+    SFIT_TRY(sfit_suite_compare_tables(self, what, batch[e]->items, batch[e]->marginals,
                                        alone[e].marginals, SFIT_EXACT));
   }
   return SFIT_OK;
 }
 
-sfit_status sfit_trial_check_batch(sfit_trial *self, const size_t *sizes, size_t size_count) {
+sfit_status sfit_suite_check_batch(sfit_suite *self, const size_t *sizes, size_t size_count) {
   static const sfit_clamps_kind clamps[] = {SFIT_CLAMPS_NONE, SFIT_CLAMPS_NONE, SFIT_CLAMPS_BLIND,
                                             SFIT_CLAMPS_NONE, SFIT_CLAMPS_CONTRADICTORY};
   sfit_example examples[BATCH];
@@ -283,17 +283,17 @@ sfit_status sfit_trial_check_batch(sfit_trial *self, const size_t *sizes, size_t
   for (size_t e = 0; e < BATCH; e++) {
     const size_t items = sizes[sfit_random_below(&self->work.random, size_count)];
     self->clamps_kind = clamps[e % (sizeof clamps / sizeof *clamps)];
-    SFIT_TRY(sfit_trial_example(self, items, e > 0 ? examples : NULL, &examples[e]));
+    SFIT_TRY(sfit_suite_example(self, items, e > 0 ? examples : NULL, &examples[e]));
     batch[BATCH - 1 - e] = &examples[e]; // a batch need not lie in order in memory
   }
   self->clamps_kind = SFIT_CLAMPS_BLIND;
-  SFIT_TRY(sfit_trial_call(self, "`prepare`",
+  SFIT_TRY(sfit_suite_call(self, "`prepare`",
                            sfit_oracle_prepare(self->oracle, &self->work, examples[0].scores)));
-  if (sfit_trial_tolerance(self, SFIT_OP_LOG_PARTITION) == SFIT_EXACT) {
+  if (sfit_suite_tolerance(self, SFIT_OP_LOG_PARTITION) == SFIT_EXACT) {
     SFIT_TRY(check_together(self, "`log_partition` on a batch", sfit_oracle_log_partition, batch));
     SFIT_TRY(check_together(self, "`expected` on a batch", sfit_oracle_expected, batch));
   }
-  if (sfit_trial_tolerance(self, SFIT_OP_COVARIANCE) == SFIT_EXACT) {
+  if (sfit_suite_tolerance(self, SFIT_OP_COVARIANCE) == SFIT_EXACT) {
     SFIT_TRY(check_together(self, "`covariance_product` on a batch", sfit_oracle_covariance_product,
                             batch));
   }

@@ -10,12 +10,12 @@
 
 enum { PROBES = 200, SOILED_BYTES = 1 << 14 };
 
-void *sfit_trial_take(sfit_trial *self, size_t count, size_t item_bytes) {
+void *sfit_suite_take(sfit_suite *self, size_t count, size_t item_bytes) {
   void *memory = sfit_workspace_take(&self->work, count, item_bytes);
   return memory != NULL ? memset(memory, 0, count * item_bytes) : NULL;
 }
 
-double **sfit_trial_copy(sfit_trial *self, size_t items, const double *const *tables) {
+double **sfit_suite_copy(sfit_suite *self, size_t items, const double *const *tables) {
   double **copy = sfit_oracle_tables(self->oracle, &self->work, items);
   for (size_t t = 0; copy != NULL && t < self->oracle->table_count; t++) {
     memcpy(copy[t], tables[t], sfit_oracle_cells(self->oracle, t, items) * sizeof(double));
@@ -23,14 +23,14 @@ double **sfit_trial_copy(sfit_trial *self, size_t items, const double *const *ta
   return copy;
 }
 
-uint32_t sfit_trial_find(const sfit_trial *self, const int32_t *output) {
+uint32_t sfit_suite_find(const sfit_suite *self, const int32_t *output) {
   return sfit_names_find(&self->numbers, (const char *)output,
                          self->example.variables * sizeof(int32_t));
 }
 
 typedef struct lister {
   sfit_visitor visitor; // first, so that the callback finds the rest
-  sfit_trial *trial;
+  sfit_suite *trial;
   double promised;
   bool judged; // the walk was ended here, with the reason given
 } lister;
@@ -42,7 +42,7 @@ static const char *output_fault(const lister *self, const int32_t *output) {
       return "a value out of range";
     }
   }
-  if (sfit_trial_find(self->trial, output) != SFIT_NO_ID) {
+  if (sfit_suite_find(self->trial, output) != SFIT_NO_ID) {
     return "an output twice";
   }
   return (double)self->trial->count + 0.5 < self->promised ? NULL
@@ -51,11 +51,11 @@ static const char *output_fault(const lister *self, const int32_t *output) {
 
 static sfit_status keep(sfit_visitor *visitor, const int32_t *output) {
   lister *self = (lister *)visitor;
-  sfit_trial *trial = self->trial;
+  sfit_suite *trial = self->trial;
   const char *fault = output_fault(self, output);
   if (fault != NULL) {
     self->judged = true;
-    return sfit_trial_fail(trial, "`outputs` visits %s", fault);
+    return sfit_suite_fail(trial, "`outputs` visits %s", fault);
   }
   const size_t variables = trial->example.variables;
   const size_t bytes = variables * sizeof(int32_t);
@@ -72,9 +72,9 @@ static void ignore(sfit_parts *parts, size_t table, size_t row, size_t column) {
 }
 
 // With no log Z of the structure's own, nothing else would notice an output that the walk misses.
-static sfit_status probe_for_missed(sfit_trial *self) {
+static sfit_status probe_for_missed(sfit_suite *self) {
   const sfit_example *example = &self->example;
-  int32_t *output = sfit_trial_take(self, example->variables, sizeof(int32_t));
+  int32_t *output = sfit_suite_take(self, example->variables, sizeof(int32_t));
   if (output == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -83,15 +83,15 @@ static sfit_status probe_for_missed(sfit_trial *self) {
     for (size_t v = 0; v < example->variables; v++) {
       output[v] = (int32_t)sfit_random_below(&self->work.random, example->values);
     }
-    if (sfit_trial_find(self, output) == SFIT_NO_ID &&
+    if (sfit_suite_find(self, output) == SFIT_NO_ID &&
         sfit_oracle_parts(self->oracle, &self->work, example, output, &parts) == SFIT_OK) {
-      return sfit_trial_fail(self, "`parts` accepts an output that `outputs` does not visit");
+      return sfit_suite_fail(self, "`parts` accepts an output that `outputs` does not visit");
     }
   }
   return SFIT_OK;
 }
 
-sfit_status sfit_trial_list(sfit_trial *self, size_t items) {
+sfit_status sfit_suite_list(sfit_suite *self, size_t items) {
   const sfit_oracle *oracle = self->oracle;
   self->example = sfit_oracle_example(oracle, items);
   self->scores_kind = SFIT_SCORES_ZERO;
@@ -102,19 +102,19 @@ sfit_status sfit_trial_list(sfit_trial *self, size_t items) {
   lister walk = {{sizeof(sfit_visitor), keep}, self, exp(log_count), false};
   const sfit_status status =
       oracle->structure.outputs(oracle->self, &self->work.context, &self->example, &walk.visitor);
-  SFIT_TRY(walk.judged ? SFIT_FAILED : sfit_trial_call(self, "`outputs`", status));
+  SFIT_TRY(walk.judged ? SFIT_FAILED : sfit_suite_call(self, "`outputs`", status));
   SFIT_TRY(
-      sfit_trial_compare(self, "`log_count`", log_count, log((double)self->count), SFIT_EXACT));
+      sfit_suite_compare(self, "`log_count`", log_count, log((double)self->count), SFIT_EXACT));
   return oracle->structure.log_partition == NULL ? probe_for_missed(self) : SFIT_OK;
 }
 
-static bool chance(sfit_trial *self, double probability) {
+static bool chance(sfit_suite *self, double probability) {
   return sfit_random_uniform(&self->work.random) < probability;
 }
 
 // Huge scores are beyond what exp can hold. Most are near 0 or 1000 in size, so that the best
 // outputs are still close and their probabilities matter.
-static double random_score(sfit_trial *self, sfit_scores_kind kind) {
+static double random_score(sfit_suite *self, sfit_scores_kind kind) {
   const double ordinary = 3 * sfit_random_uniform(&self->work.random) - 1.5;
   if (kind == SFIT_SCORES_HUGE) {
     const double level = 1000 * ((double)sfit_random_below(&self->work.random, 3) - 1);
@@ -126,7 +126,7 @@ static double random_score(sfit_trial *self, sfit_scores_kind kind) {
   return kind == SFIT_SCORES_ZERO ? 0 : ordinary;
 }
 
-static double **random_tables(sfit_trial *self, size_t items, sfit_scores_kind kind,
+static double **random_tables(sfit_suite *self, size_t items, sfit_scores_kind kind,
                               const double *const *constants) {
   const sfit_oracle *oracle = self->oracle;
   double **tables = sfit_oracle_tables(oracle, &self->work, items);
@@ -143,12 +143,12 @@ static double **random_tables(sfit_trial *self, size_t items, sfit_scores_kind k
   return tables;
 }
 
-static sfit_status draw_clamps(sfit_trial *self, sfit_example *example) {
+static sfit_status draw_clamps(sfit_suite *self, sfit_example *example) {
   const sfit_clamps_kind kind = self->clamps_kind;
   if (kind == SFIT_CLAMPS_NONE) {
     return SFIT_OK;
   }
-  uint8_t *allowed = sfit_trial_take(self, example->variables, example->values);
+  uint8_t *allowed = sfit_suite_take(self, example->variables, example->values);
   if (allowed == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -161,7 +161,7 @@ static sfit_status draw_clamps(sfit_trial *self, sfit_example *example) {
     memset(allowed + v * example->values, 0, example->values);
   } else if (kind != SFIT_CLAMPS_BLIND && self->count > 0) {
     const int32_t *kept =
-        sfit_trial_output(self, sfit_random_below(&self->work.random, self->count));
+        sfit_suite_output(self, sfit_random_below(&self->work.random, self->count));
     for (size_t v = 0; v < example->variables; v++) {
       allowed[v * example->values + (size_t)kept[v]] = 1;
     }
@@ -169,7 +169,7 @@ static sfit_status draw_clamps(sfit_trial *self, sfit_example *example) {
   return SFIT_OK;
 }
 
-sfit_status sfit_trial_example(sfit_trial *self, size_t items, const sfit_example *like,
+sfit_status sfit_suite_example(sfit_suite *self, size_t items, const sfit_example *like,
                                sfit_example *example) {
   const sfit_example shared = like != NULL ? *like : (sfit_example){0};
   *example = sfit_oracle_example(self->oracle, items);
@@ -189,7 +189,7 @@ sfit_status sfit_trial_example(sfit_trial *self, size_t items, const sfit_exampl
 }
 
 // Scratch memory is not zeroed. Filled with NaN, it gives away a structure that assumes so.
-static void soil_scratch(sfit_trial *self) {
+static void soil_scratch(sfit_suite *self) {
   const sfit_arena_mark mark = sfit_arena_here(&self->work.scratch);
   void *memory = sfit_arena_take(&self->work.scratch, SOILED_BYTES, 1);
   if (memory != NULL) {
@@ -198,16 +198,16 @@ static void soil_scratch(sfit_trial *self) {
   sfit_arena_rewind(&self->work.scratch, mark);
 }
 
-sfit_status sfit_trial_start(sfit_trial *self) {
+sfit_status sfit_suite_start(sfit_suite *self) {
   sfit_example *example = &self->example;
-  SFIT_TRY(sfit_trial_example(self, example->items, NULL, example));
-  self->scores = sfit_trial_take(self, self->count, sizeof(double));
-  self->probabilities = sfit_trial_take(self, self->count, sizeof(double));
+  SFIT_TRY(sfit_suite_example(self, example->items, NULL, example));
+  self->scores = sfit_suite_take(self, self->count, sizeof(double));
+  self->probabilities = sfit_suite_take(self, self->count, sizeof(double));
   if (self->scores == NULL || self->probabilities == NULL) {
     return SFIT_NO_MEMORY;
   }
   for (size_t y = 0; y < self->count; y++) {
-    const int32_t *output = sfit_trial_output(self, y);
+    const int32_t *output = sfit_suite_output(self, y);
     const sfit_status status =
         sfit_example_allows(example, output)
             ? sfit_oracle_score(self->oracle, &self->work, example, output, &self->scores[y])
@@ -215,7 +215,7 @@ sfit_status sfit_trial_start(sfit_trial *self) {
     if (status == SFIT_IMPOSSIBLE) {
       self->scores[y] = -INFINITY;
     } else {
-      SFIT_TRY(sfit_trial_call(self, "`parts`", status));
+      SFIT_TRY(sfit_suite_call(self, "`parts`", status));
     }
   }
   self->log_z = sfit_log_sum(self->scores, self->count);
@@ -223,6 +223,6 @@ sfit_status sfit_trial_start(sfit_trial *self) {
     self->probabilities[y] = exp(self->scores[y] - self->log_z);
   }
   soil_scratch(self);
-  return sfit_trial_call(self, "`prepare`",
+  return sfit_suite_call(self, "`prepare`",
                          sfit_oracle_prepare(self->oracle, &self->work, example->scores));
 }
