@@ -5,6 +5,8 @@
 #include "core/base/number.h"
 #include "model/predict/json.h"
 
+#include <math.h>
+
 sfit_status sfit_config_training(const sfit_value *config, sfit_design context,
                                  sfit_subset examples, sfit_training *training, sfit_error *error) {
   sfit_design design = sfit_config_design(config);
@@ -62,6 +64,9 @@ json_t *sfit_fit_json(const sfit_fit *fit) {
   sfit_json_put(&object, "evaluations", sfit_json_count((double)fit->last.evaluations));
   sfit_json_put(&object, "converged", json_boolean(fit->last.stop == SFIT_STOP_CONVERGED));
   sfit_json_put(&object, "stop", sfit_json_text(fit->last.stop_words));
+  const bool known = fit->last.evidence != NULL; // not for a fit that version 0.1.0 finished
+  sfit_json_put(&object, "evidence", known ? sfit_json_text(fit->last.evidence) : json_null());
+  sfit_json_put(&object, "gap", sfit_json_number(known ? fit->last.gap : NAN));
   sfit_json_put(&object, "seconds", sfit_json_number(fit->last.seconds));
   return object;
 }
