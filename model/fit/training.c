@@ -58,8 +58,8 @@ sfit_status sfit_training_verdict(const sfit_training *training, const char *tit
   if (stalled && title == NULL) {
     return SFIT_FAIL(
         error, SFIT_FAILED,
-        "%s, at iteration %zu with gradient norm %.3g; try features.standardize: true, "
-        "a larger objective.l2 or another optimizer",
+        "%s, at iteration %zu with gradient norm %.3g; look for outliers and codes for missing "
+        "values in the data, or raise objective.l2",
         last->stop_words, last->iteration, last->gradient_norm);
   }
   if (stalled || (last->stop != SFIT_STOP_CONVERGED && last->iteration > 0)) {

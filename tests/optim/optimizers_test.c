@@ -103,7 +103,8 @@ Test(optimizers, partly_known_outputs_are_fitted_to_a_stationary_point) {
   check_optimum(hidden, "newton", (sfit_penalty){.l2 = 0.5, .on_bias = true});
 }
 
-static void check_resume(test_sequences sequences, const char *name, sfit_penalty penalty,
+// Returns whether Newton's method had taken over.
+static bool check_resume(test_sequences sequences, const char *name, sfit_penalty penalty,
                          size_t stop_at) {
   test_problem unbroken = test_problem_create(sequences);
   test_problem broken = test_problem_create(sequences);
@@ -115,6 +116,7 @@ static void check_resume(test_sequences sequences, const char *name, sfit_penalt
       (sfit_fitting){
           .penalty = penalty, .threads = 3, .context = &w, .observe = watch, .checkpoint = keep});
   cr_assert_eq(found.stop, SFIT_STOP_INTERRUPTED, "%s", name);
+  const bool after_change = w.state.bytes[0] == 2;
   sfit_fitting again = {
       .penalty = penalty, .threads = 3, .resume = {w.state.bytes, w.state.length - 1, false}};
   ASSERT_FAILS(try_fit(&broken, name, again, &found), SFIT_INVALID, "checkpoint");
@@ -127,6 +129,7 @@ static void check_resume(test_sequences sequences, const char *name, sfit_penalt
   sfit_buffer_free(&w.state);
   test_problem_free(&broken);
   test_problem_free(&unbroken);
+  return after_change;
 }
 
 Test(optimizers, all_resume_to_the_same_bits) {
@@ -137,6 +140,27 @@ Test(optimizers, all_resume_to_the_same_bits) {
     check_resume(table, sfit_optimizer_at(i)->name, ridge, 3);
   }
   check_resume(text, "lbfgs", (sfit_penalty){.l1 = 0.1, .l2 = 0.01}, 50); // its history has wrapped
+}
+
+// Without l2 only Newton's method has evidence, so the last steps are its own.
+Test(optimizers, resume_to_the_same_bits_around_the_change_to_newton) {
+  const char *const names[] = {"lbfgs", "lbfgs", "bfgs2"};
+  for (size_t i = 0; i < SFIT_COUNT_OF(names); i++) {
+    const sfit_penalty penalty = {.l1 = i == 0 ? 3 : 0};
+    test_problem problem = test_problem_create(table);
+    const sfit_progress last =
+        fit(&problem, names[i], (sfit_fitting){.penalty = penalty, .threads = 3});
+    cr_assert_str_eq(last.evidence, "newton_decrement");
+    check_resume(table, names[i], penalty, last.iteration - 1);
+    test_problem_free(&problem);
+  }
+  // Here it takes over at iteration 400 or before, and has several steps to go.
+  const test_sequences hard = {.examples = 12, .labels = 3, .attributes = 30, .scale = 1e6};
+  const sfit_penalty lasso = {.l1 = 0.5, .on_bias = true};
+  test_problem problem = test_problem_create(hard);
+  const sfit_progress last = fit(&problem, "lbfgs", (sfit_fitting){.penalty = lasso, .threads = 3});
+  cr_assert(check_resume(hard, "lbfgs", lasso, last.iteration - 1));
+  test_problem_free(&problem);
 }
 
 Test(optimizers, a_wrong_choice_is_refused) {

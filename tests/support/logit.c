@@ -189,9 +189,14 @@ real test_logit_minimum(test_logit logit, real *weights) {
   }
   const size_t size = logit.columns * logit.classes;
   real *room = sfit_allocate(3 * size + logit.rows * logit.classes, sizeof *room);
-  search s = {logit,       weights,         room + 3 * size,
-              room,        room + size,     room + 2 * size,
-              sfit_allocate(size + 1, sizeof(size_t)), 0};
+  search s = {logit,
+              weights,
+              room + 3 * size,
+              room,
+              room + size,
+              room + 2 * size,
+              sfit_allocate(size + 1, sizeof(size_t)),
+              0};
   for (int iteration = 0;; iteration++) {
     const real loss = loss_at(&logit, weights, s.p, s.gradient);
     const real objective = loss + penalty_at(&logit, weights);

@@ -154,6 +154,8 @@ sfit_status sfit_checkpoint_restore(const sfit_checkpoint *checkpoint, size_t nu
   }
   const json_t *record = json_object_get(json_array_get(checkpoint->fits, number), "fit");
   fit->last.stop_words = json_string_value(json_object_get(record, "stop"));
+  fit->last.evidence = json_string_value(json_object_get(record, "evidence"));
+  fit->last.gap = json_number_value(json_object_get(record, "gap"));
   return cursor.failed ? refuse_damage(NULL, error) : SFIT_OK;
 }
 
@@ -184,12 +186,24 @@ static void add_setting(const sfit_value *value, sfit_buffer *text) {
   }
 }
 
+// The checkpoints of 0.1.0 spell out these defaults, for which an unset key now stands.
+static bool is_old_default(const char *key, const sfit_value *stored, const sfit_value *now) {
+  static const char *const defaults[][2] = {{"optimizer.max_iterations", "5000"},
+                                            {"data.header", "true"}};
+  bool found = false;
+  for (size_t i = 0;
+       now == NULL && stored != NULL && stored->text != NULL && i < SFIT_COUNT_OF(defaults); i++) {
+    found |= strcmp(key, defaults[i][0]) == 0 && strcmp(stored->text, defaults[i][1]) == 0;
+  }
+  return found;
+}
+
 // A key that only the defaults bring is no difference: a later version may have added it.
 // NOLINTNEXTLINE(misc-no-recursion): bounded depth
 static void add_differences(const char *key, const sfit_value *stored, const sfit_value *now,
                             const sfit_value *typed, sfit_buffer *text) {
   if (may_change(key) || sfit_yaml_equal(stored, now) || same_number(stored, now) ||
-      (stored == NULL && typed == NULL)) {
+      (stored == NULL && typed == NULL) || is_old_default(key, stored, now)) {
     return;
   }
   const bool by_key = stored != NULL && now != NULL && stored->kind == SFIT_VALUE_MAP &&

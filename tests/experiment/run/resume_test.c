@@ -117,6 +117,7 @@ Test(resume, an_optimizer_state_of_another_version_leaves_the_weights) {
 // Later versions may take other steps, so they are held to the optimum and not to the bits.
 Test(resume, the_stored_checkpoints_go_on) {
   MUST_RUN("cp -r " SFIT_SOURCE_DIR "/tests/stored/checkpoints/* .");
+  MUST_RUN("cp -r single copy && sfit run single.yaml --resume copy");
   assert_goes_on("single", "single/reached", "single.yaml");
   const test_result resumed = assert_goes_on("sweep", "sweep/reached", "sweep.yaml");
   cr_assert(strstr(resumed.err, "fold") == NULL, "a finished fit was repeated: %s", resumed.err);
