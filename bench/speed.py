@@ -3,6 +3,7 @@
 
 import argparse
 import math
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -143,6 +144,24 @@ class Bench:
         own = self.sfit.measure(["predict", str(model), str(raw), "--threads=1"])
         self.speed("predict a million tokens, one thread", own.seconds, peer, 5)
 
+    def library(self) -> None:
+        """The test file's words are cut into sequences of 20."""
+        model = self.sfit.run(self.chunking_config(), 2, repeats=1).folder / "model.sfit"
+        words = [line.rpartition(" ")[0] for line in self.test.read_text().splitlines() if line]
+        text, timer = self.scratch / "twenties.txt", self.scratch / "library"
+        starts = range(0, len(words) - 19, 20)
+        text.write_text("".join("\n".join(words[at : at + 20]) + "\n\n" for at in starts))
+        here, build = Path(__file__).resolve().parent, self.sfit.path.resolve().parent
+        subprocess.run(
+            ["cc", "-O2", f"-I{here.parent}/include", str(here / "library.c"), f"-o{timer}"]
+            + [f"-L{build}", f"-Wl,-rpath,{build}", "-lsfit", "-lm"],
+            check=True,
+        )
+        seconds = subprocess.check_output([timer, model, text]).split()
+        alone, share, batch, apart = (float(figure) * 1e6 for figure in seconds)
+        self.at_most("a 20-word sentence alone against in a batch", alone, share, "us", 3)
+        self.at_most("loss of 32 x 50 x 23, a batch against apart", batch, apart, "us", 1)
+
     def yeast(self) -> None:
         train = self.data / "yeast/yeast-train.arff"
         data = {"train": train, "label_set": self.data / "yeast/yeast.xml"}
@@ -200,6 +219,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "order-2": Bench.second_order,
     "top": Bench.top,
     "predict": Bench.predict,
+    "library": Bench.library,
     "yeast": Bench.yeast,
     "tenfold": Bench.tenfold,
     "kernels": Bench.kernels,

@@ -60,6 +60,18 @@ uint32_t sfit_names_hash(const sfit_names *names, const char *name, size_t lengt
   return hash;
 }
 
+void sfit_names_prefetch(const sfit_names *names, uint32_t hash, bool text) {
+  const size_t mask = names->slot_count - 1;
+  for (size_t i = hash & mask; names->slots != NULL && names->slots[i].id_plus_one != 0;
+       i = (i + 1) & mask) {
+    if (names->slots[i].hash == hash) {
+      const size_t *start = &names->starts[names->slots[i].id_plus_one - 1];
+      __builtin_prefetch(text ? (const void *)(names->text.bytes + *start) : start);
+      return;
+    }
+  }
+}
+
 uint32_t sfit_names_find_hashed(const sfit_names *names, const char *name, size_t length,
                                 uint32_t hash) {
   return names->slots != NULL ? probe(names, name, length, hash)->id_plus_one - 1 : SFIT_NO_ID;

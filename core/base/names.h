@@ -32,6 +32,10 @@ uint32_t sfit_names_add_hashed(sfit_names *names, const char *name, size_t lengt
 uint32_t sfit_names_find_hashed(const sfit_names *names, const char *name, size_t length,
                                 uint32_t hash);
 
+// Between those steps, starts to fetch where the hash's likely name starts or, a pass later, its
+// text.
+void sfit_names_prefetch(const sfit_names *names, uint32_t hash, bool text);
+
 // Sizes the table for `count` names in all, so that adding them never rebuilds it.
 bool sfit_names_reserve(sfit_names *names, size_t count);
 

@@ -24,8 +24,7 @@ typedef struct sfit_memo_page {
 typedef struct sfit_memo_miss {
   size_t template;
   uint64_t key;
-  bool keyed; // false if the ids were too large to pack
-  uint32_t hash;
+  bool keyed; // false if it is not to be remembered, as when the ids were too large to pack
   size_t end; // in `names`
   uint32_t *found;
 } miss;
@@ -110,23 +109,23 @@ static sfit_span macro_value(const sfit_memo *memo, const sfit_macro *macro, uin
   return (sfit_span){sfit_names_text(values, id), sfit_names_length(values, id)};
 }
 
-// Spells out the attribute of one row, and starts to fetch its place in the vocabulary.
+// Spells out the attribute of one row.
 static void add_miss(sfit_memo *memo, const sfit_operand *operands, size_t row, miss missed) {
   const sfit_template *template = &memo->lexicon->templates->items[missed.template];
   sfit_span pieces[2 * SFIT_MAX_MACROS + 1];
   size_t count = 0;
   size_t done = 0;
+  size_t length = template->text.length;
   for (size_t m = 0; m < template->macro_count; m++) {
     const sfit_macro *macro = &template->macros[m];
     pieces[count++] = (sfit_span){template->text.text + done, macro->start - done};
-    pieces[count++] = macro_value(memo, macro, operands[m].ids[row * operands[m].stride]);
+    const sfit_span value = macro_value(memo, macro, operands[m].ids[row * operands[m].stride]);
+    pieces[count++] = value;
+    length = length - (macro->end - macro->start) + value.length;
     done = macro->end;
   }
-  pieces[count++] = sfit_span_from(template->text, done);
-  size_t length = 0;
-  for (size_t p = 0; p < count; p++) {
-    length += pieces[p].length;
-  }
+  pieces[count] = sfit_span_from(template->text, done);
+  count += done < template->text.length;
   char *name = sfit_buffer_extend(&memo->names, length);
   if (name == NULL || !SFIT_RESERVE(memo->misses, memo->misses_capacity, memo->miss_count + 1)) {
     memo->reader->failed = true;
@@ -135,9 +134,8 @@ static void add_miss(sfit_memo *memo, const sfit_operand *operands, size_t row, 
   for (size_t p = 0, at = 0; p < count; at += pieces[p++].length) {
     memcpy(name + at, pieces[p].text, pieces[p].length);
   }
-  missed.hash = sfit_reader_hash_name(memo->reader, template->source, (sfit_span){name, length});
-  missed.end = memo->names.length;
-  memo->misses[memo->miss_count++] = missed;
+  memo->misses[memo->miss_count] = missed;
+  memo->misses[memo->miss_count++].end = memo->names.length;
 }
 
 static size_t value_count(const sfit_memo *memo, const sfit_macro *macro) {
@@ -188,6 +186,12 @@ static bool pack_keys(const sfit_memo *memo, size_t t, const sfit_operand *opera
 
 void sfit_memo_ask(sfit_memo *memo, size_t template, const sfit_operand *operands, size_t count,
                    uint32_t *found, size_t stride) {
+  if (!memo->remembering) {
+    for (size_t i = 0; i < count; i++) {
+      add_miss(memo, operands, i, (miss){template, .found = &found[i * stride]});
+    }
+    return;
+  }
   if (memo->lexicon->templates->items[template].macro_count <= 1) {
     ask_direct(memo, template, operands, count, found, stride);
     return;
@@ -228,19 +232,39 @@ static void remember(sfit_memo *memo, const miss *missed, uint32_t attribute) {
   }
 }
 
-void sfit_memo_settle(sfit_memo *memo) {
-  size_t start = 0;
-  for (size_t i = 0; i < memo->miss_count && !memo->reader->failed; i++) {
-    const miss *missed = &memo->misses[i];
-    const sfit_source source = memo->lexicon->templates->items[missed->template].source;
-    const sfit_span name = {memo->names.bytes + start, missed->end - start};
-    *missed->found =
-        sfit_reader_hashed(memo->reader, source, name, missed->hash, SFIT_ATTRIBUTE_INDICATOR);
-    if (missed->keyed) {
-      remember(memo, missed, *missed->found);
-    }
-    start = missed->end;
+// A look-up waits for memory three times: the slot, the name's start and its text. Each pass starts
+// one of those for the whole run.
+static void look_up(sfit_memo *memo, size_t first, size_t count) {
+  const sfit_attributes *attributes = memo->reader->data->vocabulary->attributes;
+  const miss *misses = memo->misses + first;
+  sfit_source sources[RUN];
+  sfit_span names[RUN];
+  uint32_t hashes[RUN];
+  for (size_t i = 0, start = first > 0 ? misses[-1].end : 0; i < count; start = misses[i++].end) {
+    sources[i] = memo->lexicon->templates->items[misses[i].template].source;
+    names[i] = (sfit_span){memo->names.bytes + start, misses[i].end - start};
+    hashes[i] = sfit_reader_hash_name(memo->reader, sources[i], names[i]);
   }
+  for (size_t i = 0; i < count; i++) {
+    sfit_names_prefetch(&attributes[sources[i]].names, hashes[i], false);
+  }
+  for (size_t i = 0; i < count; i++) {
+    sfit_names_prefetch(&attributes[sources[i]].names, hashes[i], true);
+  }
+  for (size_t i = 0; i < count && !memo->reader->failed; i++) {
+    *misses[i].found =
+        sfit_reader_hashed(memo->reader, sources[i], names[i], hashes[i], SFIT_ATTRIBUTE_INDICATOR);
+    if (misses[i].keyed) {
+      remember(memo, &misses[i], *misses[i].found);
+    }
+  }
+}
+
+void sfit_memo_settle(sfit_memo *memo) {
+  for (size_t first = 0; first < memo->miss_count && !memo->reader->failed; first += RUN) {
+    look_up(memo, first, sfit_min(RUN, memo->miss_count - first));
+  }
+  memo->remembering = true;
   memo->miss_count = 0;
   sfit_buffer_clear(&memo->names);
 }

@@ -27,6 +27,7 @@ typedef struct sfit_memo {
   size_t miss_count;
   size_t misses_capacity;
   sfit_buffer names; // of the misses
+  bool remembering;  // from the second block of rows on, since a short text has only one
 } sfit_memo;
 
 // Start from a zeroed memo.

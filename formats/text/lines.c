@@ -44,11 +44,10 @@ static sfit_status open_decoder(sfit_lines *lines, const char *encoding, sfit_er
   }
   lines->decoder = iconv_open("UTF-8", encoding);
   if ((intptr_t)lines->decoder == -1) {
-    return errno == ENOMEM
-               ? SFIT_OUT_OF_MEMORY(error)
-               : SFIT_FAIL(error, SFIT_INVALID,
-                           "data.encoding is '%s', which is not known; `iconv -l` lists the names",
-                           encoding);
+    return errno == ENOMEM ? SFIT_OUT_OF_MEMORY(error)
+                           : SFIT_FAIL(error, SFIT_INVALID,
+                                       "%s is '%s', which is not known; `iconv -l` lists the names",
+                                       lines->encoding_setting, encoding);
   }
   lines->decoded = malloc((size_t)BLOCK * MOST_BYTES_PER_BYTE);
   if (lines->decoded == NULL) {
