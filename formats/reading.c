@@ -199,7 +199,9 @@ sfit_status sfit_reader_add_example(sfit_reader *reader, sfit_record record, con
                                 .lines = reader->item_lines,
                                 .file = sfit_lines_name(reader->lines),
                                 .group = group,
-                                .optional = reader->reading.gold_optional};
+                                .optional = reader->reading.gold_optional,
+                                .warnings = reader->reading.warnings,
+                                .warned = &reader->task_warned};
   SFIT_TRY(task->read_gold != NULL ? task->read_gold(&gold, reader->output, error) : SFIT_OK);
   return sfit_dataset_add(reader->data, record,
                           task->read_gold != NULL ? reader->output : reader->cells, candidates,

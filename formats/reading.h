@@ -50,6 +50,7 @@ struct sfit_reader {
   bool held; // the next line is this one again
   bool started;
   bool ended;
+  bool task_warned;
   bool failed; // an allocation did
 
   size_t total;  // examples so far, on the whole team

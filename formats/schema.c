@@ -43,6 +43,20 @@ sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list,
   return SFIT_OK;
 }
 
+// The settings name a task only where it is not the first for their roles.
+static sfit_status load_task(sfit_schema *schema, sfit_error *error) {
+  size_t id = 0;
+  if (!sfit_entry_index(schema->kept.found, "task", SIZE_MAX, &id)) {
+    return SFIT_OK;
+  }
+  if (sfit_task_at(id) == NULL || sfit_task_at(id)->roles != schema->task->roles) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "the model's task is not known; use a newer sfit, or fit it again");
+  }
+  schema->task = sfit_task_at(id);
+  return SFIT_OK;
+}
+
 static sfit_status load(sfit_schema *schema, sfit_error *error) {
   const sfit_sections kept = {sfit_value_get(schema->settings, "data"),
                               sfit_value_get(schema->settings, "features"),
@@ -62,7 +76,8 @@ static sfit_status load(sfit_schema *schema, sfit_error *error) {
   schema->unknown = sfit_value_text(kept.data, "unknown", NULL);
   schema->bias = sfit_value_flag(kept.features, "bias", false);
   schema->task = sfit_task_for(SFIT_GOLD_LABEL);
-  return schema->format->load != NULL ? schema->format->load(schema, error) : SFIT_OK;
+  SFIT_TRY(schema->format->load != NULL ? schema->format->load(schema, error) : SFIT_OK);
+  return load_task(schema, error);
 }
 
 static sfit_status keep_scalars(const sfit_option *options, const sfit_value *from, sfit_value *to,
@@ -142,6 +157,14 @@ const sfit_value *sfit_schema_settings(const sfit_schema *schema) {
 
 const sfit_task_type *sfit_schema_task(const sfit_schema *schema) {
   return schema->task;
+}
+
+sfit_status sfit_schema_set_task(sfit_schema *schema, const sfit_task_type *task,
+                                 sfit_error *error) {
+  if (task != schema->task) {
+    SFIT_TRY(sfit_entry_default_index(schema->kept.found, "task", task->id, error));
+  }
+  return load_task(schema, error);
 }
 
 const char *sfit_schema_format(const sfit_schema *schema) {

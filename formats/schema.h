@@ -49,6 +49,9 @@ sfit_status sfit_schema_restore(const sfit_value *settings, sfit_schema **schema
 void sfit_schema_free(sfit_schema *schema);
 
 const sfit_task_type *sfit_schema_task(const sfit_schema *schema);
+// Changes to another task with the same gold roles, before anything is read.
+sfit_status sfit_schema_set_task(sfit_schema *schema, const sfit_task_type *task,
+                                 sfit_error *error);
 const char *sfit_schema_format(const sfit_schema *schema);
 // For predictions in the input's layout: "csv", "txt".
 const char *sfit_schema_extension(const sfit_schema *schema);

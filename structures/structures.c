@@ -32,7 +32,8 @@
   X(sfit_semi_markov)                                                                              \
   X(sfit_spanning_tree)                                                                            \
   X(sfit_powerset)                                                                                 \
-  X(sfit_choice)
+  X(sfit_choice)                                                                                   \
+  X(sfit_subset_structure)
 
 #define DECLARE(descriptor) extern const sfit_structure descriptor;
 #define ADDRESS(descriptor) &(descriptor),
@@ -42,6 +43,7 @@ static const sfit_structure *const built_in[] = {
     DESCRIPTORS(ADDRESS) ENUMERATE(SFIT_TASK_SEQUENCE, "chain"),
     ENUMERATE(SFIT_TASK_LABEL_SET, "pairwise"),
     ENUMERATE(SFIT_TASK_TREE, "spanning_tree"),
+    ENUMERATE(SFIT_TASK_SUBSET, "subset"),
 };
 
 const sfit_structure *sfit_catalog_at(const sfit_catalog *catalog, size_t index) {
@@ -61,6 +63,19 @@ const sfit_structure *sfit_catalog_find(const sfit_catalog *catalog, const char 
     }
   }
   return structure;
+}
+
+const sfit_task_type *sfit_catalog_task(const sfit_catalog *catalog, const sfit_value *section,
+                                        const sfit_task_type *task) {
+  const char *name = sfit_value_text(section, "type", "");
+  name = strcmp(name, "enumerate") == 0 ? sfit_value_text(section, "of", name) : name;
+  const sfit_task_type *other = NULL;
+  for (size_t id = task->id; (other = sfit_task_at(id)) != NULL; id++) {
+    if (other->roles == task->roles && sfit_catalog_find(catalog, name, other->id) != NULL) {
+      return other;
+    }
+  }
+  return task;
 }
 
 static sfit_status refuse_name(const sfit_catalog *catalog, const sfit_value *name, sfit_task task,

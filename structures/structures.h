@@ -25,6 +25,11 @@ const sfit_structure *sfit_catalog_at(const sfit_catalog *catalog, size_t index)
 const sfit_structure *sfit_catalog_find(const sfit_catalog *catalog, const char *name,
                                         sfit_task task);
 
+// The task that a `structure` section serves, among those with the gold roles of `task`. That is
+// `task` itself, unless the structure exists only for another.
+const sfit_task_type *sfit_catalog_task(const sfit_catalog *catalog, const sfit_value *section,
+                                        const sfit_task_type *task);
+
 // Checks a `structure` section, a map with `type`, for data of this task, and fills in its
 // defaults. Sets the blueprint's `task`, `structure`, `options` and `enumerate`. Under `enumerate`,
 // `of` names the structure and the other keys are its options. A name that does not fit the task is

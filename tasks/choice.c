@@ -12,17 +12,19 @@ static sfit_status read_gold(const sfit_gold_cells *gold, int32_t *output, sfit_
   *output = SFIT_UNKNOWN;
   for (size_t i = 0; i < gold->items; i++) {
     if (gold->cells[i] == 1 && *output != SFIT_UNKNOWN) {
-      return SFIT_REFUSE(error, ((sfit_place){gold->file, gold->lines[i], 0}),
-                         "group '%.80s' has its chosen candidate on line %zu already; choose one, "
-                         "or check that data.group tells the choices apart",
-                         gold->group, gold->lines[*output]);
+      return SFIT_REFUSE(
+          error, ((sfit_place){gold->file, gold->lines[i], 0}),
+          "group '%.80s' has its chosen candidate on line %zu already; check that "
+          "data.group tells the choices apart, or for several chosen use structure: subset",
+          gold->group, gold->lines[*output]);
     }
     *output = gold->cells[i] == 1 ? (int32_t)i : *output;
     any_known |= gold->cells[i] != SFIT_UNKNOWN;
   }
   if (*output == SFIT_UNKNOWN && any_known && !gold->optional) {
     return SFIT_REFUSE(error, ((sfit_place){gold->file, gold->lines[0], 0}),
-                       "group '%.80s' has no chosen candidate; mark one with 1, or remove its rows",
+                       "group '%.80s' has no chosen candidate; mark one with 1, remove its rows, "
+                       "or for matched sets use structure: subset",
                        gold->group);
   }
   return SFIT_OK;

@@ -8,7 +8,8 @@
   X(sfit_task_sequence)                                                                            \
   X(sfit_task_label_set)                                                                           \
   X(sfit_task_choice)                                                                              \
-  X(sfit_task_tree)
+  X(sfit_task_tree)                                                                                \
+  X(sfit_task_subset)
 
 #define DECLARE(descriptor) extern const sfit_task_type descriptor;
 #define ADDRESS(descriptor) &(descriptor),

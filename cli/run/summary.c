@@ -85,6 +85,13 @@ static void add_data(const sfit_outcome *outcome, sfit_buffer *text) {
       sfit_summary_examples(outcome->model->vocabulary.task,
                             json_number_value(json_object_get(file, "examples")),
                             json_number_value(json_object_get(file, "items")), text);
+      const double trivial = json_number_value(json_object_get(file, "trivial"));
+      if (trivial > 0) {
+        const sfit_task_type *task = outcome->model->vocabulary.task;
+        sfit_buffer_add_text(text, "; left out: ");
+        sfit_summary_count(trivial, task->example_noun, text);
+        sfit_buffer_print(text, " %s", task->trivial_reason);
+      }
       sfit_buffer_add_text(text, "\n");
     }
   }

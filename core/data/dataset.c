@@ -70,6 +70,9 @@ sfit_status sfit_dataset_add(sfit_dataset *data, sfit_record record, const int32
     assert(data->rows[s].count >= rows);
     record.first_row[s] = data->rows[s].count - rows;
   }
+  const sfit_task_type *task = vocabulary->task;
+  record.chosen = task->count_chosen != NULL ? task->count_chosen(gold, record.items) : 0;
+  record.weight = sfit_record_is_trivial(task, &record) ? 0 : record.weight;
   record.variables = variables;
   record.first_gold = data->gold_count;
   record.first_item = data->item_count;

@@ -36,6 +36,7 @@ typedef struct sfit_record {
   uint32_t fold;    // into `folds`, or SFIT_NO_ID
   // Filled in by sfit_dataset_add:
   size_t variables;
+  size_t chosen; // see sfit_task_type
   size_t first_row[SFIT_SOURCES];
   size_t first_gold;
   size_t first_item;
@@ -81,6 +82,10 @@ static inline sfit_shape sfit_dataset_shape(const sfit_dataset *data, size_t exa
 
 static inline size_t sfit_dataset_variables(const sfit_dataset *data, size_t example) {
   return data->records[example].variables;
+}
+
+static inline bool sfit_record_is_trivial(const sfit_task_type *task, const sfit_record *record) {
+  return task->is_trivial != NULL && task->is_trivial(record->items, record->chosen);
 }
 
 // The label that variable v of an output holds, or SFIT_NO_ID.

@@ -48,6 +48,8 @@ typedef struct sfit_gold_cells {
   const char *file;
   const char *group; // the example's name in a table, or empty
   bool optional;     // the file is one to predict, and need not have an output
+  const sfit_warnings *warnings;
+  bool *warned; // for a warning that one file gets once
 } sfit_gold_cells;
 
 // An output for one of a data set's examples.
@@ -74,6 +76,12 @@ typedef struct sfit_task_type {
   sfit_label_use labels;
   bool values_are_items;
   sfit_shape (*shape)(size_t labels, size_t items);
+  // For a task whose outputs depend on it: how many items the gold output takes. Structures find
+  // that in the example's `chosen`.
+  size_t (*count_chosen)(const int32_t *gold, size_t items);
+  // May be null. An example that has just one output gets the weight 0, and the summary counts it.
+  bool (*is_trivial)(size_t items, size_t chosen);
+  const char *trivial_reason;
 
   // ---- Defaults ----
   const char *structure; // which `sfit new` writes

@@ -158,7 +158,7 @@ sfit_status sfit_scorer_example(const sfit_scorer *scorer, const sfit_dataset *d
   const sfit_oracle *oracle = scorer->oracle;
   const size_t items = data->records[index].items;
   double **scores = sfit_example_arrays(oracle, work, items, scorer->constants);
-  *example = sfit_oracle_example(oracle, items);
+  *example = sfit_oracle_record(oracle, &data->records[index]);
   example->scores = (const double *const *)scores;
   example->marginals = with_marginals ? sfit_example_arrays(oracle, work, items, NULL) : NULL;
   if (scores == NULL || (with_marginals && example->marginals == NULL)) {

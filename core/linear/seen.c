@@ -76,7 +76,7 @@ static sfit_status collect_gold(collector *c, const sfit_dataset *data, sfit_err
     if (c->record->weight == 0) {
       continue;
     }
-    sfit_example example = sfit_oracle_example(c->oracle, c->record->items);
+    sfit_example example = sfit_oracle_record(c->oracle, c->record);
     const int32_t *gold = sfit_dataset_gold(data, i);
     status = sfit_dataset_unknowns(data, i) > 0
                  ? collect_certain(c, &work, &example, gold)

@@ -42,7 +42,7 @@ static void ignore_part(sfit_parts *parts, size_t table, size_t row, size_t colu
 // `zeros` are the constant tables that the workspace is prepared for.
 static sfit_status check_gold(const sfit_loss_setup *setup, size_t i, double *const *zeros,
                               sfit_workspace *work) {
-  sfit_example example = sfit_oracle_example(setup->oracle, setup->data->records[i].items);
+  sfit_example example = sfit_oracle_record(setup->oracle, &setup->data->records[i]);
   const int32_t *gold = sfit_dataset_gold(setup->data, i);
   if (sfit_dataset_unknowns(setup->data, i) == 0) {
     return sfit_oracle_parts(setup->oracle, work, &example, gold,

@@ -221,7 +221,7 @@ static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_bat
   for (size_t i = 0; i < batch->count; i++) {
     const sfit_record *record = &data->records[batch->examples[i]];
     sfit_example *example = pointers[i] = &examples[i];
-    *example = sfit_oracle_example(pass->setup->oracle, record->items);
+    *example = sfit_oracle_record(pass->setup->oracle, record);
     example->coefficient = record->weight;
     example->scores = (const double *const *)scores + i * table_count;
     example->directions =

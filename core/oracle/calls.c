@@ -40,9 +40,16 @@ sfit_example sfit_oracle_example(const sfit_oracle *oracle, size_t items) {
       .items = items,
       .variables = shape.variables,
       .values = shape.values,
+      .chosen = oracle->task->count_chosen != NULL ? (items + 1) / 2 : 0,
       .strides = oracle->strides,
       .coefficient = 1,
   };
+}
+
+sfit_example sfit_oracle_record(const sfit_oracle *oracle, const sfit_record *record) {
+  sfit_example example = sfit_oracle_example(oracle, record->items);
+  example.chosen = record->chosen;
+  return example;
 }
 
 double **sfit_oracle_tables(const sfit_oracle *oracle, sfit_workspace *work, size_t items) {

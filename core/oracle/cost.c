@@ -23,6 +23,7 @@ typedef struct sfit_indicator {
 
 typedef struct question {
   size_t items;
+  size_t chosen;
   size_t variables;
   size_t values;
   size_t variable;
@@ -30,7 +31,8 @@ typedef struct question {
 } question;
 
 static question question_of(const sfit_example *example, size_t variable, int32_t value) {
-  return (question){example->items, example->variables, example->values, variable, (size_t)value};
+  return (question){example->items,  example->chosen, example->variables,
+                    example->values, variable,        (size_t)value};
 }
 
 // ---- Way 1 ----

@@ -9,7 +9,7 @@
 #include "core/base/buffer.h"
 #include "core/base/random.h"
 #include "core/base/value.h"
-#include "core/data/task.h"
+#include "core/data/dataset.h"
 
 // What an oracle is made from. It borrows all of it but `options`, which only the call reads.
 typedef struct sfit_blueprint {
@@ -57,7 +57,10 @@ void sfit_oracle_free(sfit_oracle *oracle);
 void sfit_table_column_name(const sfit_table *table, size_t column, sfit_buffer *name);
 
 // An example of that many items with its sizes and strides set, coefficient 1 and no arrays.
+// Where the task has a number chosen, it is half of the items.
 sfit_example sfit_oracle_example(const sfit_oracle *oracle, size_t items);
+// The same for one of a data set's examples.
+sfit_example sfit_oracle_record(const sfit_oracle *oracle, const sfit_record *record);
 
 // Whether the example's `allowed` admits an output whose values are all in range.
 static inline bool sfit_example_allows(const sfit_example *example, const int32_t *output) {

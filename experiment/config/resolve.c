@@ -166,8 +166,12 @@ sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
   SFIT_TRY(check_data(config, error));
   SFIT_TRY(sfit_schema_create(sfit_value_get(config, "data"), sfit_value_get(config, "features"),
                               schema, error));
-  const sfit_status status = resolve_task(config, catalog, sfit_schema_task(*schema),
-                                          sfit_schema_prefers_seen(*schema), error);
+  const sfit_task_type *task =
+      sfit_catalog_task(catalog, sfit_value_get(config, "structure"), sfit_schema_task(*schema));
+  sfit_status status = sfit_schema_set_task(*schema, task, error);
+  if (status == SFIT_OK) {
+    status = resolve_task(config, catalog, task, sfit_schema_prefers_seen(*schema), error);
+  }
   if (status != SFIT_OK) {
     sfit_schema_free(*schema);
     *schema = NULL;

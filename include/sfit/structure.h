@@ -28,6 +28,7 @@ typedef enum sfit_task {
   SFIT_TASK_LABEL_SET, // a variable per label; its value is 0 or 1
   SFIT_TASK_CHOICE,    // one variable; its value is the chosen item, a candidate
   SFIT_TASK_TREE,      // a variable per item; its value is the head: 0 the root, i + 1 item i
+  SFIT_TASK_SUBSET,    // a variable per candidate; its value is 1 for just `chosen` of them, else 0
 } sfit_task;
 
 // Where a table's rows come from, for an example of n items.
@@ -162,6 +163,7 @@ typedef struct sfit_example {
   // Under objective.cost, for a structure with SFIT_COSTS_OWN. Any other sees 0 and null.
   double cost;
   const int32_t *gold; // [variables], which may hold SFIT_UNKNOWN
+  size_t chosen;       // how many of the items an output takes, where the example says; else 0
 } sfit_example;
 
 // What the cost adds to the score of an output in which the variable has that value.

@@ -21,6 +21,8 @@ static const sample samples[] = {
                              "data: {train: d.csv, label_set: [a, b, c], weight: w}\n"},
     [SFIT_TASK_CHOICE] = {"d.csv", "set,is,c,x\n1,p,0,1\n1,q,1,2\n1,r,0,-1\n2,p,1,.5\n2,r,0,3\n",
                           "data: {train: d.csv, group: set, candidate: is, chosen: c}\n"},
+    [SFIT_TASK_SUBSET] = {"d.csv", "set,is,c,x\n1,p,0,1\n1,q,1,2\n1,r,1,-1\n2,p,1,.5\n2,r,0,3\n",
+                          "data: {train: d.csv, group: set, candidate: is, chosen: c}\n"},
     [SFIT_TASK_TREE] = {"d.conllu",
                         "1\ta\ta\tN\t_\t_\t2\tx\t_\t_\n2\tb\tb\tV\t_\t_\t0\troot\t_\t_\n"
                         "3\ta\ta\tN\t_\t_\t2\tx\t_\t_\n\n",
@@ -149,6 +151,9 @@ Test(hessian, is_the_covariance_of_the_features_for_every_structure) {
   size_t count = 0;
   for (const sfit_structure *structure; (structure = sfit_catalog_at(NULL, count)) != NULL;
        count++) {
+    if (structure->task == SFIT_TASK_SUBSET && structure->create == NULL) {
+      continue; // a bare `enumerate` means one chosen candidate
+    }
     const sample *chosen = &samples[structure->task];
     test_write(chosen->file, chosen->text);
     const char *text = test_format("%sstructure: %s\n", chosen->config, structure->name);

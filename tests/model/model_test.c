@@ -148,7 +148,7 @@ static sfit_status parse_changed(const char *section, size_t offset, char byte) 
 
 Test(model, checks_what_is_behind_a_right_checksum) {
   ASSERT_OK(parse_changed("weights", 0, 1));
-  ASSERT_FAILS(parse_changed("names", 0, 4), SFIT_INVALID, "'names'");    // no such task
+  ASSERT_FAILS(parse_changed("names", 0, 99), SFIT_INVALID, "'names'");   // no such task
   ASSERT_FAILS(parse_changed("names", 21, 1), SFIT_INVALID, "'names'");   // 2^40 labels
   ASSERT_FAILS(parse_changed("layout", 24, 9), SFIT_INVALID, "'layout'"); // the wrong columns
   ASSERT_FAILS(parse_changed("layout", 43, 1), SFIT_INVALID, "'layout'"); // 2^24 weights

@@ -52,7 +52,7 @@ Test(packaging, completion_offers_commands_and_their_flags) {
   cr_assert_str_eq(complete("run --res"), "--resume\n");
   cr_assert_str_eq(complete("predict --ke"), "--keep-known\n");
   cr_assert_str_eq(complete("inspect --ke"), "\n");
-  cr_assert_str_eq(complete("list s"), "semi_markov spanning_tree steepest_descent\n");
+  cr_assert_str_eq(complete("list s"), "semi_markov spanning_tree steepest_descent subset\n");
   cr_assert_str_eq(complete("run conf"), "\n");
 }
 

@@ -33,6 +33,10 @@ Test(catalog, every_structure_for_trees_conforms) {
   check_all_for(SFIT_TASK_TREE, 0, NULL);
 }
 
+Test(catalog, every_structure_for_subsets_conforms) {
+  check_all_for(SFIT_TASK_SUBSET, 0, NULL);
+}
+
 static void assert_refused(test_structure structure, const char *words) {
   test_oracle fixture;
   ASSERT_FAILS(test_oracle_open(&fixture, structure), SFIT_INVALID, words);

@@ -36,7 +36,7 @@ static sfit_status normalize(decoder *self) {
 }
 
 static sfit_status walk(decoder *self, sfit_block_reader *read) {
-  return sfit_listing_walk(self->group.oracle, self->group.work, self->example.items, read, self);
+  return sfit_listing_walk(self->group.oracle, self->group.work, &self->example, read, self);
 }
 
 static void copy_output(const decoder *self, int32_t *to, size_t i, const int32_t *from, size_t j) {

@@ -159,10 +159,12 @@ static void replay(const listing *list, size_t variables, sfit_block_reader *rea
   }
 }
 
-sfit_status sfit_listing_walk(const sfit_oracle *oracle, sfit_workspace *work, size_t items,
-                              sfit_block_reader *read, void *reader) {
-  const sfit_example example = sfit_oracle_example(oracle, items);
-  if (items == 1 && oracle->listing != NULL) {
+sfit_status sfit_listing_walk(const sfit_oracle *oracle, sfit_workspace *work,
+                              const sfit_example *sizes, sfit_block_reader *read, void *reader) {
+  sfit_example example = sfit_oracle_example(oracle, sizes->items);
+  const bool usual = example.chosen == sizes->chosen;
+  example.chosen = sizes->chosen;
+  if (example.items == 1 && usual && oracle->listing != NULL) {
     replay(oracle->listing, example.variables, read, reader);
     return SFIT_OK;
   }
@@ -182,7 +184,8 @@ sfit_status sfit_listing_walk(const sfit_oracle *oracle, sfit_workspace *work, s
 
 sfit_status sfit_listing_start(sfit_oracle *oracle, size_t max_items, sfit_error *error) {
   const bool single = sfit_min(max_items, sfit_task_max_items(oracle->task)) <= 1;
-  const sfit_example largest = sfit_oracle_example(oracle, single ? 1 : max_items);
+  sfit_example largest = sfit_oracle_example(oracle, single ? 1 : max_items);
+  largest.chosen = sfit_min(largest.chosen, 1); // larger numbers are checked as they come
   SFIT_TRY(check_size(oracle, &largest, error));
   if (!single || oracle->structure.log_count(oracle->self, &largest) > log(MAX_KEPT + 0.5)) {
     return SFIT_OK;

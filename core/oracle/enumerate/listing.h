@@ -34,8 +34,8 @@ typedef struct sfit_output_block {
 typedef void sfit_block_reader(void *reader, const sfit_output_block *block);
 
 // Hands over every output of an example of that many items, allowed or not. Refuses too many.
-sfit_status sfit_listing_walk(const sfit_oracle *oracle, sfit_workspace *work, size_t items,
-                              sfit_block_reader *read, void *reader);
+sfit_status sfit_listing_walk(const sfit_oracle *oracle, sfit_workspace *work,
+                              const sfit_example *sizes, sfit_block_reader *read, void *reader);
 
 // Refuses a space that is too large at `max_items`, and sets oracle->listing if the outputs of one
 // item are few enough to keep.

@@ -180,7 +180,7 @@ sfit_status sfit_group_normalize(sfit_group *self) {
   for (size_t g = 0; g < self->lanes; g++) {
     self->top[g] = -DBL_MAX; // finite, so that a forbidden output's weight is 0 and never NaN
   }
-  return sfit_listing_walk(self->oracle, self->work, self->examples[0]->items, add_to_totals, self);
+  return sfit_listing_walk(self->oracle, self->work, self->examples[0], add_to_totals, self);
 }
 
 // weights = coefficient * p(y)
@@ -220,8 +220,8 @@ static sfit_status sum_group(sfit_group *self, sfit_sum sum) {
   }
   if (sum != SFIT_SUM_LOG_Z) {
     SFIT_TRY(take_values(self, &self->marginals));
-    SFIT_TRY(sfit_listing_walk(self->oracle, self->work, self->examples[0]->items, add_to_marginals,
-                               self));
+    SFIT_TRY(
+        sfit_listing_walk(self->oracle, self->work, self->examples[0], add_to_marginals, self));
     transfer_values(self, ADD_MARGINALS, self->marginals);
   }
   return SFIT_OK;
@@ -233,7 +233,8 @@ sfit_status sfit_enumerate_sum(const sfit_oracle *oracle, sfit_workspace *work, 
   for (size_t first = 0; first < count;) {
     sfit_group group = {.oracle = oracle, .work = work, .examples = batch + first, .lanes = 1};
     while (group.lanes < SFIT_GROUP_LANES && first + group.lanes < count &&
-           batch[first + group.lanes]->items == batch[first]->items) {
+           batch[first + group.lanes]->items == batch[first]->items &&
+           batch[first + group.lanes]->chosen == batch[first]->chosen) {
       group.lanes++;
     }
     SFIT_TRY(sum_group(&group, sum));

@@ -11,12 +11,19 @@
 
 static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const char *path,
                          uint64_t hash) {
-  double sizes[] = {(double)data->count, (double)data->item_count};
+  double sizes[] = {(double)data->count, (double)data->item_count, 0};
+  for (size_t e = 0; e < data->count; e++) {
+    sizes[2] += sfit_record_is_trivial(data->vocabulary->task, &data->records[e]);
+  }
   sfit_team_sum(team, sizes, SFIT_COUNT_OF(sizes));
   char digits[17];
   sfit_format(digits, sizeof digits, "%016" PRIx64, hash);
-  return json_pack("{s:o, s:s, s:I, s:I}", "path", sfit_json_text(path), "hash", digits, "examples",
-                   (json_int_t)sizes[0], "items", (json_int_t)sizes[1]);
+  json_t *file = json_pack("{s:o, s:s, s:I, s:I}", "path", sfit_json_text(path), "hash", digits,
+                           "examples", (json_int_t)sizes[0], "items", (json_int_t)sizes[1]);
+  if (data->vocabulary->task->is_trivial != NULL) {
+    sfit_json_put(&file, "trivial", sfit_json_count(sizes[2]));
+  }
+  return file;
 }
 
 static json_t *data_sets_json(const sfit_run_state *run, const sfit_final *final) {

@@ -96,7 +96,7 @@ Test(structures, an_unknown_label_is_summed_out_and_a_moved_model_predicts_as_it
   size_t checked = 0;
   for (size_t i = 0; sfit_catalog_at(NULL, i) != NULL; i++) {
     const sfit_structure *structure = sfit_catalog_at(NULL, i);
-    if (structure->task != SFIT_TASK_CHOICE) {
+    if (sfit_task_at(structure->task)->source != SFIT_SOURCE_CANDIDATE) {
       check_structure(structure->name, &samples[structure->task]);
       checked++;
     }
