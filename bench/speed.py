@@ -152,11 +152,9 @@ class Bench:
         starts = range(0, len(words) - 19, 20)
         text.write_text("".join("\n".join(words[at : at + 20]) + "\n\n" for at in starts))
         here, build = Path(__file__).resolve().parent, self.sfit.path.resolve().parent
-        subprocess.run(
-            ["cc", "-O2", f"-I{here.parent}/include", str(here / "library.c"), f"-o{timer}"]
-            + [f"-L{build}", f"-Wl,-rpath,{build}", "-lsfit", "-lm"],
-            check=True,
-        )
+        flags = ["-O2", f"-I{here.parent}/include", f"-L{build}", f"-Wl,-rpath,{build}"]
+        command = ["cc", *flags, str(here / "library.c"), f"-o{timer}", "-lsfit", "-lm"]
+        subprocess.run(command, check=True)
         seconds = subprocess.check_output([timer, model, text]).split()
         alone, share, batch, apart = (float(figure) * 1e6 for figure in seconds)
         self.at_most("a 20-word sentence alone against in a batch", alone, share, "us", 3)

@@ -63,7 +63,8 @@ SFIT_API void sfit_data_free(sfit_data *data);
 // ---- Reading ----
 
 // Examples for this model to predict, from a file or from text, in UTF-8 and in the format that the
-// model was trained on. Labels may be absent. They take no more rows, and serve that model alone.
+// model was trained on. Labels may be absent. They take no more rows, and serve that model
+// alone, while it lasts.
 SFIT_API sfit_status sfit_data_read(const sfit_model *model, const char *path, sfit_data **data,
                                     sfit_error *error);
 SFIT_API sfit_status sfit_data_parse(const sfit_model *model, const char *text, size_t length,
@@ -87,7 +88,7 @@ typedef struct sfit_read_options {
   void *context;
 } sfit_read_options;
 
-// The same with options, and piece by piece. The model must last while the stream is read.
+// The same with options, and piece by piece. The stream borrows the model: free it first.
 SFIT_API sfit_status sfit_stream_open(const sfit_model *model, const sfit_read_options *options,
                                       sfit_stream **stream, sfit_error *error);
 // Reads the next examples, until they have `items` items; SIZE_MAX reads all. Short of that, it
