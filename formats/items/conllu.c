@@ -1,70 +1,165 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Universal Dependencies' CoNLL-U: ten fields a word, for tagging or for trees.
+// Universal Dependencies' CoNLL-U, and CoNLL-U Plus, for tagging or for trees.
+#include "formats/items/conllu_fields.h"
 #include "formats/items/tokens.h"
 
-enum { ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC, FIELDS };
+typedef struct conllu {
+  sfit_expander expander;
+  sfit_conllu_layout layout;
+  bool has_words; // so the layout can no longer change
+} conllu;
 
-static const char *const field_names[FIELDS] = {"id",    "form", "lemma",  "upos", "xpos",
-                                                "feats", "head", "deprel", "deps", "misc"};
+static sfit_value *extras_of(const sfit_schema *schema) {
+  return sfit_value_get(schema->kept.found, "extras");
+}
 
-static sfit_status find_label(const sfit_value *data, size_t *label, sfit_error *error) {
+static sfit_status find_label(const sfit_value *data, const sfit_value *extras, size_t *label,
+                              sfit_error *error) {
   const char *name = sfit_value_text(data, "label", "");
-  for (*label = LEMMA; *label < FIELDS; ++*label) {
-    if (sfit_span_is_keyword(sfit_span_of(name), field_names[*label])) {
-      return SFIT_OK;
-    }
+  *label = sfit_conllu_field(extras, sfit_span_of(name));
+  if (*label != SFIT_NONE && *label >= SFIT_FIELD_LEMMA) {
+    return SFIT_OK;
   }
   return SFIT_REFUSE(error, sfit_value_place(data, "label"),
                      "data.label cannot be '%s' in conllu; use head for trees, or upos, xpos, "
-                     "feats, deprel, lemma, deps or misc",
+                     "feats, deprel, lemma, deps, misc or another field of global.columns",
                      name);
+}
+
+// Reads the training file as far as its first label, since one with none would score 100%.
+static sfit_status scan(const sfit_settling *settling, sfit_lines *lines, sfit_value *extras,
+                        size_t *label, sfit_error *error) {
+  sfit_conllu_layout layout;
+  sfit_conllu_standard_layout(&layout);
+  for (*label = SFIT_NONE;;) {
+    sfit_line line;
+    SFIT_TRY(sfit_lines_next(lines, &line, error));
+    if (line.text == NULL) {
+      break;
+    }
+    const sfit_span text = sfit_span_trim(line.composed);
+    const sfit_span names = sfit_conllu_column_names(text);
+    if (names.text != NULL && *label == SFIT_NONE) {
+      const sfit_place place = {settling->path, line.number, 0};
+      SFIT_TRY(sfit_conllu_read_layout(names, extras, true, place, &layout, error));
+    } else if (text.length > 0 && text.text[0] != '#') {
+      sfit_span cells[SFIT_MAX_FIELDS];
+      SFIT_TRY(find_label(settling->data, extras, label, error));
+      if (sfit_conllu_split(text, cells) != layout.count || layout.places[*label] == SFIT_NONE ||
+          !sfit_span_is(cells[layout.places[*label]], "_")) {
+        return SFIT_OK; // the reader refuses the first two
+      }
+    }
+  }
+  if (*label == SFIT_NONE) {
+    return sfit_refuse_empty(settling->path, error);
+  }
+  return SFIT_REFUSE(error, ((sfit_place){settling->path, 0, 0}),
+                     "every word's %s is '_', which means not available; set data.label to a field "
+                     "that is filled in",
+                     sfit_conllu_field_name(extras, *label));
 }
 
 // A tagger's preset reads the forms alone: the other fields were annotated along with its label.
 static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
-  static const size_t tags[] = {UPOS};
+  static const size_t tags[] = {SFIT_FIELD_UPOS};
+  sfit_value *extras = NULL;
+  sfit_lines *lines = NULL;
   size_t label = 0;
-  SFIT_TRY(sfit_entry_default(settling->data, "label", field_names[UPOS], error));
-  SFIT_TRY(find_label(settling->data, &label, error));
-  const sfit_token_columns columns = {label == HEAD, FIELDS, label, FORM, tags, label == HEAD};
+  SFIT_TRY(sfit_entry_default(settling->data, "label", "upos", error));
+  SFIT_TRY(sfit_entry_open(settling->kept.found, "extras", SFIT_VALUE_LIST, &extras, error));
+  SFIT_TRY(sfit_settling_open(settling, &lines, error));
+  const sfit_status status = scan(settling, lines, extras, &label, error);
+  sfit_lines_close(lines);
+  SFIT_TRY(status);
+  const bool arcs = label == SFIT_FIELD_HEAD;
+  const sfit_token_columns columns = {
+      arcs, SFIT_STANDARD_FIELDS + extras->count, label, SFIT_FIELD_FORM, tags, arcs};
   return sfit_tokens_settle(settling, &columns, error);
 }
 
 static sfit_status load(sfit_schema *schema, sfit_error *error) {
-  SFIT_TRY(find_label(schema->kept.data, &schema->label_column, error));
-  schema->width = FIELDS;
-  schema->task = sfit_task_for(schema->label_column == HEAD ? SFIT_GOLD_HEAD : SFIT_GOLD_LABEL);
+  schema->width = SFIT_STANDARD_FIELDS + sfit_entry_count(extras_of(schema));
+  if (schema->width > SFIT_MAX_FIELDS) {
+    return SFIT_FAIL(error, SFIT_INVALID, "the model's columns are damaged; fit it again");
+  }
+  SFIT_TRY(find_label(schema->kept.data, extras_of(schema), &schema->label_column, error));
+  schema->task =
+      sfit_task_for(schema->label_column == SFIT_FIELD_HEAD ? SFIT_GOLD_HEAD : SFIT_GOLD_LABEL);
   return sfit_tokens_load(schema, error);
 }
 
-// Returns the number of fields, and stores the first ten.
-static size_t split(sfit_span line, sfit_span *fields) {
-  size_t count = 0;
-  for (; line.text != NULL; count++) {
-    const sfit_span field = sfit_span_trim(sfit_span_field(&line, '\t'));
-    if (count < FIELDS) {
-      fields[count] = field;
-    }
-  }
-  return count;
+static sfit_status start(sfit_reader *reader, sfit_error *error) {
+  (void)error;
+  sfit_conllu_standard_layout(&((conllu *)reader->state)->layout);
+  return SFIT_OK;
 }
 
-static sfit_status read_gold(sfit_reader *reader, sfit_span field, int32_t *gold,
+static sfit_status read_comment(sfit_reader *reader, sfit_span line, sfit_error *error) {
+  conllu *self = reader->state;
+  const sfit_span names = sfit_conllu_column_names(line);
+  const sfit_place place = sfit_reader_place(reader, NULL);
+  sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
+  if (names.text == NULL) {
+    return SFIT_OK;
+  }
+  sfit_conllu_layout layout;
+  SFIT_TRY(sfit_conllu_read_layout(names, extras_of(reader->schema), false, place, &layout, error));
+  if (self->has_words && memcmp(&layout, &self->layout, sizeof layout) != 0) {
+    return SFIT_REFUSE(error, place,
+                       "these columns differ from those of the words above; give the whole file "
+                       "the same ones");
+  }
+  self->layout = layout;
+  return SFIT_OK;
+}
+
+// The label's field is needed in a file to predict too, to hold the prediction.
+static sfit_status check_layout(const sfit_reader *reader, sfit_error *error) {
+  const conllu *self = reader->state;
+  const sfit_templates *templates = &reader->schema->templates;
+  for (size_t v = 0; v <= templates->view_count; v++) {
+    const size_t field = v > 0 ? templates->views[v - 1].column : reader->schema->label_column;
+    if (self->layout.places[field] == SFIT_NONE) {
+      return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                         "this file has no field %s, which %s; add it to every word and to a first "
+                         "line `# global.columns = ...`",
+                         sfit_conllu_field_name(extras_of(reader->schema), field),
+                         v > 0 ? "a template reads" : "is data.label");
+    }
+  }
+  return SFIT_OK;
+}
+
+// An underscore is a lemma where it is the word too, and a label of any model that was given it.
+static bool is_unavailable(const sfit_reader *reader, const sfit_span *fields) {
+  const size_t label = reader->schema->label_column;
+  if (!sfit_span_is(fields[label], "_") || !sfit_conllu_can_be_unavailable(label)) {
+    return false;
+  }
+  if (label == SFIT_FIELD_LEMMA && sfit_span_is(fields[SFIT_FIELD_FORM], "_")) {
+    return false;
+  }
+  return reader->reading.growing != NULL ||
+         sfit_names_find(&reader->data->vocabulary->labels, "_", 1) == SFIT_NO_ID;
+}
+
+static sfit_status read_gold(sfit_reader *reader, const sfit_span *fields, int32_t *gold,
                              sfit_error *error) {
   const size_t label = reader->schema->label_column;
-  // In the other fields an underscore is a value: no features, say.
-  const bool blank =
-      sfit_span_is(field, "_") && (label == UPOS || label == HEAD || label == DEPREL);
+  const sfit_span field = fields[label];
+  const bool blank = is_unavailable(reader, fields);
   if (sfit_reader_is_unknown(reader, field) || (blank && reader->reading.gold_optional)) {
     *gold = SFIT_UNKNOWN;
     return SFIT_OK;
   }
   if (blank) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, field.text),
-                       "this word has no %s; fill it in, or set data.unknown to _",
-                       field_names[label]);
+                       "this word has no %s, since '_' means not available; fill it in, or set "
+                       "data.unknown to _",
+                       sfit_conllu_field_name(NULL, label));
   }
-  if (label != HEAD) {
+  if (label != SFIT_FIELD_HEAD) {
     return sfit_reader_label(reader, field, gold, error);
   }
   size_t head = 0;
@@ -77,97 +172,154 @@ static sfit_status read_gold(sfit_reader *reader, sfit_span field, int32_t *gold
   return SFIT_OK;
 }
 
-static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *error) {
-  sfit_span fields[FIELDS];
-  const size_t count = split(line, fields);
-  if (count != FIELDS) {
+// Puts the line's fields in the order of their numbers.
+static sfit_status split_fields(sfit_reader *reader, sfit_span line, sfit_span *fields,
+                                sfit_error *error) {
+  conllu *self = reader->state;
+  sfit_span cells[SFIT_MAX_FIELDS];
+  const size_t count = sfit_conllu_split(line, cells);
+  if (count != self->layout.count) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "this line has %zu field%s; conllu needs 10, split by tabs, with _ for an "
-                       "empty one",
-                       count, count == 1 ? "" : "s");
+                       "this line has %zu field%s; conllu needs %zu, split by tabs, with _ for an "
+                       "empty one, or a first line `# global.columns = ...` that names others",
+                       count, count == 1 ? "" : "s", self->layout.count);
   }
-  const sfit_span id = fields[ID];
-  if (sfit_is_digit(line.text[0]) && (sfit_span_has(id, '-') || sfit_span_has(id, '.'))) {
-    sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT); // a range or an empty node
+  SFIT_TRY(self->has_words ? SFIT_OK : check_layout(reader, error));
+  self->has_words = true;
+  for (size_t f = 0; f < sfit_max(reader->schema->width, SFIT_STANDARD_FIELDS); f++) {
+    const size_t place = self->layout.places[f];
+    fields[f] = place != SFIT_NONE ? cells[place] : (sfit_span){"", 0};
+  }
+  return SFIT_OK;
+}
+
+static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *error) {
+  conllu *self = reader->state;
+  sfit_span fields[SFIT_MAX_FIELDS];
+  SFIT_TRY(split_fields(reader, line, fields, error));
+  const sfit_span id = fields[SFIT_FIELD_ID];
+  const bool empty_node = sfit_span_has(id, '.');
+  if (id.length > 0 && sfit_is_digit(id.text[0]) && (sfit_span_has(id, '-') || empty_node)) {
+    // An empty node belongs to DEPS, which a new tree replaces.
+    if (!empty_node || reader->source != SFIT_SOURCE_ARC) {
+      sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
+    }
     return SFIT_OK;
   }
+  const size_t due = reader->record.items + 1;
   size_t number = 0;
-  if (!sfit_span_index(id, &number) || number != reader->record.items + 1) {
+  if (self->layout.places[SFIT_FIELD_ID] != SFIT_NONE &&
+      (!sfit_span_index(id, &number) || number != due)) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, id.text),
                        "this word's id is '%.*s' where %zu is due; number the words from 1, and "
                        "put a blank line after each sentence",
-                       SFIT_SHOWN(id), reader->record.items + 1);
+                       SFIT_SHOWN(id), due);
   }
-  if (reader->source == SFIT_SOURCE_ARC && number > SFIT_MAX_TREE_ITEMS) {
+  if (reader->source == SFIT_SOURCE_ARC && due > SFIT_MAX_TREE_ITEMS) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
                        "this sentence has over %d words, which is the limit for a tree; split it",
                        SFIT_MAX_TREE_ITEMS);
   }
   int32_t gold = SFIT_UNKNOWN;
-  SFIT_TRY(read_gold(reader, fields[reader->schema->label_column], &gold, error));
-  sfit_expander_add(reader->state, reader, fields);
+  SFIT_TRY(read_gold(reader, fields, &gold, error));
+  sfit_expander_add(&self->expander, reader, fields);
   sfit_reader_add_item(reader, sfit_span_trim(reader->saved), &gold);
   return SFIT_OK;
 }
 
+// Where CoNLL-U Plus puts the word first, `#` before a tab is that word.
+static bool is_comment(const conllu *self, sfit_span line) {
+  sfit_span cells[SFIT_MAX_FIELDS];
+  return line.text[0] == '#' &&
+         (self->layout.places[SFIT_FIELD_ID] == 0 || (line.length > 1 && line.text[1] == ' ') ||
+          sfit_conllu_split(line, cells) != self->layout.count);
+}
+
 static sfit_status next(sfit_reader *reader, sfit_error *error) {
+  conllu *self = reader->state;
   for (;;) {
     SFIT_TRY(sfit_reader_line(reader, error));
     const sfit_span line = sfit_span_trim(reader->line);
-    if (line.length > 0 && line.text[0] == '#') {
-      sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
-    } else if (line.length > 0) {
-      SFIT_TRY(read_word(reader, line, error));
+    if (line.length > 0) {
+      SFIT_TRY(is_comment(self, line) ? read_comment(reader, line, error)
+                                      : read_word(reader, line, error));
     } else if (reader->record.items > 0 || reader->ended) {
       break;
     }
   }
-  sfit_expander_finish(reader->state, reader);
+  sfit_expander_finish(&self->expander, reader);
   return sfit_reader_end_sequence(reader, error);
 }
 
 static void stop(sfit_reader *reader) {
-  sfit_expander_free(reader->state);
+  sfit_expander_free(&((conllu *)reader->state)->expander);
 }
 
-// The file stays CoNLL-U: the prediction takes the label's field, and its probability joins MISC.
-static void write_word(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
-                       sfit_buffer *text) {
-  sfit_span fields[FIELDS] = {{0}};
-  sfit_field room;
-  split(line, fields);
-  fields[reader->schema->label_column] = sfit_added_value(added, 0, &room);
-  for (size_t f = 0; f < MISC; f++) {
-    sfit_span_append(text, fields[f]);
-    sfit_buffer_add(text, "\t", 1);
-  }
-  const bool alone = added->probabilities != NULL && sfit_span_is(fields[MISC], "_");
-  if (!alone) {
-    sfit_span_append(text, fields[MISC]);
+// An earlier prediction's probability goes.
+static void write_misc(sfit_span misc, const sfit_added_cells *added, sfit_buffer *text) {
+  static const char key[] = "Probability=";
+  const size_t start = text->length;
+  while (misc.text != NULL) {
+    const sfit_span entry = sfit_span_field(&misc, '|');
+    if (!sfit_span_is(entry, "_") &&
+        (entry.length < strlen(key) || memcmp(entry.text, key, strlen(key)) != 0)) {
+      sfit_buffer_add(text, "|", text->length > start);
+      sfit_span_append(text, entry);
+    }
   }
   if (added->probabilities != NULL) {
-    sfit_buffer_add_text(text, alone ? "Probability=" : "|Probability=");
+    sfit_field room;
+    sfit_buffer_print(text, "%s%s", text->length > start ? "|" : "", key);
     sfit_span_append(text, sfit_added_probability(added, 0, &room));
+  }
+  sfit_buffer_add(text, "_", text->length == start);
+}
+
+// The file stays CoNLL-U: the prediction takes the label's field, and its probability joins MISC
+// or, without that, follows the fields. The relations of the old tree do not fit a new one.
+static void write_word(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
+                       sfit_buffer *text) {
+  const sfit_conllu_layout *layout = &((const conllu *)reader->state)->layout;
+  const size_t *places = layout->places;
+  sfit_field room;
+  for (size_t c = 0; line.text != NULL; c++) {
+    sfit_span cell = sfit_span_trim(sfit_span_field(&line, '\t'));
+    if (c == places[reader->schema->label_column]) {
+      cell = sfit_added_value(added, 0, &room);
+    } else if (reader->source == SFIT_SOURCE_ARC &&
+               (c == places[SFIT_FIELD_DEPREL] || c == places[SFIT_FIELD_DEPS])) {
+      cell = sfit_span_of("_");
+    }
+    sfit_buffer_add(text, "\t", c > 0);
+    if (c == places[SFIT_FIELD_MISC]) {
+      write_misc(cell, added, text);
+    } else {
+      sfit_span_append(text, cell);
+    }
+  }
+  if (places[SFIT_FIELD_MISC] == SFIT_NONE && added->probabilities != NULL) {
+    sfit_buffer_add(text, "\t", 1);
+    write_misc(sfit_span_of("_"), added, text);
   }
 }
 
 static sfit_span word(const sfit_reader *reader, sfit_span line) {
-  (void)reader;
-  sfit_span fields[FIELDS] = {{0}};
-  split(line, fields);
-  return fields[FORM];
+  const size_t place = ((const conllu *)reader->state)->layout.places[SFIT_FIELD_FORM];
+  sfit_span cells[SFIT_MAX_FIELDS];
+  return place < sfit_conllu_split(line, cells) ? cells[place] : (sfit_span){"", 0};
 }
 
 const sfit_file_format sfit_format_conllu = {
     .info = {.name = "conllu",
              .help = "Universal Dependencies' ten fields, read by templates, for tags or trees"},
-    .extensions = "conllu",
+    .extensions = "conllu conllup cupt",
     .extension = "conllu",
     .keys = "label templates preset",
     .settle = settle,
     .load = load,
     .describe = sfit_tokens_describe,
-    .state_bytes = sizeof(sfit_expander),
+    .state_bytes = sizeof(conllu),
+    .start = start,
     .next = next,
     .stop = stop,
     .write = write_word,

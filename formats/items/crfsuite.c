@@ -64,7 +64,7 @@ static sfit_status read_attributes(sfit_reader *reader, sfit_span rest, char *ro
     found->name = unescape(field, &room, &value);
     found->hash = sfit_reader_hash_name(reader, SFIT_SOURCE_ITEM, found->name);
     found->value = 1;
-    if (value.text != NULL) {
+    if (value.length > 0) {
       SFIT_TRY(read_number(reader, field, value, &found->value, error));
     }
   }
@@ -81,13 +81,23 @@ static sfit_status read_attributes(sfit_reader *reader, sfit_span rest, char *ro
   return SFIT_OK;
 }
 
-static sfit_status read_weight(sfit_reader *reader, sfit_span line, sfit_error *error) {
-  const sfit_span text = sfit_span_trim(sfit_span_from(line, sizeof weight_mark));
+// `@weight:2`, on a line of its own or in front of an item's label. `rest` gets that item, or
+// nothing.
+static sfit_status read_weight(sfit_reader *reader, sfit_span *rest, sfit_error *error) {
+  *rest = sfit_span_trim(*rest);
+  const sfit_span field = sfit_span_trim(sfit_span_field(rest, '\t'));
+  const sfit_span text = sfit_span_trim(sfit_span_from(field, sizeof weight_mark));
   double weight = 1;
-  SFIT_TRY(read_number(reader, line, text, &weight, error));
-  sfit_reader_keep(reader, line, SFIT_PIECE_TEXT);
+  SFIT_TRY(read_number(reader, field, text, &weight, error));
+  sfit_reader_keep(reader, field, SFIT_PIECE_TEXT);
   return sfit_reader_facts(reader, weight, (sfit_span){0}, (sfit_span){0}, true, &reader->record,
                            error);
+}
+
+// A bare @ is a tag of tweets, and a model may have been given any label.
+static bool is_declaration(const sfit_reader *reader, sfit_span field) {
+  return field.length > 1 && field.text[0] == '@' && !sfit_reader_is_unknown(reader, field) &&
+         sfit_names_find(&reader->data->vocabulary->labels, field.text, field.length) == SFIT_NO_ID;
 }
 
 // A file to predict may leave out the label's field. An attribute that is not known either can pass
@@ -107,12 +117,18 @@ static bool is_attribute(const sfit_reader *reader, sfit_span field, char *room)
 
 static sfit_status read_line(sfit_reader *reader, sfit_error *error) {
   crfsuite *self = reader->state;
-  const sfit_span bare = sfit_span_trim(reader->line);
-  sfit_span rest = bare;
+  sfit_span line = reader->line;
+  sfit_span saved = reader->saved;
+  sfit_span rest = sfit_span_trim(line);
   if (sfit_span_is_keyword(sfit_span_field(&rest, ':'), weight_mark) && rest.text != NULL) {
-    return read_weight(reader, bare, error);
+    SFIT_TRY(read_weight(reader, &line, error));
+    if (line.text == NULL) {
+      return SFIT_OK;
+    }
+    saved = sfit_span_trim(saved);
+    sfit_span_field(&saved, '\t');
   }
-  rest = reader->line;
+  rest = line;
   const sfit_span label = sfit_span_trim(sfit_span_field(&rest, '\t'));
   sfit_buffer_clear(&self->names);
   char *room = sfit_buffer_extend(&self->names, reader->line.length);
@@ -121,7 +137,11 @@ static sfit_status read_line(sfit_reader *reader, sfit_error *error) {
   }
   int32_t gold = SFIT_UNKNOWN;
   if (is_attribute(reader, label, room)) {
-    rest = reader->line;
+    rest = line;
+  } else if (is_declaration(reader, label)) {
+    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                       "'%.*s' is no known declaration; the only one is written @weight:2.5",
+                       SFIT_SHOWN(label));
   } else if (rest.text == NULL && sfit_span_has(label, ' ')) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
                        "this line has spaces but no tab; crfsuite splits its fields at tabs only");
@@ -129,7 +149,7 @@ static sfit_status read_line(sfit_reader *reader, sfit_error *error) {
     SFIT_TRY(sfit_reader_label(reader, unescape(label, &room, NULL), &gold, error));
   }
   SFIT_TRY(read_attributes(reader, rest, room, error));
-  sfit_reader_add_item(reader, reader->saved, &gold);
+  sfit_reader_add_item(reader, saved, &gold);
   return SFIT_OK;
 }
 

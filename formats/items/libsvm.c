@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // LIBSVM's lines of `label index:value ...`, with SVM-hmm's qid and the multi-label comma list.
+#include "formats/items/libsvm.h"
+
 #include "core/base/number.h"
 #include "formats/reading.h"
 #include "formats/templates/lexicon.h"
@@ -16,6 +18,8 @@ typedef struct libsvm {
   sfit_buffer qid;      // of the open sequence
   sfit_names past_qids; // in training data
   bool warned;
+  size_t sizes_line; // or 0
+  size_t announced;  // the examples that it counts
 } libsvm;
 
 typedef struct parts {
@@ -39,6 +43,19 @@ static bool split(sfit_span line, parts *found) {
   return rest.length > 0;
 }
 
+bool sfit_libsvm_sizes(sfit_span line, size_t *examples) {
+  size_t sizes[3];
+  for (size_t i = 0; i < SFIT_COUNT_OF(sizes); i++) {
+    if (!sfit_span_index(sfit_span_word(&line), &sizes[i])) {
+      return false;
+    }
+  }
+  if (examples != NULL) {
+    *examples = sizes[0];
+  }
+  return sfit_span_word(&line).length == 0;
+}
+
 // Gives +1, 1 and 1.0 one spelling.
 static sfit_span spell_label(sfit_span label, sfit_number_text *room) {
   size_t whole = 0;
@@ -53,6 +70,11 @@ static sfit_span spell_label(sfit_span label, sfit_number_text *room) {
 
 static sfit_status check_label(sfit_span label, bool listed, sfit_place place, sfit_error *error) {
   sfit_span rest = label;
+  if (!listed && sfit_libsvm_sizes(label, NULL)) {
+    return SFIT_REFUSE(error, place,
+                       "these look like the sizes that start a file of label sets; set "
+                       "data.multilabel to true, or remove the line");
+  }
   if (sfit_span_word(&rest).length < label.length) {
     return SFIT_REFUSE(error, place,
                        "'%.*s' is not one label; a line is a label and then index:value pairs",
@@ -71,15 +93,17 @@ static int compare_labels(const void *a, const void *b) {
 
 static sfit_status gather_labels(sfit_lines *lines, const char *unknown, sfit_names *labels,
                                  sfit_error *error) {
-  for (;;) {
+  for (bool first = true;;) {
     sfit_line line;
     parts found;
     SFIT_TRY(sfit_lines_next(lines, &line, error));
     if (line.text == NULL) {
       break;
     }
-    split(line.composed, &found);
-    while (found.label.text != NULL) {
+    const bool filled = split(line.composed, &found);
+    const bool sizes = first && sfit_libsvm_sizes(line.composed, NULL);
+    first = first && !filled;
+    while (!sizes && found.label.text != NULL) {
       sfit_number_text room;
       const sfit_span typed = sfit_span_trim(sfit_span_field(&found.label, ','));
       const sfit_span name = spell_label(typed, &room);
@@ -253,15 +277,32 @@ static void open_sequence(sfit_reader *reader, sfit_span qid) {
   }
 }
 
+static void check_sizes(const sfit_reader *reader) {
+  const libsvm *self = reader->state;
+  if (self->sizes_line != 0 && self->announced != reader->total) {
+    sfit_warn(reader->reading.warnings,
+              (sfit_place){sfit_lines_name(reader->lines), self->sizes_line, 0},
+              "this line counts %zu examples, but the file has %zu; check that it is whole",
+              self->announced, reader->total);
+  }
+}
+
 static sfit_status next(sfit_reader *reader, sfit_error *error) {
   libsvm *self = reader->state;
   for (;;) {
     parts found;
     SFIT_TRY(sfit_reader_line(reader, error));
     if (reader->ended) {
+      check_sizes(reader);
       break;
     }
     if (!split(reader->line, &found)) {
+      continue;
+    }
+    if (reader->total == 0 && reader->record.items == 0 && self->sizes_line == 0 &&
+        is_multilabel(reader) && sfit_libsvm_sizes(reader->line, &self->announced)) {
+      self->sizes_line = reader->line_number;
+      sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
       continue;
     }
     size_t number = 0;

@@ -7,6 +7,37 @@ typedef struct gathering {
   bool any; // a line was neither blank nor a comment
 } gathering;
 
+// Numbers in brackets that follow no `%name` are a macro with a slip in it, such as `%[0,1]` or
+// `x[0,1]`, unless they end a name, as in `Uw[0,1]:`. Models keep any such line, so the compiler
+// lets it pass.
+static sfit_status check_brackets(sfit_span line, sfit_place place, sfit_error *error) {
+  for (size_t i = 1; i < line.length; i++) {
+    if (line.text[i] != '[') {
+      continue;
+    }
+    size_t name = i;
+    while (name > 1 && strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.",
+                              line.text[name - 1]) != NULL) {
+      name--;
+    }
+    size_t end = i + 1;
+    while (end < line.length && strchr("0123456789+-, ", line.text[end]) != NULL) {
+      end++;
+    }
+    const bool marked = line.text[name - 1] == '%';
+    const bool pair = memchr(line.text + i, ',', end - i) != NULL;
+    const bool names = end + 1 < line.length && strchr(":=", line.text[end + 1]) != NULL;
+    if (marked ? name == i : pair && !names) {
+      const sfit_span shown = {line.text + name - marked,
+                               sfit_min(end + 1, line.length) - name + marked};
+      place.column += place.column > 0 ? sfit_span_column(line, shown.text) - 1 : 0;
+      return SFIT_REFUSE(error, place, "'%.*s' is no macro; write one as %%x[row,column]",
+                         SFIT_SHOWN(shown));
+    }
+  }
+  return SFIT_OK;
+}
+
 static sfit_status gather_line(gathering *self, sfit_span line, sfit_place place,
                                sfit_error *error) {
   const sfit_span bare = sfit_span_trim_cell(line);
@@ -17,6 +48,7 @@ static sfit_status gather_line(gathering *self, sfit_span line, sfit_place place
   place.column += place.column > 0 ? (size_t)(bare.text - line.text) : 0;
   const size_t before = self->templates.count;
   SFIT_TRY(sfit_templates_add(&self->templates, bare, place, error));
+  SFIT_TRY(check_brackets(bare, place, error));
   if (self->templates.count == before) {
     return SFIT_OK;
   }
@@ -91,6 +123,9 @@ static sfit_status gather_preset(gathering *self, const sfit_value *preset,
 static sfit_status gather(gathering *self, sfit_value *features, const sfit_token_columns *columns,
                           sfit_error *error) {
   const sfit_value *templates = sfit_value_get(features, "templates");
+  if (templates == NULL && columns->word == SFIT_NONE) {
+    return SFIT_OK;
+  }
   if (templates == NULL) {
     SFIT_TRY(sfit_entry_default(features, "preset", columns->arcs ? "arcs" : "words", error));
   } else if (templates->text != NULL) {

@@ -10,7 +10,7 @@ typedef struct sfit_token_columns {
   bool arcs;
   size_t width;
   size_t label;
-  size_t word;
+  size_t word; // SFIT_NONE if there are only numbers, and so no preset by default
   const size_t *tags;
   size_t tag_count;
 } sfit_token_columns;

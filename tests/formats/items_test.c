@@ -53,7 +53,7 @@ Test(conllu, faults_are_placed) {
   ASSERT_REFUSES("train:2:1: this word's id is '1' where 2 is due", "format: conllu", "",
                  LINE("1", "a", "N", "0") LINE("1", "a", "N", "0"));
   ASSERT_REFUSES("train:1:7: this word has no upos", "format: conllu", "",
-                 LINE("1", "a", "_", "0"));
+                 LINE("1", "a", "_", "0") LINE("2", "b", "N", "1"));
   ASSERT_REFUSES("train:1: word 1 of this sentence has the head 2", "format: conllu, label: head",
                  "", LINE("1", "a", "N", "2"));
 }
