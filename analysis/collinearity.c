@@ -24,7 +24,7 @@ static double unit_of(const sfit_model *model, size_t weight) {
 static void mark(const sfit_study *study, sfit_selection selection, const sfit_curvature *curvature,
                  double *flat, double *whole, bool *collinear) {
   const sfit_model *model = study->model;
-  const double share = study->exact ? EXACT_SHARE : DIFFERENCE_SHARE;
+  const double share = sfit_loss_has_exact_hessian(study->loss) ? EXACT_SHARE : DIFFERENCE_SHARE;
   for (size_t k = curvature->rank; k < curvature->count; k++) {
     const size_t dependent = curvature->order[k];
     const double scale = curvature->scales[dependent];

@@ -39,7 +39,7 @@ static sfit_status multiply_out(const sfit_study *study, sfit_selection selectio
 // Scales to a unit diagonal, so that units do not matter. A diagonal that is mere rounding, as for
 // a column that is the same for all candidates, stays below the tolerance.
 static void choose_scales(const sfit_study *study, sfit_selection selection, sfit_curvature *self) {
-  const double noise = study->exact ? EXACT_NOISE : DIFFERENCE_NOISE;
+  const double noise = sfit_loss_has_exact_hessian(study->loss) ? EXACT_NOISE : DIFFERENCE_NOISE;
   for (size_t j = 0; j < self->count; j++) {
     const double size = fabs(self->hessian[j * self->count + j]) +
                         noise / PIVOT_TOLERANCE * study->squares[selection.weights[j]];

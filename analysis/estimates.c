@@ -58,9 +58,10 @@ sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *da
                      "a fit with objective.l1 has no standard errors, since the penalty has no "
                      "curvature; set it to 0, or standard_errors: none");
   }
-  if (fitting->loss == SFIT_LOSS_PSEUDOLIKELIHOOD && kind == SFIT_ERRORS_CLASSICAL) {
+  if (!sfit_loss_is_likelihood(fitting->loss) && kind == SFIT_ERRORS_CLASSICAL) {
     return SFIT_FAIL(error, SFIT_INVALID,
-                     "classical standard errors are too small for a pseudolikelihood; set "
+                     "classical standard errors hold for a likelihood alone, not for a "
+                     "pseudolikelihood or under objective.cost; set "
                      "standard_errors: robust or clustered");
   }
   if (model->layout.weight_count > SFIT_MAX_ESTIMATED_WEIGHTS) {
@@ -167,8 +168,8 @@ static sfit_status add_criteria(const sfit_study *study, double loss, size_t ide
   }
   free(zeros);
   SFIT_TRY(status);
-  // Neither criterion holds for a pseudolikelihood; json_real gives null for their NAN.
-  const double k = study->fitting->loss == SFIT_LOSS_LIKELIHOOD ? (double)identified : NAN;
+  // Both criteria need a likelihood; json_real gives null for their NAN.
+  const double k = sfit_loss_is_likelihood(study->fitting->loss) ? (double)identified : NAN;
   estimates->criteria = json_pack("{s:o?, s:o?, s:o?}", "null_loss", json_real(null_loss), "aic",
                                   json_real(2 * loss + 2 * k), "bic",
                                   json_real(2 * loss + k * log(study->total_weight)));

@@ -52,18 +52,15 @@ static sfit_status measure_block(sfit_study *study, const sfit_block *block, sfi
 }
 
 static void count_examples(sfit_study *study) {
-  enum { WEIGHT, WEIGHTED, UNKNOWNS, SUMS };
+  enum { WEIGHT, WEIGHTED, SUMS };
   double sums[SUMS] = {0};
   for (size_t e = 0; e < study->data->count; e++) {
     sums[WEIGHT] += study->data->records[e].weight;
     sums[WEIGHTED] += study->data->records[e].weight > 0;
-    sums[UNKNOWNS] += (double)sfit_dataset_unknowns(study->data, e);
   }
   sfit_team_sum(study->fitting->team, sums, SUMS);
   study->total_weight = sums[WEIGHT];
   study->mean_weight = sums[WEIGHT] / fmax(sums[WEIGHTED], 1);
-  study->exact = sums[UNKNOWNS] == 0 && study->fitting->loss == SFIT_LOSS_LIKELIHOOD &&
-                 (study->model->oracle->absent & SFIT_OP_COVARIANCE) == 0;
 }
 
 static sfit_status select_unpenalised(sfit_study *study, sfit_error *error) {
@@ -129,13 +126,12 @@ static sfit_status visit_example(walk *self, size_t index) {
   const sfit_study *study = self->study;
   const sfit_dataset *data = study->data;
   sfit_example example;
-  sfit_example *batch = &example;
   const int32_t *gold = sfit_dataset_gold(data, index);
   double loss = 0;
   sfit_arena_rewind(&self->work.scratch, (sfit_arena_mark){0});
   SFIT_TRY(sfit_scorer_example(self->scorer, data, index, true, &self->work, &example));
-  SFIT_TRY(sfit_logistic_loss(study->model->oracle, study->fitting->loss, &self->work, &batch,
-                              &gold, 1, &loss));
+  SFIT_TRY(sfit_loss_of_example(study->fitting->loss, study->model->oracle, &self->work, &example,
+                                gold, &loss));
   sfit_scorer_transpose(self->scorer, data, index, &example, self->gradient);
   for (size_t t = 0; t < study->model->layout.block_count; t++) {
     const sfit_block *block = &study->model->layout.blocks[t];

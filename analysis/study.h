@@ -20,7 +20,6 @@ typedef struct sfit_study {
   sfit_selection unpenalised;
   double total_weight; // of the examples
   double mean_weight;  // of those that have any
-  bool exact;          // whether Hessian products are, or are differences of gradients
   double *sizes;       // [weight_count]: the root mean square of the attribute where it is not 0
   double *squares;     // [weight_count]: its weighted sum of squares over the data
 } sfit_study;

@@ -120,10 +120,10 @@ static sfit_status prepare_points(slice *self, size_t index, bool *fits) {
   return SFIT_OK;
 }
 
-static sfit_status loss_of(slice *self, size_t index, sfit_example *example, double *loss) {
+static sfit_status loss_of(slice *self, size_t index, const sfit_example *example, double *loss) {
   const int32_t *gold = sfit_dataset_gold(self->outcome->train, index);
-  return sfit_logistic_loss(self->outcome->model->oracle, self->outcome->fitting->loss, &self->work,
-                            &example, &gold, 1, loss);
+  return sfit_loss_of_example(self->outcome->fitting->loss, self->outcome->model->oracle,
+                              &self->work, example, gold, loss);
 }
 
 static sfit_status add_example(slice *self, size_t index) {

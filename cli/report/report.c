@@ -24,7 +24,7 @@ static void gather_run(sfit_gathering *self) {
                 "labels", (json_int_t)model->vocabulary.labels.count, "examples",
                 (json_int_t)outcome->train->total, "l1", penalty.l1, "l2", penalty.l2, "held_out",
                 outcome->shown != outcome->train, "pseudolikelihood",
-                outcome->fitting->loss == SFIT_LOSS_PSEUDOLIKELIHOOD, "approximate_outputs",
+                !outcome->fitting->loss.type->is_likelihood, "approximate_outputs",
                 (oracle->approximate & SFIT_OP_ARGMAX) != 0, "approximate_probabilities",
                 (oracle->approximate & (SFIT_OP_MARGINALS | SFIT_OP_LOG_PARTITION)) != 0));
   sfit_gather_put(self, self->page, "results", json_deep_copy(outcome->results));

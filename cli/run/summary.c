@@ -72,9 +72,15 @@ void sfit_summary_model(const sfit_model *model, const sfit_fitting *fitting, sf
   if (penalty.l2 > 0) {
     sfit_buffer_print(text, ", l2 %g", penalty.l2);
   }
-  sfit_buffer_print(text, "%s%s%s\n", penalty.l1 == 0 && penalty.l2 == 0 ? ", no penalty" : "",
-                    fitting->loss == SFIT_LOSS_PSEUDOLIKELIHOOD ? ", by pseudolikelihood" : "",
-                    model->oracle->approximate != 0 ? "; its predictions are approximate" : "");
+  sfit_buffer_add_text(text, penalty.l1 == 0 && penalty.l2 == 0 ? ", no penalty" : "");
+  if (fitting->loss.cost > 0) {
+    sfit_buffer_print(text, ", cost %g", fitting->loss.cost);
+  }
+  if (!fitting->loss.type->is_likelihood) {
+    sfit_buffer_print(text, ", by %s", fitting->loss.type->name);
+  }
+  sfit_buffer_add_text(text, model->oracle->approximate != 0 ? "; its predictions are approximate\n"
+                                                             : "\n");
 }
 
 static void add_data(const sfit_outcome *outcome, sfit_buffer *text) {

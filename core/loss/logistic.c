@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/loss/logistic.h"
 
+#include "core/base/memory.h"
+
 #include <math.h>
+#include <string.h>
 
 // Sums the scores of an output's parts, and adds `amount` to their marginals.
 typedef struct observer {
@@ -56,9 +59,9 @@ static sfit_status partition(const sfit_oracle *oracle, sfit_workspace *work,
 }
 
 // Takes the log Z of the agreeing outputs from the loss of each example marked `partial`.
-static sfit_status subtract_agreeing(const sfit_oracle *oracle, sfit_workspace *work,
-                                     sfit_example *const *batch, const int32_t *const *gold,
-                                     const size_t *partial, size_t count, double *losses) {
+static sfit_status subtract_agreeing(const sfit_loss_batch *batch, const size_t *partial,
+                                     size_t count, double *losses) {
+  sfit_workspace *work = batch->work;
   sfit_example *clamped = work->context.take(&work->context, count, sizeof *clamped);
   sfit_example **pointers = work->context.take(&work->context, count, sizeof(sfit_example *));
   if (clamped == NULL || pointers == NULL) {
@@ -66,14 +69,14 @@ static sfit_status subtract_agreeing(const sfit_oracle *oracle, sfit_workspace *
   }
   for (size_t p = 0; p < count; p++) {
     pointers[p] = &clamped[p];
-    clamped[p] = *batch[partial[p]];
+    clamped[p] = *batch->examples[partial[p]];
     clamped[p].coefficient = -clamped[p].coefficient;
-    clamped[p].allowed = sfit_oracle_clamp(work, &clamped[p], gold[partial[p]]);
+    clamped[p].allowed = sfit_oracle_clamp(work, &clamped[p], batch->gold[partial[p]]);
     if (clamped[p].allowed == NULL) {
       return SFIT_NO_MEMORY;
     }
   }
-  SFIT_TRY(partition(oracle, work, pointers, count));
+  SFIT_TRY(partition(batch->oracle, work, pointers, count));
   for (size_t p = 0; p < count; p++) {
     losses[partial[p]] -= clamped[p].log_z;
     if (clamped[p].log_z == -INFINITY) {
@@ -81,45 +84,64 @@ static sfit_status subtract_agreeing(const sfit_oracle *oracle, sfit_workspace *
       sfit_error_write(&work->error, (sfit_place){0},
                        "no output of '%s' agrees with this example's known labels; correct them, "
                        "or loosen the structure's options",
-                       oracle->structure.name);
+                       batch->oracle->structure.name);
     }
   }
   return SFIT_OK;
 }
 
-static sfit_status likelihood(const sfit_oracle *oracle, sfit_workspace *work,
-                              sfit_example *const *batch, const int32_t *const *gold, size_t count,
-                              double *losses) {
-  size_t *partial = work->context.take(&work->context, count, sizeof *partial);
+static sfit_status likelihood(const sfit_loss_batch *batch, double *losses) {
+  size_t *partial = sfit_workspace_take(batch->work, batch->count, sizeof *partial);
   size_t partial_count = 0;
   if (partial == NULL) {
     return SFIT_NO_MEMORY;
   }
-  SFIT_TRY(partition(oracle, work, batch, count));
-  for (size_t i = 0; i < count; i++) {
-    losses[i] = batch[i]->log_z;
-    if (!wholly_known(batch[i], gold[i])) {
+  SFIT_TRY(partition(batch->oracle, batch->work, batch->examples, batch->count));
+  for (size_t i = 0; i < batch->count; i++) {
+    const sfit_example *example = batch->examples[i];
+    losses[i] = example->log_z;
+    if (!wholly_known(example, batch->gold[i])) {
       partial[partial_count++] = i;
       continue;
     }
-    observer o = observer_of(batch[i], -1);
-    const sfit_status status = sfit_oracle_parts(oracle, work, batch[i], gold[i], &o.parts);
+    observer o = observer_of(example, -1);
+    const sfit_status status =
+        sfit_oracle_parts(batch->oracle, batch->work, example, batch->gold[i], &o.parts);
     if (status != SFIT_OK && status != SFIT_IMPOSSIBLE) {
       return status;
     }
     losses[i] = status == SFIT_OK ? losses[i] - o.score : INFINITY;
   }
-  return subtract_agreeing(oracle, work, batch, gold, partial, partial_count, losses);
+  return subtract_agreeing(batch, partial, partial_count, losses);
 }
 
-static sfit_status pseudolikelihood(const sfit_oracle *oracle, sfit_workspace *work,
-                                    sfit_example *const *batch, const int32_t *const *gold,
-                                    size_t count, double *losses) {
-  for (size_t i = 0; i < count; i++) {
+static sfit_status covariance_product(const sfit_loss_batch *batch) {
+  return sfit_oracle_covariance_product(batch->oracle, batch->work, batch->examples, batch->count);
+}
+
+static sfit_status expected(const sfit_loss_batch *batch) {
+  return sfit_oracle_expected(batch->oracle, batch->work, batch->examples, batch->count);
+}
+
+static const sfit_loss_type likelihood_loss = {
+    .name = "likelihood",
+    .is_likelihood = true,
+    .passes_cost = true,
+    .needs = SFIT_OP_LOG_PARTITION,
+    .refusal = "has no log Z with these options, which the likelihood needs; set objective.loss to "
+               "pseudolikelihood",
+    .evaluate = likelihood,
+    .hessian_product = covariance_product,
+    .probabilities = expected,
+};
+
+static sfit_status pseudolikelihood(const sfit_loss_batch *batch, double *losses) {
+  for (size_t i = 0; i < batch->count; i++) {
     const sfit_status status =
-        wholly_known(batch[i], gold[i])
-            ? sfit_oracle_pseudolikelihood(oracle, work, batch[i], gold[i], &losses[i])
-            : SFIT_FAIL(&work->error, SFIT_IMPOSSIBLE,
+        wholly_known(batch->examples[i], batch->gold[i])
+            ? sfit_oracle_pseudolikelihood(batch->oracle, batch->work, batch->examples[i],
+                                           batch->gold[i], &losses[i])
+            : SFIT_FAIL(&batch->work->error, SFIT_IMPOSSIBLE,
                         "the pseudolikelihood needs every label, and this example has unknown "
                         "ones; use objective.loss: likelihood, or leave the example out");
     if (status == SFIT_IMPOSSIBLE) {
@@ -131,13 +153,33 @@ static sfit_status pseudolikelihood(const sfit_oracle *oracle, sfit_workspace *w
   return SFIT_OK;
 }
 
-sfit_status sfit_logistic_loss(const sfit_oracle *oracle, sfit_loss_kind kind, sfit_workspace *work,
-                               sfit_example *const *batch, const int32_t *const *gold, size_t count,
-                               double *losses) {
+static const sfit_loss_type pseudolikelihood_loss = {
+    .name = "pseudolikelihood",
+    .needs = SFIT_OP_PSEUDOLIKELIHOOD,
+    .refusal = "has no pseudolikelihood; set objective.loss to likelihood",
+    .evaluate = pseudolikelihood,
+};
+
+// The first match wins, so a loss for one structure goes before the general one of its name.
+static const sfit_loss_type *const types[] = {&likelihood_loss, &pseudolikelihood_loss};
+
+const sfit_loss_type *sfit_loss_type_find(const char *name, const char *structure) {
+  for (size_t i = 0; i < SFIT_COUNT_OF(types); i++) {
+    if (strcmp(types[i]->name, name) == 0 &&
+        (types[i]->structure == NULL || strcmp(types[i]->structure, structure) == 0)) {
+      return types[i];
+    }
+  }
+  return NULL;
+}
+
+sfit_status sfit_log_loss(const sfit_oracle *oracle, sfit_workspace *work,
+                          sfit_example *const *examples, const int32_t *const *gold, size_t count,
+                          double *losses) {
+  const sfit_loss_type *type = sfit_loss_type_find("likelihood", oracle->structure.name);
   const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
-  const sfit_status status = kind == SFIT_LOSS_LIKELIHOOD
-                                 ? likelihood(oracle, work, batch, gold, count, losses)
-                                 : pseudolikelihood(oracle, work, batch, gold, count, losses);
+  const sfit_status status =
+      type->evaluate(&(sfit_loss_batch){oracle, work, examples, gold, count}, losses);
   sfit_arena_rewind(&work->scratch, mark);
   return status;
 }

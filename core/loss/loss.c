@@ -4,11 +4,14 @@
 #include "core/base/memory.h"
 #include "core/linear/arrays.h"
 #include "core/loss/pass.h"
+#include "core/oracle/cost.h"
 
 #include <math.h>
 
 struct sfit_loss {
   sfit_loss_setup setup;
+  const sfit_loss_type *type;
+  sfit_cost cost;
   sfit_pass *pass;
   bool exact_hessian;
   // For the central difference, made when first needed.
@@ -16,21 +19,36 @@ struct sfit_loss {
   double *other_gradient;
 };
 
-static sfit_status check_kind(const sfit_loss_setup *setup, sfit_error *error) {
-  const sfit_oracle *oracle = setup->oracle;
-  if (setup->kind == SFIT_LOSS_LIKELIHOOD && (oracle->absent & SFIT_OP_LOG_PARTITION) != 0) {
-    return SFIT_FAIL(error, SFIT_INVALID,
-                     "'%s' has no log Z with these options, which the likelihood needs; set "
-                     "objective.loss to pseudolikelihood",
-                     oracle->structure.name);
-  }
-  if (setup->kind != SFIT_LOSS_LIKELIHOOD && (oracle->absent & SFIT_OP_PSEUDOLIKELIHOOD) != 0) {
-    return SFIT_FAIL(error, SFIT_INVALID,
-                     "'%s' has no pseudolikelihood; set objective.loss to likelihood",
-                     oracle->structure.name);
-  }
-  return SFIT_OK;
+static const sfit_loss_type *type_of(sfit_loss_settings settings, const sfit_oracle *oracle) {
+  return settings.type != NULL ? settings.type
+                               : sfit_loss_type_find("likelihood", oracle->structure.name);
 }
+
+static sfit_cost cost_of(sfit_loss_settings settings, const sfit_oracle *oracle) {
+  return (sfit_cost){.oracle = oracle,
+                     .amount = settings.cost,
+                     .moves_scores_only = !type_of(settings, oracle)->passes_cost};
+}
+
+sfit_status sfit_loss_of_example(sfit_loss_settings settings, const sfit_oracle *oracle,
+                                 sfit_workspace *work, const sfit_example *example,
+                                 const int32_t *gold, double *value) {
+  const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
+  sfit_example copy = *example;
+  sfit_status status = SFIT_OK;
+  if (settings.cost != 0) {
+    sfit_cost cost = cost_of(settings, oracle);
+    status = sfit_cost_add(&cost, work, &copy, gold);
+    status = status == SFIT_OK ? sfit_cost_apply(&cost, work, &copy, gold) : status;
+    sfit_cost_free(&cost);
+  }
+  const sfit_loss_batch batch = {oracle, work, &(sfit_example *){&copy}, &gold, 1};
+  status = status == SFIT_OK ? type_of(settings, oracle)->evaluate(&batch, value) : status;
+  sfit_arena_rewind(&work->scratch, mark);
+  return status;
+}
+
+// ---- Setting up ----
 
 static void ignore_part(sfit_parts *parts, size_t table, size_t row, size_t column) {
   (void)parts;
@@ -40,9 +58,9 @@ static void ignore_part(sfit_parts *parts, size_t table, size_t row, size_t colu
 }
 
 // `zeros` are the constant tables that the workspace is prepared for.
-static sfit_status check_gold(const sfit_loss_setup *setup, size_t i, double *const *zeros,
-                              sfit_workspace *work) {
-  sfit_example example = sfit_oracle_record(setup->oracle, &setup->data->records[i]);
+static sfit_status check_gold(const sfit_loss *loss, size_t i, sfit_example example,
+                              double *const *zeros, sfit_workspace *work) {
+  const sfit_loss_setup *setup = &loss->setup;
   const int32_t *gold = sfit_dataset_gold(setup->data, i);
   if (sfit_dataset_unknowns(setup->data, i) == 0) {
     return sfit_oracle_parts(setup->oracle, work, &example, gold,
@@ -53,14 +71,15 @@ static sfit_status check_gold(const sfit_loss_setup *setup, size_t i, double *co
   if (example.scores == NULL) {
     return SFIT_NO_MEMORY;
   }
-  double loss = 0;
-  SFIT_TRY(sfit_logistic_loss(setup->oracle, setup->kind, work, &(sfit_example *){&example}, &gold,
-                              1, &loss));
-  return isfinite(loss) ? SFIT_OK : SFIT_IMPOSSIBLE;
+  const sfit_loss_batch batch = {setup->oracle, work, &(sfit_example *){&example}, &gold, 1};
+  double value = 0;
+  SFIT_TRY(loss->type->evaluate(&batch, &value));
+  return isfinite(value) ? SFIT_OK : SFIT_IMPOSSIBLE;
 }
 
-static sfit_status check_examples(const sfit_loss_setup *setup, sfit_workspace *work,
-                                  double *unknowns, sfit_error *error) {
+static sfit_status check_examples(sfit_loss *loss, sfit_workspace *work, double *unknowns,
+                                  sfit_error *error) {
+  const sfit_loss_setup *setup = &loss->setup;
   const sfit_dataset *data = setup->data;
   double **zeros = sfit_example_arrays(setup->oracle, work, 1, NULL);
   sfit_status status = zeros != NULL
@@ -71,7 +90,11 @@ static sfit_status check_examples(const sfit_loss_setup *setup, sfit_workspace *
   for (size_t i = 0; status == SFIT_OK && i < data->count; i++) {
     if (data->records[i].weight != 0) {
       place = sfit_dataset_place(data, i);
-      status = check_gold(setup, i, zeros, work);
+      const sfit_example sizes = sfit_oracle_record(setup->oracle, &data->records[i]);
+      status = check_gold(loss, i, sizes, zeros, work);
+      if (status == SFIT_OK && loss->cost.amount != 0) {
+        status = sfit_cost_add(&loss->cost, work, &sizes, sfit_dataset_gold(data, i));
+      }
       *unknowns += (double)sfit_dataset_unknowns(data, i);
       sfit_arena_rewind(&work->scratch, mark);
     }
@@ -83,10 +106,15 @@ static sfit_status check_examples(const sfit_loss_setup *setup, sfit_workspace *
 }
 
 static sfit_status set_up(sfit_loss *loss, double *unknowns, sfit_error *error) {
-  SFIT_TRY(check_kind(&loss->setup, error));
+  const sfit_oracle *oracle = loss->setup.oracle;
+  loss->type = type_of(loss->setup.settings, oracle);
+  loss->cost = cost_of(loss->setup.settings, oracle);
+  if ((oracle->absent & loss->type->needs) != 0) {
+    return SFIT_FAIL(error, SFIT_INVALID, "'%s' %s", oracle->structure.name, loss->type->refusal);
+  }
   sfit_workspace work;
   sfit_workspace_init(&work);
-  const sfit_status status = check_examples(&loss->setup, &work, unknowns, error);
+  const sfit_status status = check_examples(loss, &work, unknowns, error);
   sfit_workspace_free(&work);
   return status == SFIT_OK ? sfit_pass_create(&loss->setup, &loss->pass, error) : status;
 }
@@ -105,8 +133,9 @@ sfit_status sfit_loss_create(const sfit_loss_setup *setup, sfit_loss **loss, sfi
     *loss = NULL;
     return status;
   }
-  sfit_team_sum(setup->team, &unknowns, 1);
-  (*loss)->exact_hessian = unknowns == 0 && setup->kind == SFIT_LOSS_LIKELIHOOD &&
+  double obstacles = unknowns + (*loss)->cost.derived;
+  sfit_team_sum(setup->team, &obstacles, 1);
+  (*loss)->exact_hessian = obstacles == 0 && (*loss)->type->hessian_product != NULL &&
                            (setup->oracle->absent & SFIT_OP_COVARIANCE) == 0;
   return SFIT_OK;
 }
@@ -114,6 +143,7 @@ sfit_status sfit_loss_create(const sfit_loss_setup *setup, sfit_loss **loss, sfi
 void sfit_loss_free(sfit_loss *loss) {
   if (loss != NULL) {
     sfit_pass_free(loss->pass);
+    sfit_cost_free(&loss->cost);
     free(loss->moved);
     free(loss->other_gradient);
     free(loss);
@@ -122,23 +152,33 @@ void sfit_loss_free(sfit_loss *loss) {
 
 // ---- The value and the gradient ----
 
+static sfit_status apply_cost(const sfit_pass_batch *batch) {
+  const sfit_cost *cost = &batch->loss->cost;
+  const sfit_loss_batch *scored = &batch->scored;
+  for (size_t i = 0; cost->amount != 0 && i < scored->count; i++) {
+    SFIT_TRY(sfit_cost_apply(cost, scored->work, scored->examples[i], scored->gold[i]));
+  }
+  return SFIT_OK;
+}
+
 static sfit_status batch_loss(const sfit_pass_batch *batch, double *value) {
-  sfit_context *context = &batch->work->context;
-  double *losses = context->take(context, batch->count, sizeof *losses);
+  const sfit_loss_batch *scored = &batch->scored;
+  double *losses = sfit_workspace_take(scored->work, scored->count, sizeof *losses);
   if (losses == NULL) {
     return SFIT_NO_MEMORY;
   }
-  SFIT_TRY(sfit_logistic_loss(batch->setup->oracle, batch->setup->kind, batch->work,
-                              batch->examples, batch->gold, batch->count, losses));
-  for (size_t i = 0; i < batch->count; i++) {
-    *value += batch->examples[i]->coefficient * losses[i];
+  SFIT_TRY(apply_cost(batch));
+  SFIT_TRY(batch->loss->type->evaluate(scored, losses));
+  for (size_t i = 0; i < scored->count; i++) {
+    *value += scored->examples[i]->coefficient * losses[i];
   }
   return SFIT_OK;
 }
 
 sfit_status sfit_loss_evaluate(sfit_loss *loss, const double *weights, double *value,
                                double *gradient, sfit_error *error) {
-  const sfit_pass_job job = {.work = batch_loss, .weights = weights, .result = gradient};
+  const sfit_pass_job job = {
+      .work = batch_loss, .loss = loss, .weights = weights, .result = gradient};
   double sums[SFIT_PASS_SUMS];
   SFIT_TRY(sfit_pass_run(loss->pass, &job, sums, error));
   *value = isfinite(sums[0]) ? sums[0] : INFINITY;
@@ -147,17 +187,21 @@ sfit_status sfit_loss_evaluate(sfit_loss *loss, const double *weights, double *v
 
 // ---- The Hessian ----
 
-static sfit_status batch_covariance(const sfit_pass_batch *batch, double *sums) {
+bool sfit_loss_has_exact_hessian(const sfit_loss *loss) {
+  return loss->exact_hessian;
+}
+
+static sfit_status batch_hessian_product(const sfit_pass_batch *batch, double *sums) {
   (void)sums;
-  return sfit_oracle_covariance_product(batch->setup->oracle, batch->work, batch->examples,
-                                        batch->count);
+  SFIT_TRY(apply_cost(batch));
+  return batch->loss->type->hessian_product(&batch->scored);
 }
 
 // The sum of the direction's part scores to the fourth power, whose root bounds the largest. A huge
 // score, as from an outlier, may move further: else the others' moves would be lost in rounding.
 static sfit_status batch_reach(const sfit_pass_batch *batch, double *value) {
-  const sfit_example *first = batch->examples[0];
-  for (size_t t = 0; t < batch->setup->oracle->table_count; t++) {
+  const sfit_example *first = batch->scored.examples[0];
+  for (size_t t = 0; t < batch->scored.oracle->table_count; t++) {
     for (size_t cell = 0; cell < batch->tables[t].rows * first->strides[t]; cell++) {
       const double move = first->directions[t][cell] / (1 + 1e-4 * fabs(first->scores[t][cell]));
       const double square = move * move;
@@ -206,8 +250,11 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
   if (!loss->exact_hessian) {
     return central_difference(loss, weights, direction, product, error);
   }
-  const sfit_pass_job job = {
-      .work = batch_covariance, .weights = weights, .direction = direction, .result = product};
+  const sfit_pass_job job = {.work = batch_hessian_product,
+                             .loss = loss,
+                             .weights = weights,
+                             .direction = direction,
+                             .result = product};
   double unused[SFIT_PASS_SUMS];
   return sfit_pass_run(loss->pass, &job, unused, error);
 }
@@ -236,20 +283,27 @@ static void to_variances(const sfit_oracle *oracle, const sfit_example *example,
 
 // Sums: the means and the variances.
 static sfit_status batch_curvature(const sfit_pass_batch *batch, double *sums) {
-  const sfit_oracle *oracle = batch->setup->oracle;
-  SFIT_TRY(batch->setup->kind == SFIT_LOSS_LIKELIHOOD
-               ? sfit_oracle_expected(oracle, batch->work, batch->examples, batch->count)
-               : batch_loss(batch, &(double){0}));
-  for (size_t i = 0; i < batch->count; i++) {
-    to_variances(oracle, batch->examples[i], &sums[0], &sums[1]);
+  const sfit_loss_batch *scored = &batch->scored;
+  const sfit_loss_type *type = batch->loss->type;
+  if (type->probabilities != NULL) {
+    SFIT_TRY(apply_cost(batch));
+    SFIT_TRY(type->probabilities(scored));
+  } else {
+    SFIT_TRY(batch_loss(batch, &(double){0}));
+  }
+  for (size_t i = 0; i < scored->count; i++) {
+    to_variances(scored->oracle, scored->examples[i], &sums[0], &sums[1]);
   }
   return SFIT_OK;
 }
 
 sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *diagonal,
                                 sfit_error *error) {
-  const sfit_pass_job job = {
-      .work = batch_curvature, .weights = weights, .result = diagonal, .squares = true};
+  const sfit_pass_job job = {.work = batch_curvature,
+                             .loss = loss,
+                             .weights = weights,
+                             .result = diagonal,
+                             .squares = true};
   double sums[SFIT_PASS_SUMS];
   SFIT_TRY(sfit_pass_run(loss->pass, &job, sums, error));
   // A constant table's marginals come summed, so they take the others' ratio of variance to mean.

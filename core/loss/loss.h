@@ -7,12 +7,28 @@
 #include "core/linear/plan.h"
 #include "core/loss/logistic.h"
 
+// What `objective` asks for, but for the penalty. Zeroed, it is the likelihood.
+typedef struct sfit_loss_settings {
+  const sfit_loss_type *type; // null for the structure's likelihood
+  double cost;                // of each wrong variable: see core/oracle/cost.h
+} sfit_loss_settings;
+
+// Whether the loss is -log p(gold), as classical standard errors, AIC and BIC assume.
+static inline bool sfit_loss_is_likelihood(sfit_loss_settings settings) {
+  return (settings.type == NULL || settings.type->is_likelihood) && settings.cost == 0;
+}
+
+// The loss of one example that the caller has scored, as the type's `evaluate` gives it.
+sfit_status sfit_loss_of_example(sfit_loss_settings settings, const sfit_oracle *oracle,
+                                 sfit_workspace *work, const sfit_example *example,
+                                 const int32_t *gold, double *value);
+
 // Everything here is borrowed for the life of the loss.
 typedef struct sfit_loss_setup {
   const sfit_oracle *oracle;
   const sfit_layout *layout;
   const sfit_dataset *data;
-  sfit_loss_kind kind;
+  sfit_loss_settings settings;
   int threads;
   const sfit_team *team;
   const sfit_renaming *renaming; // null unless the layout is for renamed attributes
@@ -33,6 +49,7 @@ sfit_status sfit_loss_evaluate(sfit_loss *loss, const double *weights, double *v
 // gradients, good to about 1e-8.
 sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
                                       const double *direction, double *product, sfit_error *error);
+bool sfit_loss_has_exact_hessian(const sfit_loss *loss);
 
 // A cheap stand-in for the Hessian's diagonal, which takes the parts as independent of each other.
 sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *diagonal,

@@ -229,7 +229,8 @@ static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_bat
     example->marginals = job->result != NULL ? marginals + i * table_count : NULL;
     gold[i] = sfit_dataset_gold(data, batch->examples[i]);
   }
-  const sfit_pass_batch view = {pass->setup, work, pointers, gold, batch->count, batch->tables};
+  const sfit_pass_batch view = {
+      job->loss, {pass->setup->oracle, work, pointers, gold, batch->count}, batch->tables};
   double sums[SFIT_PASS_SUMS] = {0};
   SFIT_TRY(job->work(&view, sums));
   add_sums(sums, self->sums);

@@ -8,11 +8,8 @@
 
 // A batch as the work sees it, with its marginals zeroed.
 typedef struct sfit_pass_batch {
-  const sfit_loss_setup *setup;
-  sfit_workspace *work;
-  sfit_example *const *examples;
-  const int32_t *const *gold;
-  size_t count;
+  const sfit_loss *loss; // the job's
+  sfit_loss_batch scored;
   const sfit_tiles *tables; // A table's marginals lie together, from the first example's
 } sfit_pass_batch;
 
@@ -20,6 +17,7 @@ enum { SFIT_PASS_SUMS = 2 };
 
 typedef struct sfit_pass_job {
   sfit_status (*work)(const sfit_pass_batch *batch, double *sums); // which start at 0
+  const sfit_loss *loss;
   const double *weights;
   const double *direction; // or null; its part scores are the examples' `directions`
   double *result;          // like the weights, or null for no marginals and no transpose

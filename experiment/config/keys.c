@@ -45,6 +45,8 @@ const sfit_option sfit_design_options[] = {
 const sfit_option sfit_objective_options[] = {
     {"loss", SFIT_OPTION_TEXT, "likelihood", .choices = "likelihood|pseudolikelihood",
      .help = "pseudolikelihood needs no log Z"},
+    {"cost", SFIT_OPTION_REAL, NULL, 0, 1e6, NULL,
+     "added to an output's score inside log Z for each wrong variable, in training (0)"},
     {"l1", SFIT_OPTION_REAL, "0", 0, HUGE_VAL, NULL, "times the sum of absolute weights"},
     {"l2", SFIT_OPTION_REAL, NULL, 0, HUGE_VAL, NULL,
      "times the sum of squared weights (1; but 0 for a choice, or if l1 is set)"},

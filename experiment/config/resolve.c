@@ -148,6 +148,14 @@ static sfit_status resolve_structure(sfit_value *section, const sfit_catalog *ca
   return SFIT_OK;
 }
 
+static sfit_loss_settings read_loss(const sfit_value *config) {
+  const sfit_value *objective = sfit_value_get(config, "objective");
+  return (sfit_loss_settings){
+      .type = sfit_loss_type_find(sfit_value_text(objective, "loss", ""),
+                                  sfit_value_text(sfit_value_get(config, "structure"), "type", "")),
+      .cost = sfit_value_number(objective, "cost", 0)};
+}
+
 static sfit_status resolve_task(sfit_value *config, const sfit_catalog *catalog,
                                 const sfit_task_type *task, bool seen, sfit_error *error) {
   sfit_value *objective = sfit_value_get(config, "objective");
@@ -156,8 +164,8 @@ static sfit_status resolve_task(sfit_value *config, const sfit_catalog *catalog,
   SFIT_TRY(fill(objective, "l2", task->estimation ? "0" : "1", error));
   const bool unpenalised =
       sfit_value_number(objective, "l1", 0) == 0 && sfit_value_number(objective, "l2", 0) == 0;
-  return fill(config, "standard_errors", task->estimation && unpenalised ? "classical" : "none",
-              error);
+  const char *errors = sfit_loss_is_likelihood(read_loss(config)) ? "classical" : "robust";
+  return fill(config, "standard_errors", task->estimation && unpenalised ? errors : "none", error);
 }
 
 sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
@@ -195,9 +203,8 @@ sfit_design sfit_config_design(const sfit_value *config) {
 
 sfit_fitting sfit_config_fitting(const sfit_value *config) {
   const sfit_value *objective = sfit_value_get(config, "objective");
-  const bool pseudo = strcmp(sfit_value_text(objective, "loss", ""), "pseudolikelihood") == 0;
   const int threads = (int)sfit_value_number(config, "threads", 0);
-  return (sfit_fitting){.loss = pseudo ? SFIT_LOSS_PSEUDOLIKELIHOOD : SFIT_LOSS_LIKELIHOOD,
+  return (sfit_fitting){.loss = read_loss(config),
                         .penalty = {.l1 = sfit_value_number(objective, "l1", 0),
                                     .l2 = sfit_value_number(objective, "l2", 0),
                                     .on_bias = sfit_value_flag(objective, "penalize_bias", true)},

@@ -304,7 +304,7 @@ sfit_status sfit_trial_check_ranking(const sfit_trial *trial, sfit_error *error)
         "%s is computed on all the training data; drop the folds, or rank by log_loss",
         metric->text);
   }
-  if (fitting.penalty.l1 > 0 || fitting.penalty.l2 > 0 || fitting.loss != SFIT_LOSS_LIKELIHOOD) {
+  if (fitting.penalty.l1 > 0 || fitting.penalty.l2 > 0 || !sfit_loss_is_likelihood(fitting.loss)) {
     return SFIT_REFUSE(error, metric->place,
                        "%s needs a likelihood without a penalty; set objective.l2: 0, or rank by "
                        "log_loss with validation.folds",

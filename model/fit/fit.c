@@ -80,7 +80,7 @@ sfit_loss_setup sfit_fitting_loss(const sfit_fitting *fitting, const sfit_model 
   return (sfit_loss_setup){.oracle = model->oracle,
                            .layout = &model->layout,
                            .data = data,
-                           .kind = fitting->loss,
+                           .settings = fitting->loss,
                            .threads = fitting->threads > 1 ? fitting->threads : 1,
                            .team = fitting->team};
 }

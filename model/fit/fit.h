@@ -30,7 +30,7 @@ sfit_status sfit_model_design(const sfit_design *design, sfit_subset training, s
 double sfit_fit_memory(const sfit_model *model, const sfit_dataset *data);
 
 typedef struct sfit_fitting {
-  sfit_loss_kind loss;
+  sfit_loss_settings loss;
   sfit_penalty penalty;
   const sfit_value *optimizer; // that section, after sfit_optimizer_check
   int threads;

@@ -45,8 +45,7 @@ static sfit_status find_expected(explainer *x) {
   x->log_z = example.log_z;
   gather_features(x, &example, x->expected);
   example.marginals = NULL;
-  return sfit_logistic_loss(x->model->oracle, SFIT_LOSS_LIKELIHOOD, &x->work, &batch, &x->gold, 1,
-                            &x->loss);
+  return sfit_log_loss(x->model->oracle, &x->work, &batch, &x->gold, 1, &x->loss);
 }
 
 // Of a partly known output: their expectation over the outputs that agree with it.

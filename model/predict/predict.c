@@ -190,8 +190,7 @@ static sfit_status find_losses(worker *w, sfit_example *const *batch, size_t fir
     gold[i] = sfit_dataset_gold(j->data, first + i);
   }
   if (j->exact) {
-    return sfit_logistic_loss(j->oracle, SFIT_LOSS_LIKELIHOOD, &w->work, batch, gold, count,
-                              losses);
+    return sfit_log_loss(j->oracle, &w->work, batch, gold, count, losses);
   }
   for (size_t i = 0; i < count; i++) {
     double score = 0;

@@ -43,8 +43,8 @@ static sfit_status refuse_gold(sfit_batch_group *g, const int32_t *gold) {
   sfit_example alone = *g->examples[g->at];
   alone.marginals = NULL;
   sfit_error_write(&g->work->error, (sfit_place){0}, "the scores forbid this output");
-  SFIT_TRY(sfit_logistic_loss(g->job->oracle, SFIT_LOSS_LIKELIHOOD, g->work,
-                              &(sfit_example *){&alone}, &gold, 1, &(double){0}));
+  SFIT_TRY(
+      sfit_log_loss(g->job->oracle, g->work, &(sfit_example *){&alone}, &gold, 1, &(double){0}));
   return SFIT_IMPOSSIBLE;
 }
 
@@ -58,8 +58,7 @@ static sfit_status loss(sfit_batch_group *g) {
   for (size_t i = 0; i < g->count; i++) {
     gold[i] = g->job->gold + (g->first + i) * variables;
   }
-  SFIT_TRY(sfit_logistic_loss(g->job->oracle, SFIT_LOSS_LIKELIHOOD, g->work, g->examples, gold,
-                              g->count, losses));
+  SFIT_TRY(sfit_log_loss(g->job->oracle, g->work, g->examples, gold, g->count, losses));
   for (size_t i = g->count; i-- > 0;) {
     set_number(g, g->first + i, isfinite(losses[i]) ? losses[i] : INFINITY);
     g->at = isfinite(losses[i]) ? g->at : i;
