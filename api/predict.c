@@ -75,6 +75,9 @@ sfit_status sfit_model_predict_with(const sfit_model *model, const sfit_data *da
   SFIT_NEED_ROOM(answers);
   sfit_predict_options how;
   SFIT_TRY(copy_options(options, &how, error));
+  if (model != NULL && model->schema != NULL && sfit_schema_is_wide(model->schema)) {
+    how.flags |= SFIT_PREDICT_CONFIDENCE; // each line gets its candidates' probabilities
+  }
   sfit_dataset room = {0};
   const sfit_dataset *examples = NULL;
   sfit_answers *made = sfit_allocate(1, sizeof *made);

@@ -43,6 +43,7 @@ static sfit_status open_reader(const sfit_model *model, const sfit_read_options 
                                 .encoding = how->encoding != NULL ? how->encoding : "UTF-8",
                                 .gold_optional = (how->flags & SFIT_READ_NEED_LABELS) == 0,
                                 .keep_text = stream->keeps_text,
+                                .warns_of_counts = true,
                                 .warnings = how->warning != NULL ? &stream->warnings : NULL};
   return sfit_reader_open(&reading, &stream->reader, error);
 }

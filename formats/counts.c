@@ -15,3 +15,7 @@ const sfit_count_info sfit_count_infos[SFIT_COUNT_KINDS] = {
                                        "missing"},
     [SFIT_COUNT_MISSING_LABELS] = {"missing", "labels", "label", "labels", "not known"},
 };
+
+void sfit_count_describe(const sfit_count_info *info, size_t count, sfit_buffer *text) {
+  sfit_buffer_print(text, "%zu %s %s", count, count == 1 ? info->one : info->many, info->outcome);
+}

@@ -3,7 +3,7 @@
 #ifndef SFIT_FORMATS_COUNTS_H
 #define SFIT_FORMATS_COUNTS_H
 
-#include <stddef.h>
+#include "core/base/buffer.h"
 
 typedef enum sfit_count_kind {
   SFIT_COUNT_TITLES, // rows above the header
@@ -32,5 +32,8 @@ typedef struct sfit_count_info {
 } sfit_count_info;
 
 extern const sfit_count_info sfit_count_infos[SFIT_COUNT_KINDS];
+
+// Appends that sentence.
+void sfit_count_describe(const sfit_count_info *info, size_t count, sfit_buffer *text);
 
 #endif

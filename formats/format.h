@@ -47,8 +47,9 @@ typedef struct sfit_settling {
 typedef struct sfit_added_cells {
   const sfit_dataset *data;
   size_t count;
-  const int32_t *values;       // [count], numbered as gold cells are
+  const int32_t *values;       // [count], numbered as gold cells are; null for a row left out
   const double *probabilities; // [count], or null
+  sfit_output output;          // of the line's example
 } sfit_added_cells;
 
 struct sfit_file_format {

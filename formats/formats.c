@@ -26,14 +26,29 @@ const sfit_option sfit_data_options[] = {
      .help = "the files' encoding, as iconv names it"},
     TEXT_KEY("label", "the column with each item's label; in conllu, head gives trees"),
     LIST_KEY("label_set", "the 0/1 columns of a label set, or a Mulan .xml file that lists them"),
-    TEXT_KEY("chosen", "for a choice, with a row per candidate: the 0/1 column of the chosen one"),
+    TEXT_KEY("label_separator",
+             "the character between labels, if label_set is one column of lists"),
+    TEXT_KEY("chosen",
+             "for a choice: the 0/1 column of the chosen row or, in a wide file, its name"),
     TEXT_KEY("candidate", "for a choice: the column with each candidate's name"),
     TEXT_KEY("available", "for a choice: a 0/1 column; rows with 0 are no candidates"),
-    TEXT_KEY("group", "the column that the rows of one sequence or choice share"),
+    LIST_KEY("varying", "for a row per choice: the attributes in columns such as cost.bus"),
+    LIST_KEY("candidates", "for a row per choice: each candidate's code, available and attributes"),
+    LIST_KEY("group", "the columns that the rows of one sequence or choice share"),
+    {.name = "grouping",
+     .type = SFIT_OPTION_TEXT,
+     .choices = "value|adjacent|first_row|blank_lines|none",
+     .help = "which rows of a table form a group (value, with data.group)"},
+    TEXT_KEY("where", "an expression; a table's rows where it is 0 are left out"),
     TEXT_KEY("weight", "the column with each example's weight; 2 equals a duplicate"),
-    TEXT_KEY("cluster", "the column with the unit for clustered errors, which splits keep whole"),
+    LIST_KEY("cluster", "the columns with the unit for clustered errors, which splits keep whole"),
     TEXT_KEY("fold", "the column with each example's fold"),
-    TEXT_KEY("unknown", "the label text that means \"not known\" (? in arff)"),
+    TEXT_KEY("unknown", "the label text that means \"not known\""),
+    LIST_KEY("missing", "the texts of a table's missing cells (empty, NA, NaN, ? and the like)"),
+    {.name = "spellings",
+     .type = SFIT_OPTION_TEXT,
+     .choices = "merge|distinct",
+     .help = "for names that differ only in case, width or a final period (a table stops)"},
     {0},
 };
 
@@ -45,6 +60,14 @@ const sfit_option sfit_feature_options[] = {
      .help = "ready templates, added to those (the fitting one, if there are no templates)"},
     LIST_KEY("columns", "the columns read as numbers (all that have no other role)"),
     LIST_KEY("categorical", "the columns read as categories"),
+    LIST_KEY("tokens", "the columns that templates read: the words, then any tags"),
+    LIST_KEY("text", "the columns of free text, which give an attribute per word"),
+    LIST_KEY("derived", "a map from a new column's name to its expression"),
+    {.name = "missing",
+     .type = SFIT_OPTION_TEXT,
+     .choices = "error|drop|indicator",
+     .help = "for a missing number: stop (error), drop the example, or use the training mean and "
+             "mark the gap"},
     LIST_KEY("ignore", "the columns left out"),
     LIST_KEY("per_candidate",
              "for a choice: columns with a weight per candidate, each a name or {column, only}"),
@@ -128,7 +151,7 @@ static sfit_status check_section(const sfit_file_format *format, const sfit_opti
   for (; options->name != NULL; options++) {
     const sfit_span key = sfit_span_of(options->name);
     const sfit_value *entry = sfit_value_get(map, options->name);
-    if (entry != NULL && !is_listed("format encoding unknown bias", key) &&
+    if (entry != NULL && !is_listed("format encoding unknown spellings bias", key) &&
         !is_listed(format->keys, key)) {
       return SFIT_REFUSE(error, entry->key_place,
                          "%s.%s has no meaning for the %s format; remove it", section,

@@ -16,6 +16,9 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
   }
   self->reading = *reading;
   self->schema = schema;
+  for (size_t n = 0; n < SFIT_NAMINGS; n++) {
+    self->spellings[n] = sfit_spellings_for(schema->kept.data, schema->format->tabular);
+  }
   self->source = schema->task->source;
   self->state = sfit_allocate(1, schema->format->state_bytes);
   self->loads = sfit_allocate(sfit_team_size(reading->team), sizeof *self->loads);
@@ -90,6 +93,11 @@ static sfit_status start(sfit_reader *reader, sfit_error *error) {
   if (vocabulary->task != schema->task || (vocabulary->sources & ~schema_sources(schema)) != 0) {
     return refuse_vocabulary(error);
   }
+  if (reader->reading.changes != NULL && schema->format->sheet == NULL) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "only a table's columns can be changed; this model reads %s",
+                     schema->format->info.name);
+  }
   if (schema->task->labels == SFIT_LABELS_VARIABLES) {
     SFIT_TRY(name_variables(reader, error));
   }
@@ -137,6 +145,10 @@ uint64_t sfit_reader_hash(const sfit_reader *reader) {
   return sfit_lines_hash(reader->lines);
 }
 
+sfit_counts sfit_reader_counts(const sfit_reader *reader) {
+  return reader->counts != NULL ? *reader->counts : (sfit_counts){0};
+}
+
 // ---- Writing back ----
 
 sfit_span sfit_added_value(const sfit_added_cells *added, size_t index, sfit_field *room) {
@@ -179,7 +191,8 @@ static void write_item(sfit_reader *reader, size_t index, const sfit_dataset *da
   const sfit_output output = {data, piece->example, outputs + record->first_gold};
   const size_t count = reader->cell_count;
   const double never = 0;
-  sfit_added_cells added = {data, count, reader->item_cells, probabilities != NULL ? &never : NULL};
+  sfit_added_cells added = {data, count, reader->item_cells, probabilities != NULL ? &never : NULL,
+                            output};
   if (piece->item == SFIT_NONE) {
     reader->item_cells[0] = 0;
   } else if (task->write_cells != NULL) {
@@ -195,14 +208,18 @@ static void write_item(sfit_reader *reader, size_t index, const sfit_dataset *da
 
 void sfit_reader_write(sfit_reader *reader, const sfit_dataset *data, const bool *member,
                        const int32_t *outputs, const double *probabilities, sfit_buffer *text) {
-  const sfit_added_cells all = {data, reader->cell_count, NULL, probabilities};
+  const sfit_added_cells all = {
+      .data = data, .count = reader->cell_count, .probabilities = probabilities};
   for (size_t p = 0; p < reader->piece_count; p++) {
     const sfit_piece *piece = &reader->pieces[p];
-    if (member != NULL && piece->example < data->count && !member[piece->example]) {
+    if (member != NULL && (piece->example < data->count ? !member[piece->example]
+                                                        : piece->kind == SFIT_PIECE_LEFT_OUT)) {
       continue;
     }
     if (piece->kind == SFIT_PIECE_ITEM) {
       write_item(reader, p, data, outputs, probabilities, text);
+    } else if (piece->kind == SFIT_PIECE_LEFT_OUT) {
+      reader->schema->format->write(reader, piece_text(reader, p), &all, text);
     } else if (piece->kind == SFIT_PIECE_HEADER) {
       reader->schema->format->write_header(reader, piece_text(reader, p), &all, text);
     } else {

@@ -5,6 +5,7 @@
 
 #include "core/base/team.h"
 #include "core/data/dataset.h"
+#include "formats/counts.h"
 #include "formats/schema.h"
 #include "formats/text/span.h"
 
@@ -18,12 +19,18 @@ typedef struct sfit_reading {
   sfit_vocabulary *growing;
   bool gold_optional; // a file with no labels is fine, and its gold values are SFIT_UNKNOWN
   bool keep_text;     // for sfit_reader_write and sfit_reader_item_text
+  bool
+      warns_of_counts; // with no summary to say so, warn of examples left out and numbers filled in
   // Every member reads the whole file and keeps only its share, balanced by work. No sum is made.
   const sfit_team *team;
   // If not null, says by its number whether an example is needed. A table with groups, which comes
   // in one piece, then holds no others.
   bool (*needs)(const void *context, size_t index);
   const void *context;
+  // For a table, if not null: a map from columns to expressions that replace their cells, as for a
+  // scenario. They apply in turn, after data.where, and derived columns follow them. In a wide file
+  // a column may be an attribute:  cost: 'candidate == "metro" ? 1.2 * cost : cost'.
+  const sfit_value *changes;
   const sfit_warnings *warnings;
 } sfit_reading;
 
@@ -41,6 +48,9 @@ sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *da
 
 // XXH3 of the file's bytes after gunzip, once it has been read to its end.
 uint64_t sfit_reader_hash(const sfit_reader *reader);
+
+// What was left out of the file so far, or was missing in it.
+sfit_counts sfit_reader_counts(const sfit_reader *reader);
 
 // Appends the examples last read, in the file's own layout and order and as UTF-8, with a
 // prediction added to each item, label or candidate. `outputs` is laid out like data->gold.

@@ -57,26 +57,30 @@ bool sfit_reader_is_unknown(const sfit_reader *reader, sfit_span cell) {
          (unknown != NULL && sfit_span_is(cell, unknown));
 }
 
-sfit_span sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const sfit_names *known,
-                              sfit_span name) {
-  if (sfit_names_find(known, name.text, name.length) != SFIT_NO_ID) {
-    return name;
-  }
-  const sfit_span other = sfit_spellings_find(&reader->spellings[naming], known, name);
+// A table stops at a rival. The exceptions are a category, which splits a weight in two at worst,
+// and a label in a file to predict, which is not used.
+static bool refuses_rivals(const sfit_reader *reader, sfit_naming naming) {
+  const bool unused =
+      reader->reading.gold_optional &&
+      (naming == SFIT_NAMING_CLUSTER || reader->schema->task->labels != SFIT_LABELS_CANDIDATES);
+  return reader->schema->format->tabular && naming != SFIT_NAMING_CATEGORY && !unused;
+}
+
+sfit_status sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const sfit_names *known,
+                                sfit_span *name, sfit_error *error) {
+  sfit_span rival;
+  *name = sfit_spellings_choose(&reader->spellings[naming], known, *name, &rival);
   reader->failed |= reader->spellings[naming].failed;
-  if (other.text == NULL) {
-    return name;
+  if (rival.text != NULL && refuses_rivals(reader, naming)) {
+    return sfit_spellings_refuse(*name, rival, sfit_reader_place(reader, NULL), error);
   }
-  if (reader->schema->format->tabular && sfit_spellings_agree(name, other)) {
-    return other;
-  }
-  if (!reader->misspelt[naming]) {
+  if (rival.text != NULL && !reader->misspelt[naming]) {
     sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
               "'%.*s' is read as different from '%.*s'; if they are the same, spell them alike",
-              SFIT_SHOWN(name), SFIT_SHOWN(other));
+              SFIT_SHOWN(*name), SFIT_SHOWN(rival));
     reader->misspelt[naming] = true;
   }
-  return name;
+  return SFIT_OK;
 }
 
 uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name) {
@@ -106,8 +110,8 @@ sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold
                        "this is a Markdown fence, not a label; remove the line");
   }
   if (id == SFIT_NO_ID) {
-    id = sfit_reader_name_label(reader,
-                                sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, cell));
+    SFIT_TRY(sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, &cell, error));
+    id = sfit_reader_name_label(reader, cell);
   }
   *gold = (int32_t)id;
   return SFIT_OK;
@@ -116,6 +120,10 @@ sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold
 sfit_status sfit_reader_facts(sfit_reader *reader, double weight, sfit_span cluster, sfit_span fold,
                               bool first, sfit_record *record, sfit_error *error) {
   const sfit_place place = sfit_reader_place(reader, NULL);
+  if (cluster.text != NULL) {
+    SFIT_TRY(
+        sfit_reader_respell(reader, SFIT_NAMING_CLUSTER, &reader->data->clusters, &cluster, error));
+  }
   const sfit_span names[SFIT_FACTS] = {{0}, cluster, fold};
   sfit_names *const dictionaries[SFIT_FACTS] = {NULL, &reader->data->clusters,
                                                 &reader->data->folds};
@@ -216,7 +224,7 @@ size_t sfit_reader_idlest(const sfit_reader *reader) {
   return idlest;
 }
 
-static void take_back(sfit_reader *reader, size_t items) {
+void sfit_reader_take_back_rows(sfit_reader *reader, size_t items) {
   sfit_dataset *data = reader->data;
   for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
     sfit_rows *rows = &data->rows[s];
@@ -225,8 +233,12 @@ static void take_back(sfit_reader *reader, size_t items) {
       rows->entries = rows->starts[rows->count];
     }
   }
+}
+
+static void take_back(sfit_reader *reader, size_t items) {
+  sfit_reader_take_back_rows(reader, items);
   size_t count = reader->piece_count;
-  while (count > 0 && reader->pieces[count - 1].example == data->count) {
+  while (count > 0 && reader->pieces[count - 1].example == reader->data->count) {
     count--;
   }
   reader->piece_count = count;

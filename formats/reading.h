@@ -11,9 +11,10 @@
 #define SFIT_BIAS_NAME "(bias)"
 
 typedef enum sfit_piece_kind {
-  SFIT_PIECE_TEXT,   // written back as it is
-  SFIT_PIECE_HEADER, // gains the names of the added fields
-  SFIT_PIECE_ITEM,   // gains a prediction
+  SFIT_PIECE_TEXT,     // written back as it is
+  SFIT_PIECE_HEADER,   // gains the names of the added fields
+  SFIT_PIECE_ITEM,     // gains a prediction
+  SFIT_PIECE_LEFT_OUT, // a table's row that is in no example, and gains empty cells
 } sfit_piece_kind;
 
 // A line that is kept for writing back.
@@ -32,7 +33,7 @@ extern const char *const sfit_fact_keys[SFIT_FACTS];
 typedef enum sfit_naming {
   SFIT_NAMING_LABEL,
   SFIT_NAMING_CATEGORY,
-  SFIT_NAMING_GROUP,
+  SFIT_NAMING_CLUSTER,
   SFIT_NAMINGS
 } sfit_naming;
 
@@ -57,6 +58,7 @@ struct sfit_reader {
   size_t *loads; // [team size], the items that each member was given
   uint32_t bias; // the attribute that every row gets, or SFIT_NO_ID
 
+  const sfit_counts *counts; // the format's; null if it leaves nothing out
   sfit_spellings spellings[SFIT_NAMINGS];
   bool misspelt[SFIT_NAMINGS]; // a warning was given
   sfit_blank_columns blank;
@@ -116,10 +118,10 @@ void sfit_reader_end_row(sfit_reader *reader, sfit_rows *rows);
 
 // Whether a gold cell says "not known": by data.unknown, or by being empty where gold is optional.
 bool sfit_reader_is_unknown(const sfit_reader *reader, sfit_span cell);
-// The spelling of a name to use: in a table, a known one of the same value. Any other near miss
-// gets a warning. `known` is the same dictionary for each naming.
-sfit_span sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const sfit_names *known,
-                              sfit_span name);
+// Changes a name to the spelling to use (spellings.h). If it has a rival, a table stops and any
+// other file gets a warning. `known` is the same dictionary for each naming.
+sfit_status sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const sfit_names *known,
+                                sfit_span *name, sfit_error *error);
 // A label's or a candidate's number.
 uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name);
 // The number that a SFIT_GOLD_LABEL cell is handed over as.
@@ -142,6 +144,8 @@ void sfit_reader_add_item(sfit_reader *reader, sfit_span line, const int32_t *ce
 void sfit_reader_set_cells(sfit_reader *reader, size_t item, size_t line, const int32_t *cells);
 sfit_status sfit_reader_add_example(sfit_reader *reader, sfit_record record, const char *group,
                                     const uint32_t *candidates, sfit_error *error);
+// Takes the last rows out of the data set again: those of an example with so many items.
+void sfit_reader_take_back_rows(sfit_reader *reader, size_t items);
 // The member with the least work so far.
 size_t sfit_reader_idlest(const sfit_reader *reader);
 // Closes the open example, if it has items, once its rows are in the data set. Another member's is

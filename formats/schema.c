@@ -176,7 +176,11 @@ const char *sfit_schema_extension(const sfit_schema *schema) {
 }
 
 bool sfit_schema_prefers_seen(const sfit_schema *schema) {
-  return !schema->format->tabular;
+  return !schema->format->tabular || schema->templates.count > 0;
+}
+
+bool sfit_schema_is_wide(const sfit_schema *schema) {
+  return sfit_value_get(schema->kept.data, "candidates") != NULL;
 }
 
 void sfit_schema_describe(const sfit_schema *schema, sfit_buffer *text) {

@@ -57,6 +57,8 @@ const char *sfit_schema_format(const sfit_schema *schema);
 const char *sfit_schema_extension(const sfit_schema *schema);
 // Whether `features.combinations` defaults to seen.
 bool sfit_schema_prefers_seen(const sfit_schema *schema);
+// Whether a line holds a whole choice. Its prediction then comes with probabilities unasked.
+bool sfit_schema_is_wide(const sfit_schema *schema);
 // Appends a line for the summary that names the columns or counts the templates in use.
 void sfit_schema_describe(const sfit_schema *schema, sfit_buffer *text);
 

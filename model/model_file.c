@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { NAMES, SCHEMA, ORACLE, LAYOUT, WEIGHTS, HISTORY, SECTIONS };
+enum { HAS_SCALES = 1, HAS_FILLS = 2 }; // what follows the kinds of a source's attributes
 enum { NAMES_AHEAD = 16 }; // hashed together, so that their slots are fetched at the same time
 
 static const sfit_section known_sections[SECTIONS] = {
@@ -99,10 +100,14 @@ static void write_attributes(sfit_buffer *body, const sfit_attributes *attribute
   const size_t count = attributes->names.count;
   write_names(body, &attributes->names);
   sfit_buffer_add(body, attributes->kinds, count);
-  sfit_buffer_add_u64(body, attributes->scales != NULL);
+  sfit_buffer_add_u64(body, (attributes->scales != NULL ? HAS_SCALES : 0U) |
+                                (attributes->fills != NULL ? HAS_FILLS : 0U));
   if (attributes->scales != NULL) {
     sfit_buffer_add_words(body, attributes->means, count, sizeof(double));
     sfit_buffer_add_words(body, attributes->scales, count, sizeof(double));
+  }
+  if (attributes->fills != NULL) {
+    sfit_buffer_add_words(body, attributes->fills, count, sizeof(double));
   }
 }
 
@@ -126,9 +131,10 @@ static sfit_status read_attributes(loader *l, sfit_attributes *attributes) {
   for (size_t a = 0; a < count; a++) {
     SFIT_TRY(require(l, attributes->kinds[a] <= SFIT_ATTRIBUTE_BIAS));
   }
-  const uint64_t scaled = sfit_cursor_u64(l->cursor);
-  SFIT_TRY(require(l, scaled <= 1));
-  return scaled ? read_scaling(l, attributes) : SFIT_OK;
+  const uint64_t parts = sfit_cursor_u64(l->cursor);
+  SFIT_TRY(require(l, parts <= (HAS_SCALES | HAS_FILLS)));
+  SFIT_TRY((parts & HAS_SCALES) != 0 ? read_scaling(l, attributes) : SFIT_OK);
+  return (parts & HAS_FILLS) != 0 ? read_numbers(l, count, &attributes->fills) : SFIT_OK;
 }
 
 static void write_vocabulary(sfit_buffer *body, const sfit_vocabulary *vocabulary) {

@@ -6,6 +6,7 @@
 #include "core/base/number.h"
 #include "experiment/config/config.h"
 #include "experiment/run/ranking.h"
+#include "formats/counts.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -83,6 +84,18 @@ void sfit_summary_model(const sfit_model *model, const sfit_fitting *fitting, sf
                                                              : "\n");
 }
 
+static void add_counts(const json_t *file, sfit_buffer *text) {
+  for (const sfit_count_info *info = sfit_count_infos; info < sfit_count_infos + SFIT_COUNT_KINDS;
+       info++) {
+    const json_int_t count = json_integer_value(entry_of(file, info->section, info->key));
+    if (count > 0) {
+      sfit_summary_label("", text);
+      sfit_count_describe(info, (size_t)count, text);
+      sfit_buffer_add_text(text, "\n");
+    }
+  }
+}
+
 static void add_data(const sfit_outcome *outcome, sfit_buffer *text) {
   for (size_t s = 0; s < SFIT_COUNT_OF(sets); s++) {
     const json_t *file = entry_of(outcome->results, "data", sets[s]);
@@ -99,6 +112,7 @@ static void add_data(const sfit_outcome *outcome, sfit_buffer *text) {
         sfit_buffer_print(text, " %s", task->trivial_reason);
       }
       sfit_buffer_add_text(text, "\n");
+      add_counts(file, text);
     }
   }
 }

@@ -74,6 +74,26 @@ static sfit_status keep_attributes(const sfit_attributes *all, const sfit_moment
   return whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
+// Also adds the fills to the sums. An item without the attribute has the value 0, but a candidate
+// without it has no such attribute.
+static sfit_status keep_fills(const sfit_attributes *all, sfit_source source, double rows,
+                              sfit_moments *moments, sfit_attributes *kept, sfit_error *error) {
+  kept->fills = sfit_allocate(kept->names.count, sizeof *kept->fills);
+  if (kept->fills == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  for (size_t k = 0; k < kept->names.count; k++) {
+    const uint32_t a = sfit_names_find(&all->names, sfit_names_text(&kept->names, k),
+                                       sfit_names_length(&kept->names, k));
+    const double known =
+        (source == SFIT_SOURCE_CANDIDATE ? moments[a].count : rows) - moments[a].gaps;
+    const bool number = all->kinds[a] == SFIT_ATTRIBUTE_NUMBER;
+    kept->fills[k] = number && known > 0 ? moments[a].sum / known : 0;
+    moments[a].sum += moments[a].gaps * kept->fills[k];
+  }
+  return SFIT_OK;
+}
+
 // `around` holds the moments about `means`. A row without the attribute has the value 0.
 static sfit_status keep_scales(const sfit_attributes *all, const double *means,
                                const sfit_moments *around, double rows, bool centre,
@@ -87,7 +107,10 @@ static sfit_status keep_scales(const sfit_attributes *all, const double *means,
     const uint32_t a = sfit_names_find(&all->names, sfit_names_text(&kept->names, k),
                                        sfit_names_length(&kept->names, k));
     const double absent = fmax(rows - around[a].count, 0);
-    const double deviation = sqrt((around[a].squares + absent * means[a] * means[a]) / rows);
+    const double filled = kept->fills != NULL ? kept->fills[k] - means[a] : 0;
+    const double deviation =
+        sqrt((around[a].squares + absent * means[a] * means[a] + around[a].gaps * filled * filled) /
+             rows);
     const bool number = all->kinds[a] == SFIT_ATTRIBUTE_NUMBER;
     const bool varies = isfinite(deviation) && deviation > 1e-12 * fabs(means[a]);
     kept->means[k] = number && centre ? means[a] : 0;
@@ -131,6 +154,9 @@ static sfit_status learn_attributes(sfit_subset training, sfit_source source, do
   sfit_status status = sfit_moments_measure(training, source, NULL, team, &moments, &rows, error);
   if (status == SFIT_OK) {
     status = sfit_team_agree(team, keep_attributes(all, moments, min_count, kept, error), error);
+  }
+  if (status == SFIT_OK && all->has_gaps) {
+    status = sfit_team_agree(team, keep_fills(all, source, rows, moments, kept, error), error);
   }
   if (status == SFIT_OK && standardize && kept->names.count > 0) {
     status = learn_scales(training, source, moments, rows, team, kept, error);

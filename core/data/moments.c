@@ -3,11 +3,17 @@
 
 #include "core/base/memory.h"
 
+#include <math.h>
+
 static void add_rows(sfit_rows rows, double weight, const double *centres, sfit_moments *moments) {
   for (size_t e = rows.starts[0]; e < rows.starts[rows.count]; e++) {
     const uint32_t a = rows.ids[e];
     const double value = sfit_rows_value(&rows, e) - (centres != NULL ? centres[a] : 0);
     moments[a].count += weight;
+    if (isnan(value)) {
+      moments[a].gaps += weight;
+      continue;
+    }
     moments[a].sum += weight * value;
     moments[a].squares += weight * value * value;
   }

@@ -9,6 +9,7 @@ typedef struct sfit_moments {
   double count; // of entries
   double sum;
   double squares;
+  double gaps; // the part of `count` that is missing numbers, which add to neither sum
 } sfit_moments;
 
 // `moments` is [the source's attributes], for the caller to free. With `centres`, values are taken

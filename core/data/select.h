@@ -28,8 +28,8 @@ sfit_status sfit_vocabulary_learn(sfit_subset training, double min_count, bool s
 sfit_status sfit_dataset_translate(sfit_subset examples, const sfit_vocabulary *vocabulary,
                                    sfit_dataset *translated, sfit_error *error);
 
-// Standardises, once, examples that were read straight into a model's vocabulary. It does nothing
-// if that has no scales.
+// Standardises, once, examples that were read straight into a model's vocabulary, and fills in
+// their missing numbers. It does nothing if that has neither scales nor fills.
 sfit_status sfit_dataset_standardize(sfit_dataset *data, sfit_error *error);
 
 #endif

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Applies a vocabulary's means and scales to examples.
+// Applies a vocabulary's fills, means and scales to examples.
 #include "core/base/memory.h"
 #include "core/data/select.h"
+
+#include <math.h>
 
 // An attribute with a mean is no longer 0 where it is absent, so it gets an entry in every row.
 typedef struct centred {
@@ -48,10 +50,19 @@ static sfit_status standardize_rows(const sfit_rows *from, const sfit_attributes
   return SFIT_OK;
 }
 
+static void fill_gaps(sfit_rows *rows, const double *fills) {
+  for (size_t e = 0; rows->values != NULL && e < rows->entries; e++) {
+    rows->values[e] = isnan(rows->values[e]) ? fills[rows->ids[e]] : rows->values[e];
+  }
+}
+
 sfit_status sfit_dataset_standardize(sfit_dataset *data, sfit_error *error) {
   sfit_status status = SFIT_OK;
   for (size_t s = 0; status == SFIT_OK && s < SFIT_SOURCES; s++) {
     const sfit_attributes *attributes = &data->vocabulary->attributes[s];
+    if (attributes->fills != NULL) {
+      fill_gaps(&data->rows[s], attributes->fills);
+    }
     if (attributes->scales == NULL) {
       continue;
     }

@@ -43,6 +43,7 @@ void sfit_vocabulary_free(sfit_vocabulary *vocabulary) {
     free(attributes->kinds);
     free(attributes->means);
     free(attributes->scales);
+    free(attributes->fills);
   }
   *vocabulary = (sfit_vocabulary){0};
 }

@@ -20,6 +20,10 @@ typedef struct sfit_attributes {
   // the source has exactly one bias attribute, whose weights can then absorb the shift.
   double *means;
   double *scales;
+  // As a file is read, `has_gaps` says that a value may be NAN, for a missing number. A vocabulary
+  // drawn from that has `fills`, [names.count], the training means that stand in for those.
+  bool has_gaps;
+  double *fills;
 } sfit_attributes;
 
 // Zero-initialise to start.

@@ -27,6 +27,7 @@ sfit_status sfit_data_file_read(const sfit_reading *reading, const sfit_vocabula
   }
   if (status == SFIT_OK) {
     file->hash = sfit_reader_hash(file->reader);
+    file->counts = sfit_reader_counts(file->reader);
     status = sfit_dataset_standardize(&file->data, error);
   }
   if (!reading->keep_text) {

@@ -14,6 +14,7 @@ sfit_status sfit_copies_agree(const sfit_team *team, uint64_t hash, const char *
 typedef struct sfit_data_file {
   sfit_dataset data;
   uint64_t hash;
+  sfit_counts counts;
   sfit_reader *reader; // stays open if the reading has `keep_text`
 } sfit_data_file;
 

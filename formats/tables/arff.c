@@ -314,20 +314,23 @@ static size_t values_end(sfit_span row, bool *sparse, size_t *count, bool *faile
 
 static void write_row(const sfit_reader *reader, sfit_span row, const sfit_added_cells *added,
                       sfit_buffer *text) {
-  const size_t width = ((const sfit_table_state *)reader->state)->sheet.width;
+  const size_t width = ((const sfit_table_state *)reader->state)->file.width;
   bool sparse = false;
   size_t count = 0;
   const size_t end = values_end(row, &sparse, &count, &text->failed);
   sfit_buffer_add(text, row.text, end);
-  for (size_t f = 0; f < sfit_table_field_count(added); f++) {
-    const size_t j = f % added->count;
+  for (size_t f = 0; f < sfit_table_field_count(reader, added); f++) {
     sfit_field room;
     sfit_buffer_add(text, ",", count + f > 0);
     if (sparse) {
       sfit_buffer_print(text, "%zu ", width + f);
     }
-    append_value(
-        f == j ? sfit_added_value(added, j, &room) : sfit_added_probability(added, j, &room), text);
+    const sfit_span value = sfit_table_field_value(reader, added, f, &room);
+    if (value.text == sfit_sheet_gap) {
+      sfit_buffer_add_text(text, sfit_sheet_gap);
+    } else {
+      append_value(value, text);
+    }
   }
   sfit_span_append(text, sfit_span_from(row, end));
 }
@@ -337,9 +340,13 @@ static void write_header(const sfit_reader *reader, sfit_span header, const sfit
   const sfit_names *labels = &added->data->vocabulary->labels;
   sfit_buffer name = {0};
   sfit_span_append(text, header);
-  for (size_t f = 0; f < sfit_table_field_count(added); f++) {
+  for (size_t f = 0; f < sfit_table_field_count(reader, added); f++) {
     sfit_buffer_add_text(text, "@attribute ");
-    append_value(sfit_table_field_name(added, f, &name), text);
+    append_value(sfit_table_field_name(reader, added, f, &name), text);
+    if (f < added->count && sfit_is_wide(reader->schema->kept.data)) {
+      sfit_buffer_add_text(text, " string\n");
+      continue;
+    }
     if (f >= added->count || (reader->schema->task->roles & SFIT_GOLD_LABEL) == 0) {
       sfit_buffer_add_text(text, f >= added->count ? " numeric\n" : " {0,1}\n");
       continue;

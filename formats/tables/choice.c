@@ -1,82 +1,89 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Settles what only a choice's training rows tell: the candidates, and which of them have a weight
-// on each per-candidate column.
+// Finds what only a choice's training rows tell: the candidates, and which of them have a weight on
+// each per-candidate column.
 #include "formats/tables/table.h"
 
 #include <xxhash.h>
 
 typedef struct survey {
-  const sfit_roles *roles;
+  sfit_roles *roles;
   const sfit_column *crossed; // [count]
   size_t count;
   bool *varies; // [count], among the candidates of some set
   sfit_names candidates;
-  sfit_names groups;
-  sfit_spellings candidate_spellings;
-  sfit_spellings group_spellings;
-  uint64_t *firsts; // [groups][count], a hash of each cell of the group's first row
+  sfit_spellings spellings;
+  sfit_grouper grouper;
+  uint64_t *firsts; // [groups][count], a hash of each cell of the group's first candidate, or 0
   size_t firsts_capacity;
 } survey;
 
 static uint64_t hash_cell(const sfit_sheet *sheet, const sfit_column *column) {
-  const sfit_span cell = sheet->cells[column->index];
   double number = 0;
   if (column->category || !sfit_sheet_number(sheet, column->index, &number)) {
+    const sfit_span cell = sfit_sheet_cell(sheet, column->index);
     return XXH3_64bits(cell.text, cell.length);
   }
   number = number == 0 ? 0 : number;
   return XXH3_64bits(&number, sizeof number);
 }
 
-// Spells the name as the reader will.
-static uint32_t add_name(sfit_names *names, sfit_spellings *spellings, sfit_span name) {
-  const uint32_t known = sfit_names_find(names, name.text, name.length);
-  if (known != SFIT_NO_ID) {
-    return known;
-  }
-  const sfit_span other = sfit_spellings_find(spellings, names, name);
-  name = other.text != NULL && sfit_spellings_agree(name, other) ? other : name;
-  return spellings->failed ? SFIT_NO_ID : sfit_names_add(names, name.text, name.length);
-}
-
-static sfit_status survey_row(survey *self, sfit_error *error) {
-  sfit_span candidate;
-  sfit_span group;
-  SFIT_TRY(sfit_roles_cell(self->roles, SFIT_ROLE_CANDIDATE, &candidate, error));
-  SFIT_TRY(sfit_roles_cell(self->roles, SFIT_ROLE_GROUP, &group, error));
-  if (add_name(&self->candidates, &self->candidate_spellings, candidate) == SFIT_NO_ID) {
+static sfit_status compare_cells(survey *self, bool available, sfit_error *error) {
+  SFIT_TRY(sfit_grouper_row(&self->grouper, error));
+  if (!SFIT_RESERVE(self->firsts, self->firsts_capacity, self->grouper.count * self->count)) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  if (self->count == 0) {
-    return SFIT_OK;
+  uint64_t *firsts = self->firsts + self->grouper.present * self->count;
+  if (self->grouper.is_new) {
+    memset(firsts, 0, self->count * sizeof *firsts);
   }
-  const size_t known = self->groups.count;
-  const size_t g = add_name(&self->groups, &self->group_spellings, group);
-  if (g == SFIT_NO_ID ||
-      !SFIT_RESERVE(self->firsts, self->firsts_capacity, (g + 1) * self->count)) {
-    return SFIT_OUT_OF_MEMORY(error);
-  }
-  uint64_t *firsts = self->firsts + g * self->count;
-  for (size_t i = 0; i < self->count; i++) {
-    const uint64_t hash = hash_cell(self->roles->sheet, &self->crossed[i]);
-    firsts[i] = g == known ? hash : firsts[i];
+  for (size_t i = 0; available && i < self->count; i++) {
+    const uint64_t hash = hash_cell(self->roles->sheet, &self->crossed[i]) | 1;
+    firsts[i] = firsts[i] == 0 ? hash : firsts[i];
     self->varies[i] |= firsts[i] != hash;
   }
   return SFIT_OK;
 }
 
-static sfit_status survey_rows(survey *self, sfit_error *error) {
-  sfit_sheet *sheet = self->roles->sheet;
-  SFIT_TRY(sfit_sheet_next(sheet, error));
-  while (sheet->row.text != NULL) {
-    bool available = true;
-    SFIT_TRY(sfit_roles_available(self->roles, &available, error));
-    if (available) {
-      SFIT_TRY(survey_row(self, error));
-    }
-    SFIT_TRY(sfit_sheet_next(sheet, error));
+static sfit_status add_candidate(survey *self, sfit_span name, sfit_place place,
+                                 sfit_error *error) {
+  uint32_t id = 0;
+  return sfit_spellings_add(&self->spellings, &self->candidates, name, place, &id, error);
+}
+
+static sfit_status survey_row(survey *self, sfit_error *error) {
+  bool available = true;
+  sfit_span candidate;
+  SFIT_TRY(sfit_roles_available(self->roles, &available, error));
+  if (available) {
+    SFIT_TRY(sfit_roles_cell(self->roles, SFIT_ROLE_CANDIDATE, &candidate, error));
+    SFIT_TRY(
+        add_candidate(self, candidate, sfit_sheet_place(self->roles->sheet, SFIT_NONE), error));
   }
-  return SFIT_OK;
+  return self->count > 0 ? compare_cells(self, available, error) : SFIT_OK;
+}
+
+// A wide file's keys list its candidates, in their order.
+static sfit_status survey_rows(survey *self, sfit_error *error) {
+  const sfit_value *listed = sfit_value_get(self->roles->data, "candidates");
+  sfit_sheet *sheet = self->roles->sheet;
+  for (size_t k = 0; listed != NULL && k < listed->count; k++) {
+    const sfit_value *entry = listed->items[k];
+    SFIT_TRY(add_candidate(self, sfit_span_of(entry->key), entry->key_place, error));
+  }
+  if (listed != NULL && self->count == 0) {
+    return SFIT_OK;
+  }
+  for (;;) {
+    SFIT_TRY(sfit_sheet_next(sheet, error));
+    if (sheet->row.text == NULL) {
+      return SFIT_OK;
+    }
+    const sfit_status status = survey_row(self, error);
+    if (status == SFIT_INVALID) {
+      sfit_checks_explain(sheet, error);
+    }
+    SFIT_TRY(status);
+  }
 }
 
 static sfit_status check_candidate(const survey *self, const sfit_value *name, sfit_error *error) {
@@ -133,11 +140,11 @@ static sfit_status keep_crossed(const survey *self, size_t i, const char *refere
   return SFIT_OK;
 }
 
-static sfit_status settle(survey *self, const sfit_settling *settling, sfit_error *error) {
+static sfit_status keep_findings(survey *self, const sfit_settling *settling, sfit_error *error) {
   const sfit_sections kept = settling->kept;
   SFIT_TRY(survey_rows(self, error));
   if (self->candidates.count == 0) {
-    return sfit_refuse_empty(sfit_lines_name(self->roles->sheet->lines), error);
+    return sfit_sheet_refuse_empty(self->roles->sheet, error);
   }
   SFIT_TRY(sfit_entry_default(settling->features, "reference",
                               sfit_names_text(&self->candidates, 0), error));
@@ -153,23 +160,23 @@ static sfit_status settle(survey *self, const sfit_settling *settling, sfit_erro
   return needed ? keep_candidates(self, kept.found, "candidates", NULL, error) : SFIT_OK;
 }
 
-sfit_status sfit_choice_settle(const sfit_settling *settling, const sfit_roles *roles,
+sfit_status sfit_choice_survey(const sfit_settling *settling, sfit_roles *roles,
                                sfit_error *error) {
   if (roles->columns[SFIT_ROLE_CANDIDATE] == SFIT_NONE) {
     return sfit_entry_default(settling->features, "bias", "false", error);
   }
-  survey self = {.roles = roles};
+  survey self = {.roles = roles, .spellings = sfit_spellings_for(roles->data, true)};
+  sfit_grouper_start(&self.grouper, roles);
   for (size_t i = roles->inputs.count; i > 0 && roles->inputs.items[i - 1].crossed; i--) {
     self.crossed = &roles->inputs.items[i - 1];
     self.count++;
   }
   self.varies = sfit_allocate(self.count, sizeof *self.varies);
   const sfit_status status =
-      self.varies != NULL ? settle(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
+      self.varies != NULL ? keep_findings(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
   sfit_names_free(&self.candidates);
-  sfit_names_free(&self.groups);
-  sfit_spellings_free(&self.candidate_spellings);
-  sfit_spellings_free(&self.group_spellings);
+  sfit_spellings_free(&self.spellings);
+  sfit_grouper_free(&self.grouper);
   free(self.firsts);
   free(self.varies);
   return status;

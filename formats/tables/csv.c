@@ -1,49 +1,47 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The csv format: its keys, and how predictions are written back. delimited.c reads it.
+#include "core/base/grid.h"
 #include "formats/tables/table.h"
 
-#include <csv.h>
-
+// The apostrophe keeps a spreadsheet from running the text as a formula.
 static void append_cell(const sfit_sheet *sheet, sfit_span cell, sfit_buffer *text) {
-  const unsigned char quote = (unsigned char)sheet->quote;
+  const char quote = sheet->quote;
+  const bool quoted = quote != '\0' && (sfit_span_has(cell, sheet->delimiter) ||
+                                        sfit_span_has(cell, quote) || sfit_span_has(cell, '\n'));
+  const bool guarded = sfit_cell_needs_guard(cell.text, cell.length);
+  const bool wrapped = quoted || (guarded && quote == '\'');
   sfit_buffer_add(text, &sheet->delimiter, 1);
-  if (quote == '\0' || (!sfit_span_has(cell, sheet->delimiter) &&
-                        !sfit_span_has(cell, sheet->quote) && !sfit_span_has(cell, '\n'))) {
-    sfit_span_append(text, cell);
-    return;
+  sfit_buffer_add(text, &quote, wrapped);
+  sfit_buffer_add(text, "''", guarded ? 1U + (quote == '\'') : 0);
+  for (sfit_span rest = cell; rest.text != NULL;) { // each quote is doubled
+    sfit_span_append(text, sfit_span_field(&rest, quote));
+    sfit_buffer_add(text, (char[]){quote, quote}, rest.text != NULL ? 2 : 0);
   }
-  const size_t length = csv_write2(NULL, 0, cell.text, cell.length, quote);
-  char *room = sfit_buffer_extend(text, length);
-  if (room != NULL) {
-    csv_write2(room, length, cell.text, cell.length, quote);
-  }
+  sfit_buffer_add(text, &quote, wrapped);
 }
 
 static void write_row(const sfit_reader *reader, sfit_span row, const sfit_added_cells *added,
                       sfit_buffer *text) {
-  const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->sheet;
-  sfit_field room;
+  const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->file;
   sfit_span_append(text, row);
-  for (size_t j = 0; j < added->count; j++) {
-    append_cell(sheet, sfit_added_value(added, j, &room), text);
-  }
-  for (size_t j = 0; added->probabilities != NULL && j < added->count; j++) {
-    const sfit_span probability = sfit_added_probability(added, j, &room);
-    char *point = strchr(room.text, '.');
-    if (point != NULL && sheet->decimal_comma) {
+  for (size_t f = 0; f < sfit_table_field_count(reader, added); f++) {
+    sfit_field room = {""};
+    const sfit_span cell = sfit_table_field_value(reader, added, f, &room);
+    char *point = f >= added->count && sheet->decimal_comma ? strchr(room.text, '.') : NULL;
+    if (point != NULL) {
       *point = ',';
     }
-    append_cell(sheet, probability, text);
+    append_cell(sheet, cell, text);
   }
 }
 
 static void write_header(const sfit_reader *reader, sfit_span header, const sfit_added_cells *added,
                          sfit_buffer *text) {
-  const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->sheet;
+  const sfit_sheet *sheet = &((const sfit_table_state *)reader->state)->file;
   sfit_buffer name = {0};
   sfit_span_append(text, header);
-  for (size_t f = 0; f < sfit_table_field_count(added); f++) {
-    append_cell(sheet, sfit_table_field_name(added, f, &name), text);
+  for (size_t f = 0; f < sfit_table_field_count(reader, added); f++) {
+    append_cell(sheet, sfit_table_field_name(reader, added, f, &name), text);
   }
   text->failed |= name.failed;
   sfit_buffer_free(&name);

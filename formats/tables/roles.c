@@ -2,19 +2,66 @@
 #include "formats/tables/roles.h"
 
 #include "core/base/memory.h"
+#include "formats/text/spellings.h"
+
+#include <strings.h>
 
 const char *const sfit_role_keys[SFIT_ROLES] = {"label", "chosen", "candidate", "available",
                                                 "group", "weight", "cluster",   "fold"};
 
 // What a column has been named as.
-enum { GOLD = 1, ROLE = 2, IGNORED = 4, CATEGORY = 8, PLAIN = 16, CROSSED = 32 };
+enum {
+  GOLD = 1,
+  ROLE = 2,
+  IGNORED = 4,
+  CATEGORY = 8,
+  PLAIN = 16,
+  CROSSED = 32,
+  TEXT = 64,
+  TOKEN = 128
+};
 
-static bool is_gold(size_t role) {
-  return role <= SFIT_ROLE_CHOSEN;
+sfit_missing_rule sfit_missing_rule_of(const sfit_value *features) {
+  const char *rule = sfit_value_text(features, "missing", "");
+  if (strcmp(rule, "drop") == 0) {
+    return SFIT_MISSING_DROP;
+  }
+  return strcmp(rule, "indicator") == 0 ? SFIT_MISSING_INDICATOR : SFIT_MISSING_ERROR;
+}
+
+bool sfit_has_templates(const sfit_value *features) {
+  return sfit_value_get(features, "tokens") != NULL ||
+         sfit_value_get(features, "templates") != NULL ||
+         sfit_value_get(features, "preset") != NULL;
 }
 
 static bool is_optional(const sfit_roles *roles, size_t role) {
-  return is_gold(role) ? roles->gold_optional : roles->settled && role >= SFIT_ROLE_WEIGHT;
+  return sfit_role_is_gold(role) ? roles->gold_optional
+                                 : roles->from_schema && role >= SFIT_ROLE_WEIGHT;
+}
+
+static bool lists(const sfit_value *list, const char *name) {
+  for (size_t i = 0; i < sfit_entry_count(list); i++) {
+    const char *text = sfit_entry_at(list, i)->text;
+    if (text != NULL && strcasecmp(text, name) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+sfit_column_role sfit_roles_of(const sfit_roles *roles, const char *name) {
+  size_t role = 0;
+  while (role < SFIT_ROLES && !lists(sfit_value_get(roles->data, sfit_role_keys[role]), name)) {
+    role++;
+  }
+  return lists(sfit_value_get(roles->data, "label_set"), name) ? SFIT_ROLE_LABEL
+                                                               : (sfit_column_role)role;
+}
+
+bool sfit_roles_can_lack(const sfit_roles *roles, const char *name) {
+  const sfit_column_role role = sfit_roles_of(roles, name);
+  return role < SFIT_ROLES && is_optional(roles, role);
 }
 
 static sfit_status want(const sfit_value *list, sfit_names *wanted, sfit_error *error) {
@@ -29,14 +76,15 @@ static sfit_status want(const sfit_value *list, sfit_names *wanted, sfit_error *
 }
 
 sfit_status sfit_roles_want(const sfit_roles *roles, sfit_names *wanted, sfit_error *error) {
-  static const char *const lists[] = {"columns", "categorical", "ignore", "per_candidate"};
+  static const char *const keys[] = {"columns",       "categorical", "ignore",
+                                     "per_candidate", "text",        "tokens"};
   for (size_t r = 0; r < SFIT_ROLES; r++) {
     if (!is_optional(roles, r)) {
       SFIT_TRY(want(sfit_value_get(roles->data, sfit_role_keys[r]), wanted, error));
     }
   }
-  for (size_t l = 0; l < SFIT_COUNT_OF(lists); l++) {
-    SFIT_TRY(want(sfit_value_get(roles->features, lists[l]), wanted, error));
+  for (size_t l = 0; l < SFIT_COUNT_OF(keys); l++) {
+    SFIT_TRY(want(sfit_value_get(roles->features, keys[l]), wanted, error));
   }
   return roles->gold_optional ? SFIT_OK
                               : want(sfit_value_get(roles->data, "label_set"), wanted, error);
@@ -64,11 +112,11 @@ static sfit_status refuse_missing(const sfit_roles *roles, const sfit_value *nam
   if (sheet->numbered) {
     sfit_buffer_clear(&cure);
     sfit_buffer_print(&cure, "with no header, its columns are 0 to %zu", sheet->width - 1);
-  } else if (nearest.name[0] != '\0' && !roles->settled) {
+  } else if (nearest.name[0] != '\0' && !roles->from_schema) {
     sfit_buffer_clear(&cure);
     sfit_buffer_print(&cure, "did you mean '%s'?", nearest.name);
   }
-  if (roles->settled) {
+  if (roles->from_schema) {
     sfit_error_write(error, header_place(sheet),
                      "the column '%s' of the training file is missing; add it (%s)", name->text,
                      sfit_buffer_text(&cure));
@@ -80,11 +128,6 @@ static sfit_status refuse_missing(const sfit_roles *roles, const sfit_value *nam
   return SFIT_INVALID;
 }
 
-static sfit_status refuse_twice(const sfit_sheet *sheet, const char *name, sfit_error *error) {
-  return SFIT_REFUSE(error, header_place(sheet),
-                     "two columns are named '%s'; give each a name of its own", name);
-}
-
 static sfit_status find(const sfit_roles *roles, const sfit_value *name, bool optional,
                         size_t *column, sfit_error *error) {
   if (name->text == NULL) {
@@ -92,7 +135,7 @@ static sfit_status find(const sfit_roles *roles, const sfit_value *name, bool op
   }
   SFIT_TRY(sfit_sheet_find(roles->sheet, name->text, column, error));
   if (*column == SFIT_AMBIGUOUS) {
-    return refuse_twice(roles->sheet, name->text, error);
+    return sfit_sheet_refuse_twice(roles->sheet, name->text, error);
   }
   return *column == SFIT_NONE && !optional ? refuse_missing(roles, name, error) : SFIT_OK;
 }
@@ -114,7 +157,8 @@ static sfit_status take(sfit_roles *roles, sfit_column column, unsigned mark,
                        "column '%s' is both used and in features.ignore; take it out of one",
                        column.name);
   }
-  if ((*marks & mark & (PLAIN | CROSSED)) != 0) {
+  if ((*marks & mark & (PLAIN | CROSSED | TOKEN)) != 0 ||
+      ((*marks | mark) & (CATEGORY | TEXT)) == (CATEGORY | TEXT)) {
     return SFIT_REFUSE(error, place, "column '%s' is listed twice; list it once", column.name);
   }
   *marks |= (uint8_t)mark;
@@ -125,6 +169,7 @@ static sfit_status take(sfit_roles *roles, sfit_column column, unsigned mark,
     return SFIT_OUT_OF_MEMORY(error);
   }
   column.category = (*marks & CATEGORY) != 0;
+  column.text = (*marks & TEXT) != 0;
   list->items[list->count++] = column;
   return SFIT_OK;
 }
@@ -133,7 +178,7 @@ static sfit_status take(sfit_roles *roles, sfit_column column, unsigned mark,
 static bool is_range(const sfit_roles *roles, const sfit_value *entry, size_t *first,
                      size_t *last) {
   const char *dots = entry->text != NULL ? strstr(entry->text, "..") : NULL;
-  return dots != NULL && roles->sheet->numbered && !roles->settled &&
+  return dots != NULL && roles->sheet->numbered && !roles->from_schema &&
          sfit_span_index((sfit_span){entry->text, (size_t)(dots - entry->text)}, first) &&
          sfit_span_index(sfit_span_of(dots + 2), last);
 }
@@ -187,25 +232,37 @@ static sfit_status take_list(sfit_roles *roles, const sfit_value *entries, unsig
   return SFIT_OK;
 }
 
+// If the file lacks one of several columns, and may, it has none.
 static sfit_status take_role(sfit_roles *roles, size_t role, sfit_error *error) {
-  const sfit_value *name = sfit_value_get(roles->data, sfit_role_keys[role]);
-  roles->columns[role] = SFIT_NONE;
-  if (name == NULL) {
-    return SFIT_OK;
+  const sfit_value *names = sfit_value_get(roles->data, sfit_role_keys[role]);
+  sfit_columns *parts = &roles->parts[role];
+  bool whole = true;
+  if (names != NULL && sfit_entry_count(names) == 0) {
+    return SFIT_REFUSE(error, names->place, "data.%s names no column; name one, or remove the key",
+                       sfit_role_keys[role]);
   }
-  SFIT_TRY(find(roles, name, is_optional(roles, role), &roles->columns[role], error));
-  const sfit_column column = {.index = roles->columns[role], .name = name->text};
-  return take(roles, column, is_gold(role) ? GOLD : ROLE, name, NULL, error);
+  for (size_t i = 0; i < sfit_entry_count(names); i++) {
+    const sfit_value *name = sfit_entry_at(names, i);
+    sfit_column column = {.name = name->text};
+    SFIT_TRY(find(roles, name, is_optional(roles, role), &column.index, error));
+    SFIT_TRY(take(roles, column, sfit_role_is_gold(role) ? GOLD : ROLE, name, parts, error));
+    whole &= column.index != SFIT_NONE;
+  }
+  parts->count = whole ? parts->count : 0;
+  roles->columns[role] = parts->count > 0 ? parts->items[0].index : SFIT_NONE;
+  return SFIT_OK;
 }
 
-// Takes the columns that no list of features names: those in features.categorical, and with `all`
-// any that have no role.
-static sfit_status take_rest(sfit_roles *roles, bool all, sfit_error *error) {
+// Takes the columns that no list of features names: those in features.categorical or features.text,
+// and as `others` any that have no role.
+static sfit_status take_rest(sfit_roles *roles, unsigned others, sfit_error *error) {
   sfit_sheet *sheet = roles->sheet;
   for (size_t c = 0; c < sheet->width; c++) {
     const unsigned marks = roles->marks[c];
     const char *name = sheet->headings[c].name;
-    if ((marks & (PLAIN | CROSSED)) != 0 || !((marks & CATEGORY) != 0 || (all && marks == 0))) {
+    const bool spare = marks == 0 && !sheet->headings[c].only_if_named;
+    const bool named = (marks & (CATEGORY | TEXT)) != 0 && (marks & (PLAIN | CROSSED)) == 0;
+    if (!named && !(spare && others != 0)) {
       continue;
     }
     if (name[0] == '\0') {
@@ -215,12 +272,25 @@ static sfit_status take_rest(sfit_roles *roles, bool all, sfit_error *error) {
     size_t found = 0;
     SFIT_TRY(sfit_sheet_find(sheet, name, &found, error));
     if (found != c) {
-      return refuse_twice(sheet, name, error);
+      return sfit_sheet_refuse_twice(sheet, name, error);
     }
-    SFIT_TRY(
-        take(roles, (sfit_column){.index = c, .name = name}, PLAIN, NULL, &roles->inputs, error));
+    const unsigned mark = named ? PLAIN : others;
+    SFIT_TRY(take(roles, (sfit_column){.index = c, .name = name}, mark, NULL,
+                  mark == TOKEN ? &roles->tokens : &roles->inputs, error));
   }
   return SFIT_OK;
+}
+
+// What the columns that no key names are read as, or 0 if they are left out.
+static unsigned default_mark(const sfit_roles *roles) {
+  const sfit_value *features = roles->features;
+  if (roles->from_schema) {
+    return 0;
+  }
+  if (sfit_has_templates(features) && sfit_value_get(features, "tokens") == NULL) {
+    return TOKEN;
+  }
+  return sfit_value_get(features, "columns") == NULL ? PLAIN : 0;
 }
 
 sfit_status sfit_roles_bind(sfit_roles *roles, sfit_error *error) {
@@ -237,22 +307,29 @@ sfit_status sfit_roles_bind(sfit_roles *roles, sfit_error *error) {
   }
   SFIT_TRY(take_list(roles, sfit_value_get(features, "ignore"), IGNORED, NULL, error));
   SFIT_TRY(take_list(roles, sfit_value_get(features, "categorical"), CATEGORY, NULL, error));
+  SFIT_TRY(take_list(roles, sfit_value_get(features, "text"), TEXT, NULL, error));
+  SFIT_TRY(take_list(roles, sfit_value_get(features, "tokens"), TOKEN, &roles->tokens, error));
   // Marked before the rest is taken, and listed after it.
   SFIT_TRY(take_list(roles, crossed, CROSSED, NULL, error));
   SFIT_TRY(take_list(roles, columns, PLAIN, &roles->inputs, error));
-  SFIT_TRY(take_rest(roles, columns == NULL && !roles->settled, error));
+  SFIT_TRY(take_rest(roles, default_mark(roles), error));
   for (size_t c = 0; c < roles->sheet->width; c++) {
     roles->marks[c] &= (uint8_t)~CROSSED;
   }
   SFIT_TRY(take_list(roles, crossed, CROSSED, &roles->inputs, error));
-  for (size_t i = 0; i < roles->inputs.count && !roles->settled; i++) {
+  for (size_t i = 0; i < roles->inputs.count && !roles->from_schema; i++) {
     sfit_column *input = &roles->inputs.items[i];
-    input->category |= roles->sheet->headings[input->index].category;
+    input->category |= !input->text && roles->sheet->headings[input->index].category;
   }
   return SFIT_OK;
 }
 
 void sfit_roles_free(sfit_roles *roles) {
+  for (size_t r = 0; r < SFIT_ROLES; r++) {
+    free(roles->parts[r].items);
+    sfit_buffer_free(&roles->joined[r]);
+  }
+  free(roles->tokens.items);
   free(roles->labels.items);
   free(roles->inputs.items);
   free(roles->marks);
@@ -268,15 +345,31 @@ sfit_status sfit_roles_available(const sfit_roles *roles, bool *available, sfit_
   return SFIT_OK;
 }
 
-sfit_status sfit_roles_cell(const sfit_roles *roles, sfit_column_role role, sfit_span *cell,
+sfit_status sfit_roles_cell(sfit_roles *roles, sfit_column_role role, sfit_span *cell,
                             sfit_error *error) {
   const sfit_sheet *sheet = roles->sheet;
-  const size_t column = roles->columns[role];
-  *cell = column != SFIT_NONE ? sheet->cells[column] : (sfit_span){0};
-  if (column != SFIT_NONE && (cell->length == 0 || cell->text == sfit_sheet_gap)) {
-    return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
-                       "column '%s' is empty here; every row needs its %s",
-                       sheet->headings[column].name, sfit_role_keys[role]);
+  const sfit_columns *parts = &roles->parts[role];
+  sfit_buffer *joined = &roles->joined[role];
+  *cell = (sfit_span){0};
+  for (size_t p = 0; p < parts->count; p++) {
+    const size_t column = parts->items[p].index;
+    *cell = sfit_sheet_cell(sheet, column);
+    if (cell->length == 0 || cell->text == sfit_sheet_gap) {
+      return SFIT_REFUSE(
+          error, sfit_sheet_place(sheet, column),
+          "column '%s' is empty here; every row needs its %s%s", sheet->headings[column].name,
+          sfit_role_keys[role],
+          role == SFIT_ROLE_GROUP
+              ? ", unless data.grouping is first_row, where only a group's first has it"
+              : "");
+    }
+    if (parts->count == 1) {
+      return SFIT_OK;
+    }
+    joined->length = p > 0 ? joined->length : 0;
+    sfit_buffer_add(joined, "\t", p > 0);
+    sfit_span_append(joined, sfit_spellings_whole(*cell));
+    *cell = (sfit_span){sfit_buffer_text(joined), joined->length};
   }
-  return SFIT_OK;
+  return joined->failed ? SFIT_OUT_OF_MEMORY(error) : SFIT_OK;
 }

@@ -5,6 +5,8 @@
 #include "core/base/number.h"
 
 const char sfit_sheet_gap[] = "?";
+// The text of a cell whose value is in `numbers`. It too is known by its address.
+static const char computed[] = "0";
 
 sfit_status sfit_sheet_start(sfit_sheet *sheet, sfit_error *error) {
   sheet->state = sfit_allocate(1, sheet->format->state_bytes);
@@ -22,7 +24,12 @@ sfit_status sfit_sheet_start(sfit_sheet *sheet, sfit_error *error) {
   SFIT_TRY(sheet->format->read_header(sheet, error));
   sheet->cells = sfit_allocate(sheet->width, sizeof *sheet->cells);
   sheet->listed = sfit_allocate(sheet->width, sizeof *sheet->listed);
-  if (sheet->cells == NULL || sheet->listed == NULL) {
+  if (sheet->below != NULL) {
+    sheet->numbers = sfit_allocate(sheet->width, sizeof *sheet->numbers);
+    sheet->digits = sfit_allocate(sheet->width, sizeof *sheet->digits);
+  }
+  if (sheet->cells == NULL || sheet->listed == NULL ||
+      (sheet->below != NULL && (sheet->numbers == NULL || sheet->digits == NULL))) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   return sfit_buffer_status(&sheet->header, error);
@@ -49,6 +56,8 @@ void sfit_sheet_free(sfit_sheet *sheet) {
   free(sheet->key_columns);
   free(sheet->cells);
   free(sheet->listed);
+  free(sheet->numbers);
+  free(sheet->digits);
   *sheet = (sfit_sheet){0};
 }
 
@@ -96,6 +105,25 @@ sfit_status sfit_sheet_find(sfit_sheet *sheet, const char *name, size_t *column,
   return SFIT_OK;
 }
 
+sfit_status sfit_sheet_refuse_twice(const sfit_sheet *sheet, const char *name, sfit_error *error) {
+  return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), sheet->header_line, 0}),
+                     "two columns are named '%s'; give each a name of its own", name);
+}
+
+sfit_span sfit_sheet_cell(const sfit_sheet *sheet, size_t column) {
+  if (sheet->cells[column].text != computed) {
+    return sheet->cells[column];
+  }
+  char *text = sheet->digits[column].text;
+  sfit_format(text, sizeof(sfit_digits), "%.15g", sheet->numbers[column]);
+  return sfit_span_of(text);
+}
+
+void sfit_sheet_set_number(sfit_sheet *sheet, size_t column, double number) {
+  sheet->cells[column] = (sfit_span){computed, 1};
+  sheet->numbers[column] = number == 0 ? 0 : number; // never -0
+}
+
 sfit_span sfit_sheet_omitted(const sfit_sheet *sheet, size_t column) {
   const sfit_names *values = &sheet->headings[column].values;
   static const char zero[] = "0";
@@ -131,6 +159,10 @@ static bool parse_local(sfit_span cell, bool decimal_comma, double *number) {
 
 bool sfit_sheet_number(const sfit_sheet *sheet, size_t column, double *number) {
   const sfit_span cell = sheet->cells[column];
+  if (cell.text == computed) {
+    *number = sheet->numbers[column];
+    return true;
+  }
   return (!sheet->decimal_comma && sfit_number_parse(cell.text, cell.length, number)) ||
          parse_local(cell, sheet->decimal_comma, number);
 }
@@ -154,8 +186,8 @@ bool sfit_sheet_is_missing(const sfit_sheet *sheet, size_t column) {
   static const char *const usual[] = {"NA",  "N/A",  "n/a",  "#N/A", "<NA>", "NaN",
                                       "nan", "NULL", "null", "?",    "."};
   const sfit_span cell = sheet->cells[column];
-  if (cell.text == sfit_sheet_gap) {
-    return true;
+  if (cell.text == sfit_sheet_gap || cell.text == computed) {
+    return cell.text == sfit_sheet_gap;
   }
   if (sheet->missing_texts != NULL || sheet->missing != NULL) {
     return is_listed_as_missing(sheet, column);
@@ -187,7 +219,25 @@ bool sfit_sheet_is_total(const sfit_sheet *sheet) {
   return false;
 }
 
+sfit_status sfit_sheet_refuse_empty(const sfit_sheet *sheet, sfit_error *error) {
+  while (sheet->below != NULL) {
+    sheet = sheet->below;
+  }
+  const char *file = sfit_lines_name(sheet->lines);
+  const bool incomplete = sheet->counts.of[SFIT_COUNT_INCOMPLETE] > 0;
+  if (!incomplete && sheet->counts.of[SFIT_COUNT_WHERE] == 0) {
+    return sfit_refuse_empty(file, error);
+  }
+  return SFIT_REFUSE(error, ((sfit_place){file, 0, 0}), "%s leaves no example of this file; %s",
+                     incomplete ? "features.missing: drop" : "data.where",
+                     incomplete ? "ignore the columns with most gaps, or use indicator"
+                                : "check the expression");
+}
+
 void sfit_sheet_leave_out(sfit_sheet *sheet, sfit_count_kind reason) {
+  while (sheet->below != NULL) {
+    sheet = sheet->below;
+  }
   sheet->counts.of[reason]++;
   if (sheet->on_left_out != NULL) {
     sheet->on_left_out(sheet->context, sheet->row);
@@ -216,10 +266,6 @@ sfit_status sfit_sheet_refuse_number(const sfit_sheet *sheet, size_t column, con
   const sfit_span cell = sheet->cells[column];
   const char *name = sheet->headings[column].name;
   double number = 0;
-  if (cell.length == 0) {
-    return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
-                       "column '%s' is empty here; fill in a number, or remove the row", name);
-  }
   if (sheet->missing == NULL && parse_local(cell, !sheet->decimal_comma, &number)) {
     cure = sheet->decimal_comma
                ? "data.decimal is \",\", so remove any point between thousands, or change that key"
@@ -234,7 +280,7 @@ sfit_status sfit_sheet_refuse_number(const sfit_sheet *sheet, size_t column, con
 }
 
 sfit_status sfit_sheet_refuse_bit(const sfit_sheet *sheet, size_t column, sfit_error *error) {
-  const sfit_span cell = sheet->cells[column];
+  const sfit_span cell = sfit_sheet_cell(sheet, column);
   return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
                      "'%.*s' in column '%s' is not 0 or 1; write 0/1, true/false or yes/no",
                      SFIT_SHOWN(cell), sheet->headings[column].name);

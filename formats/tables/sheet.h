@@ -9,11 +9,16 @@
 #define SFIT_AMBIGUOUS (SIZE_MAX - 1) // in place of a column: several have the name
 
 typedef struct sfit_heading {
-  char *name;        // may be empty
-  bool category;     // the file declares it one
-  sfit_names values; // those that the file declares, if any
-  size_t cell;       // its place in a row of the file, from 1
+  char *name;         // may be empty
+  bool category;      // the file declares it one
+  sfit_names values;  // those that the file declares, if any
+  size_t cell;        // its place in a row of the file, from 1; 0 for a column that is computed
+  bool only_if_named; // it is no feature unless a key names it as one
 } sfit_heading;
+
+typedef struct sfit_digits {
+  char text[32];
+} sfit_digits;
 
 // Set the first group, and zero the rest.
 typedef struct sfit_sheet {
@@ -25,6 +30,9 @@ typedef struct sfit_sheet {
   // If not null, it is called with each row of data that is left out.
   void (*on_left_out)(void *context, sfit_span row);
   void *context;
+  // For a layer (layers.h): the sheet whose rows it changes, and how.
+  struct sfit_sheet *below;
+  const struct sfit_layer_settings *layer;
 
   size_t width;
   sfit_heading *headings; // [width]
@@ -45,7 +53,9 @@ typedef struct sfit_sheet {
   // The present row.
   sfit_span row; // as the file has it; its text is null at the end
   size_t line;
-  sfit_span *cells; // [width], trimmed
+  sfit_span *cells;    // [width], trimmed. For the text of a layer's cell, use sfit_sheet_cell
+  double *numbers;     // [width] in a layer: the values of the cells that it computed
+  sfit_digits *digits; // [width] in a layer: room for those as text
   double weight;
   bool after_blank; // an empty row lies between it and the row before
   bool sparse;      // only the `listed` cells differ from their column's first value, or 0
@@ -86,8 +96,14 @@ void sfit_sheet_clear_headings(sfit_sheet *sheet);
 // The column with just that name or, failing that, with it in another case: else SFIT_NONE, or
 // SFIT_AMBIGUOUS.
 sfit_status sfit_sheet_find(sfit_sheet *sheet, const char *name, size_t *column, sfit_error *error);
+sfit_status sfit_sheet_refuse_twice(const sfit_sheet *sheet, const char *name, sfit_error *error);
 // What a sparse row has in a column that it does not list.
 sfit_span sfit_sheet_omitted(const sfit_sheet *sheet, size_t column);
+
+// The text of a cell of the present row.
+sfit_span sfit_sheet_cell(const sfit_sheet *sheet, size_t column);
+// Gives a layer's cell a value, which is turned into text only if that is asked for.
+void sfit_sheet_set_number(sfit_sheet *sheet, size_t column, double number);
 
 // A cell of the present row, or with SFIT_NONE the row. Cells count from 1.
 sfit_place sfit_sheet_place(const sfit_sheet *sheet, size_t column);
@@ -96,6 +112,8 @@ sfit_place sfit_sheet_place(const sfit_sheet *sheet, size_t column);
 bool sfit_sheet_is_missing(const sfit_sheet *sheet, size_t column);
 // Whether the first filled cell of the present row is a word such as "Total".
 bool sfit_sheet_is_total(const sfit_sheet *sheet);
+// Refuses a file that gave no example, and says if rows were left out.
+sfit_status sfit_sheet_refuse_empty(const sfit_sheet *sheet, sfit_error *error);
 // Counts the present row as left out.
 void sfit_sheet_leave_out(sfit_sheet *sheet, sfit_count_kind reason);
 

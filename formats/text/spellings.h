@@ -4,10 +4,16 @@
 #define SFIT_FORMATS_TEXT_SPELLINGS_H
 
 #include "core/base/names.h"
+#include "core/base/value.h"
 #include "formats/text/span.h"
 
-// An index into one dictionary, which may grow. Zero-initialise to start.
+// An index into one dictionary, which may grow.
 typedef struct sfit_spellings {
+  bool merge;    // data.spellings is merge
+  bool distinct; // it is distinct
+  bool tabular;  // 1 and 1.0 are one value, and true and TRUE, as programs that save tables rewrite
+                 // them
+
   sfit_names keys;
   uint32_t *firsts; // [keys.count], the first name with that key
   size_t firsts_capacity;
@@ -16,13 +22,22 @@ typedef struct sfit_spellings {
   bool failed; // an allocation did
 } sfit_spellings;
 
-// The known name that differs from this one only in case, in the width of its letters or by a final
-// "." or ".0". Null text if there is none, or if there are too many names for that to be a slip.
-sfit_span sfit_spellings_find(sfit_spellings *spellings, const sfit_names *known, sfit_span name);
+sfit_spellings sfit_spellings_for(const sfit_value *data, bool tabular);
 void sfit_spellings_free(sfit_spellings *spellings);
 
-// Whether two such names are one value, as programs that save tables rewrite it: 1 and 1.0, or true
-// and TRUE. They may follow `column=`.
-bool sfit_spellings_agree(sfit_span a, sfit_span b);
+// The spelling to use: `name`, or a known one that differs only in case, in the width of its
+// letters or by a final "." or ".0". If data.spellings leaves that open, the known one is put in
+// `rival`, whose text is otherwise null. Among very many names such a pair is no slip, and is not
+// looked for.
+sfit_span sfit_spellings_choose(sfit_spellings *spellings, const sfit_names *known, sfit_span name,
+                                sfit_span *rival);
+sfit_status sfit_spellings_refuse(sfit_span name, sfit_span rival, sfit_place place,
+                                  sfit_error *error);
+// Adds the spelling to use, and refuses a name that has a rival.
+sfit_status sfit_spellings_add(sfit_spellings *spellings, sfit_names *names, sfit_span name,
+                               sfit_place place, uint32_t *id, sfit_error *error);
+
+// A whole number without its ".0". Any other name is left as it is.
+sfit_span sfit_spellings_whole(sfit_span name);
 
 #endif

@@ -49,11 +49,23 @@ Test(arff, predictions_become_attributes) {
                "b c *2 [(bias)]\na [(bias)]\n");
 }
 
+Test(arff, a_question_mark_in_quotes_is_a_value) {
+  const char *text = "@attribute a {'?',b}\n@attribute y {'?',n}\n@data\n'?','?'\n?,?\nb,n\n";
+  ASSERT_HOLDS(test_listing(TEST_FILES("format: arff", PLAIN, text)), " [a=?]\n? []\nn [a=b]\n");
+  ASSERT_HOLDS(test_written(TEST_FILES("format: arff", PLAIN, text)), "'?','?','?'\n?,?,?\n");
+}
+
+Test(arff, predicting_on_predictions_repeats_no_name) {
+  const char *once = test_written(TEST_FILES("format: arff", PLAIN, BIRDS "2,red,1,a\n"));
+  ASSERT_HOLDS(test_written(TEST_FILES("format: arff", PLAIN, BIRDS "2,red,1,a\n", once)),
+               "@attribute predicted {a}\n@attribute predicted_2 {a}\n");
+}
+
 Test(arff, faults_are_placed) {
   static const char *const cases[][2] = {
       {BIRDS "2,red,1\n", "train:8: this row has 3 values, but there are 4 attributes"},
       {BIRDS "2,teal,1,a\n", "train:8:2: 'teal' is not a value of the attribute 'hue'"},
-      {BIRDS "?,red,1,a\n", "train:8:1: '?' in column 'wing span' is not a number; missing values"},
+      {BIRDS "?,red,1,a\n", "train:8:1: the number in column 'wing span' is missing"},
       {BIRDS "2,red,1,'a\n", "train:8: a quote is never closed"},
       {BIRDS "{4 1}\n", "train:8: there is no attribute 4"},
       {BIRDS "{0 1, 0 2}\n", "train:8: this row has the index 0 twice"},

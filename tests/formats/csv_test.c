@@ -74,8 +74,8 @@ Test(csv, faults_are_placed) {
   static const char *const cases[][2] = {
       {"x;y\n1,5;a\n",
        "train:2:1: '1,5' in column 'x' is not a number; if that is a decimal comma"},
-      {"y,x\na,\n", "train:2:2: column 'x' is empty here"},
-      {"x,y\nNA,a\n", "train:2:1: 'NA' in column 'x' is not a number; missing values are not"},
+      {"y,x\na,\n", "train:2:2: the number in column 'x' is missing"},
+      {"x,y\nNA,a\n", "train:2:1: the number in column 'x' is missing"},
       {"x,y\n1e999,a\n",
        "train:2:1: '1e999' in column 'x' is not a number; numbers must be finite"},
       {"x,y\nred,a\n",
@@ -142,22 +142,14 @@ Test(csv, a_value_that_a_program_respelt_stays_one_value) {
                "trip,mode,taken\n1,1,1\n1,2,0\n2,1.0,0\n2,2.0,1\n");
 }
 
-Test(csv, a_name_that_looks_like_a_slip_gets_a_warning) {
+Test(csv, a_category_that_looks_like_a_slip_gets_a_warning) {
   static const char *const slips[] = {"RED", "red.", "ｒｅｄ"};
   for (size_t s = 0; s < SFIT_COUNT_OF(slips); s++) {
     ASSERT_HOLDS(
         test_listing(
             TEST_FILES(CLASSES, HUE, "hue,y\nred,a\n", test_format("hue\n%s\n", slips[s]))),
         test_format("warning: other:2: 'hue=%s' is read as different from 'hue=red'", slips[s]));
-    ASSERT_HOLDS(test_listing(TEST_FILES(CLASSES, "", test_format("x,y\n1,red\n1,%s\n", slips[s]))),
-                 test_format("warning: train:3: '%s' is read as different from 'red'", slips[s]));
   }
-}
-
-Test(csv, a_last_row_of_totals_gets_a_warning) {
-  ASSERT_HOLDS(test_listing(TEST_FILES(CLASSES, PLAIN, "y,x\na,2\nb,3\nTotal,5\n,\n")),
-               "warning: train:4: this row is read as data, but looks like a total");
-  ASSERT_LISTS("sum [x:2]\nsum [x:3]\n", CLASSES, PLAIN, "y,x\nsum,2\nsum,3\n");
 }
 
 Test(choices, columns_are_crossed_with_candidates) {

@@ -10,6 +10,7 @@ static sfit_status prepare(sfit_run_state *run, sfit_final *final, sfit_error *e
   SFIT_TRY(sfit_run_read(run, trial, error));
   SFIT_TRY(sfit_run_design(run, trial, SFIT_NO_FOLD, &final->training, error));
   final->train_hash = run->corpus.train.hash;
+  final->train_counts = run->corpus.train.counts;
   final->tested = run->split.has_test || sfit_config_get(trial->config, "data.test") != NULL;
   if (!run->split.has_test) {
     return SFIT_OK;

@@ -9,8 +9,20 @@
 
 #include <inttypes.h>
 
+static void put_counts(json_t **entry, const sfit_counts *counts) {
+  for (size_t k = 0; k < SFIT_COUNT_KINDS; k++) {
+    const sfit_count_info *info = &sfit_count_infos[k];
+    if (counts->of[k] > 0) {
+      json_t *section = json_incref(json_object_get(*entry, info->section));
+      section = section != NULL ? section : json_object();
+      sfit_json_put(&section, info->key, json_integer((json_int_t)counts->of[k]));
+      sfit_json_put(entry, info->section, section);
+    }
+  }
+}
+
 static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const char *path,
-                         uint64_t hash) {
+                         uint64_t hash, const sfit_counts *counts) {
   double sizes[] = {(double)data->count, (double)data->item_count, 0};
   for (size_t e = 0; e < data->count; e++) {
     sizes[2] += sfit_record_is_trivial(data->vocabulary->task, &data->records[e]);
@@ -23,6 +35,7 @@ static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const 
   if (data->vocabulary->task->is_trivial != NULL) {
     sfit_json_put(&file, "trivial", sfit_json_count(sizes[2]));
   }
+  put_counts(&file, counts);
   return file;
 }
 
@@ -31,16 +44,18 @@ static json_t *data_sets_json(const sfit_run_state *run, const sfit_final *final
   const char *train = sfit_value_text(paths, "train", NULL);
   const sfit_data_file *dev = &run->corpus.dev;
   json_t *sets = json_object();
-  sfit_json_put(&sets, "train",
-                data_json(run->team, &final->training.data, train, final->train_hash));
+  sfit_json_put(
+      &sets, "train",
+      data_json(run->team, &final->training.data, train, final->train_hash, &final->train_counts));
   if (dev->data.total > 0) {
     sfit_json_put(&sets, "dev",
-                  data_json(run->team, &dev->data, sfit_value_text(paths, "dev", NULL), dev->hash));
+                  data_json(run->team, &dev->data, sfit_value_text(paths, "dev", NULL), dev->hash,
+                            &dev->counts));
   }
   if (final->tested) {
     sfit_json_put(&sets, "test",
                   data_json(run->team, &final->test.data, sfit_value_text(paths, "test", train),
-                            final->test.hash));
+                            final->test.hash, &final->test.counts));
   }
   return sets;
 }

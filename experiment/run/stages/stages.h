@@ -46,6 +46,7 @@ typedef struct sfit_final {
   sfit_training training;
   bool interrupted; // then the rest is empty
   uint64_t train_hash;
+  sfit_counts train_counts;
   bool tested;
   sfit_data_file test;
   sfit_estimates estimates;

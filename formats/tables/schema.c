@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Settles a table's schema: every column is named, with no default, range or file left.
+// Makes a table's schema, in which every column is named, with no default, range or file left.
 #include "core/base/number.h"
+#include "formats/items/tokens.h"
+#include "formats/tables/label_lists.h"
 #include "formats/tables/table.h"
 
 typedef struct survey {
@@ -8,6 +10,7 @@ typedef struct survey {
   sfit_value *data; // the experiment's, with the labels spelled out
   sfit_names wanted;
   sfit_sheet sheet;
+  sfit_layers layers;
   sfit_roles roles;
   bool mulan;
 } survey;
@@ -18,9 +21,30 @@ static unsigned gold_roles(const sfit_value *data) {
          (sfit_value_get(data, "label") != NULL ? SFIT_GOLD_LABEL : 0U);
 }
 
+// A wide file has groups and named candidates without the keys for them, and a file whose groups
+// end at blank lines has groups.
+static bool has(const sfit_value *data, const char *key) {
+  const bool group = strcmp(key, "group") == 0;
+  return sfit_value_get(data, key) != NULL ||
+         ((group || strcmp(key, "candidate") == 0) && sfit_is_wide(data)) ||
+         (group && sfit_grouping_of(data) == SFIT_GROUPING_BLANK_LINES);
+}
+
+static sfit_status check_grouping(const sfit_value *data, sfit_error *error) {
+  const sfit_grouping grouping = sfit_grouping_of(data);
+  const bool needs_group = grouping != SFIT_GROUPING_NONE && grouping != SFIT_GROUPING_BLANK_LINES;
+  if (needs_group == (sfit_value_get(data, "group") != NULL)) {
+    return SFIT_OK;
+  }
+  return SFIT_REFUSE(error, sfit_value_place(data, "grouping"),
+                     needs_group ? "data.grouping: %s needs data.group; name that column too"
+                                 : "data.grouping: %s does not go with data.group; remove one",
+                     sfit_value_text(data, "grouping", ""));
+}
+
 static sfit_status check_keys(const sfit_value *data, const sfit_value *features,
                               sfit_error *error) {
-  // Whether the second key of `data` must or must not come with the first.
+  // Whether the second key, of `data`, must or must not come with the first.
   static const struct {
     const char *key;
     const char *other;
@@ -30,19 +54,32 @@ static sfit_status check_keys(const sfit_value *data, const sfit_value *features
       {"label_set", "chosen", false},   {"label_set", "group", false},
       {"chosen", "group", true},        {"candidate", "chosen", true},
       {"available", "chosen", true},    {"per_candidate", "candidate", true},
-      {"reference", "candidate", true},
+      {"varying", "chosen", true},      {"candidates", "chosen", true},
+      {"varying", "candidates", false}, {"available", "candidates", false},
+      {"group", "varying", false},      {"group", "candidates", false},
+      {"grouping", "varying", false},   {"grouping", "candidates", false},
+      {"candidate", "varying", false},  {"candidate", "candidates", false},
+      {"tokens", "group", true},        {"tokens", "chosen", false},
+      {"templates", "group", true},     {"templates", "chosen", false},
+      {"preset", "group", true},        {"preset", "chosen", false},
   };
   for (size_t i = 0; i < SFIT_COUNT_OF(rules); i++) {
     const sfit_value *own = sfit_value_get(data, rules[i].key);
     const sfit_value *entry = own != NULL ? own : sfit_value_get(features, rules[i].key);
-    if (entry != NULL && (sfit_value_get(data, rules[i].other) != NULL) != rules[i].needed) {
+    if (entry != NULL && has(data, rules[i].other) != rules[i].needed) {
       return SFIT_REFUSE(error, entry->key_place,
                          rules[i].needed ? "%s.%s needs data.%s; name that column too"
                                          : "%s.%s does not go with data.%s; remove one",
                          own != NULL ? "data" : "features", rules[i].key, rules[i].other);
     }
   }
-  return SFIT_OK;
+  const sfit_value *reference = sfit_value_get(features, "reference");
+  if (reference != NULL && has(data, "chosen") && !has(data, "candidate")) {
+    return SFIT_REFUSE(error, reference->key_place,
+                       "features.reference needs data.candidate; name that column too");
+  }
+  SFIT_TRY(check_grouping(data, error));
+  return sfit_label_separator_check(data, error);
 }
 
 static sfit_status read_mulan(survey *self, const sfit_settling *settling, sfit_error *error) {
@@ -57,7 +94,7 @@ static sfit_status read_mulan(survey *self, const sfit_settling *settling, sfit_
   return sfit_mulan_read(path, list, error);
 }
 
-// An arff file's labels are those of MEKA's -C, or else its last attribute.
+// The labels are those of MEKA's -C, or else the last column.
 static sfit_status choose_gold(survey *self, const sfit_settling *settling, sfit_error *error) {
   const sfit_sheet *sheet = &self->sheet;
   const size_t count = (size_t)(sheet->label_count < 0 ? -sheet->label_count : sheet->label_count);
@@ -92,6 +129,7 @@ static sfit_status keep_columns(const sfit_settling *settling, const sfit_roles 
   sfit_value *labels = NULL;
   sfit_value *columns = NULL;
   sfit_value *categorical = NULL;
+  sfit_value *text = NULL;
   if (sfit_value_get(roles->data, "label_set") != NULL) {
     SFIT_TRY(sfit_entry_open(kept.data, "label_set", SFIT_VALUE_LIST, &labels, error));
   }
@@ -100,17 +138,29 @@ static sfit_status keep_columns(const sfit_settling *settling, const sfit_roles 
   }
   SFIT_TRY(sfit_entry_open(kept.features, "columns", SFIT_VALUE_LIST, &columns, error));
   SFIT_TRY(sfit_entry_open(kept.features, "categorical", SFIT_VALUE_LIST, &categorical, error));
+  if (sfit_value_get(roles->features, "text") != NULL) {
+    SFIT_TRY(sfit_entry_open(kept.features, "text", SFIT_VALUE_LIST, &text, error));
+  }
   for (size_t i = 0; i < roles->inputs.count; i++) {
     const sfit_column *input = &roles->inputs.items[i];
     if (!input->crossed) {
       SFIT_TRY(sfit_entry_append(columns, input->name, error));
     }
-    if (input->category) {
-      SFIT_TRY(sfit_entry_append(categorical, input->name, error));
+    if (input->category || input->text) {
+      SFIT_TRY(sfit_entry_append(input->text ? text : categorical, input->name, error));
     }
   }
-  SFIT_TRY(sfit_entry_default_index(kept.found, "unnamed", roles->unnamed, error));
-  return sfit_entry_default_index(kept.found, "width", roles->sheet->width, error);
+  return sfit_entry_default_index(kept.found, "unnamed", roles->unnamed, error);
+}
+
+// Keeps the keys that the schema has as they were written, with their places for messages.
+static sfit_status keep_keys(const sfit_value *from, const char *const *keys, sfit_value *to,
+                             sfit_error *error) {
+  for (; *keys != NULL; keys++) {
+    const sfit_value *entry = sfit_value_get(from, *keys);
+    SFIT_TRY(entry != NULL ? sfit_value_put(to, *keys, sfit_value_copy(entry), error) : SFIT_OK);
+  }
+  return SFIT_OK;
 }
 
 // With `label: 4` and no header, any row with a 4 in it would pass for one. A real header of small
@@ -142,48 +192,64 @@ static sfit_status check_header(const sfit_sheet *sheet, sfit_error *error) {
                      "or give the columns names");
 }
 
-static sfit_status settle(survey *self, const sfit_settling *settling, sfit_error *error) {
+static sfit_status open_file(survey *self, const sfit_settling *settling, sfit_error *error) {
   sfit_sheet *sheet = &self->sheet;
-  sfit_roles *roles = &self->roles;
-  if (settling->format == &sfit_format_csv && gold_roles(self->data) == 0) {
-    return SFIT_REFUSE(error, self->data->place,
-                       "nothing says what to predict; name a column in data.label, several in "
-                       "data.label_set, or a choice's in data.chosen");
-  }
-  SFIT_TRY(check_keys(self->data, settling->features, error));
-  SFIT_TRY(read_mulan(self, settling, error));
   SFIT_TRY(sfit_settling_open(settling, &self->lines, error));
   *sheet = (sfit_sheet){.format = settling->format->sheet,
                         .lines = self->lines,
                         .data = self->data,
-                        .wanted = &self->wanted};
-  *roles = (sfit_roles){.sheet = sheet, .data = self->data, .features = settling->features};
-  SFIT_TRY(sfit_roles_want(roles, &self->wanted, error));
+                        .wanted = &self->wanted,
+                        .least_width = gold_roles(self->data) == 0 ? 2 : 1};
+  self->roles = (sfit_roles){.sheet = sheet, .data = self->data, .features = settling->features};
+  SFIT_TRY(sfit_layers_want(&self->roles, &self->wanted, error));
   SFIT_TRY(sfit_sheet_start(sheet, error));
-  if (settling->format == &sfit_format_csv && !sheet->numbered) {
+  if (settling->format == &sfit_format_csv && sfit_value_get(self->data, "header") == NULL) {
     SFIT_TRY(check_header(sheet, error));
   }
-  if (sheet->missing != NULL) {
-    SFIT_TRY(sfit_entry_default(settling->data, "unknown", sheet->missing, error));
+  if (sfit_value_get(self->data, "varying") != NULL) {
+    SFIT_TRY(sfit_varying_spell_out(settling->data, sheet, error));
+    SFIT_TRY(sfit_varying_spell_out(self->data, sheet, error));
   }
-  if (gold_roles(self->data) == 0) {
-    SFIT_TRY(choose_gold(self, settling, error));
-  }
+  return gold_roles(self->data) == 0 ? choose_gold(self, settling, error) : SFIT_OK;
+}
+
+static sfit_status make_schema(survey *self, const sfit_settling *settling, sfit_error *error) {
+  static const char *const data_keys[] = {"group", "cluster",    "missing",
+                                          "where", "candidates", NULL};
+  static const char *const feature_keys[] = {"derived", "missing", NULL};
+  const sfit_sections kept = settling->kept;
+  sfit_roles *roles = &self->roles;
+  SFIT_TRY(check_keys(self->data, settling->features, error));
+  SFIT_TRY(read_mulan(self, settling, error));
+  SFIT_TRY(open_file(self, settling, error));
+  SFIT_TRY(sfit_layers_start(&self->layers, roles, NULL, NULL, error));
   SFIT_TRY(sfit_roles_bind(roles, error));
   if (self->mulan) { // whose labels are in the order of the attributes, not of the list
     qsort(roles->labels.items, roles->labels.count, sizeof *roles->labels.items, compare_columns);
   }
+  SFIT_TRY(keep_keys(self->data, data_keys, kept.data, error));
+  SFIT_TRY(keep_keys(settling->features, feature_keys, kept.features, error));
   SFIT_TRY(keep_columns(settling, roles, error));
+  SFIT_TRY(sfit_entry_default_index(kept.found, "width", self->sheet.width, error));
+  if (sfit_has_templates(settling->features)) {
+    return sfit_table_tokens_keep(settling, roles, self->sheet.width, error);
+  }
+  if (sfit_label_separator(self->data) != '\0') {
+    sfit_value *labels = NULL;
+    SFIT_TRY(sfit_entry_open(kept.found, "labels", SFIT_VALUE_LIST, &labels, error));
+    return sfit_label_lists_survey(roles, labels, error);
+  }
   const sfit_task_type *task = sfit_task_for(gold_roles(self->data));
-  return task->source == SFIT_SOURCE_CANDIDATE ? sfit_choice_settle(settling, roles, error)
+  return task->source == SFIT_SOURCE_CANDIDATE ? sfit_choice_survey(settling, roles, error)
                                                : SFIT_OK;
 }
 
-sfit_status sfit_table_settle(const sfit_settling *settling, sfit_error *error) {
+sfit_status sfit_table_make_schema(const sfit_settling *settling, sfit_error *error) {
   survey self = {.data = sfit_value_copy(settling->data)};
   const sfit_status status =
-      self.data != NULL ? settle(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
+      self.data != NULL ? make_schema(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
   sfit_roles_free(&self.roles);
+  sfit_layers_free(&self.layers);
   sfit_sheet_free(&self.sheet);
   sfit_names_free(&self.wanted);
   sfit_value_free(self.data);
@@ -195,13 +261,18 @@ sfit_status sfit_table_load(sfit_schema *schema, sfit_error *error) {
   const sfit_sections kept = schema->kept;
   SFIT_TRY(check_keys(kept.data, kept.features, error));
   schema->task = sfit_task_for(gold_roles(kept.data));
-  if (schema->task == NULL || !sfit_entry_index(kept.found, "width", SIZE_MAX, &schema->width)) {
+  if (schema->task == NULL || sfit_value_get(kept.data, "varying") != NULL ||
+      !sfit_entry_index(kept.found, "width", SIZE_MAX, &schema->width)) {
     return SFIT_FAIL(error, SFIT_INVALID, "the model's columns are damaged; fit it again");
   }
+  SFIT_TRY(sfit_has_templates(kept.features) ? sfit_table_tokens_load(schema, error) : SFIT_OK);
+  const sfit_value *labels = sfit_label_separator(kept.data) != '\0'
+                                 ? sfit_value_get(kept.found, "labels")
+                                 : sfit_value_get(kept.data, "label_set");
   return sfit_schema_load_labels(schema,
                                  schema->task->labels == SFIT_LABELS_CANDIDATES
                                      ? sfit_value_get(kept.found, "candidates")
-                                     : sfit_value_get(kept.data, "label_set"),
+                                     : labels,
                                  error);
 }
 
@@ -223,12 +294,17 @@ void sfit_table_describe(const sfit_schema *schema, sfit_buffer *text) {
   const sfit_value *features = schema->kept.features;
   const sfit_value *columns = sfit_value_get(features, "columns");
   size_t unnamed = 0;
-  if (sfit_entry_count(columns) == 0) {
+  if (schema->templates.count > 0) {
+    sfit_tokens_describe(schema, text);
+    describe_list(" on ", sfit_value_get(features, "tokens"), text);
+    sfit_buffer_add_text(text, sfit_entry_count(columns) > 0 ? "; " : "");
+  } else if (sfit_entry_count(columns) == 0) {
     sfit_buffer_add_text(text, "no columns");
   }
   describe_list(sfit_entry_count(columns) == 1 ? "column " : "columns ", columns, text);
   describe_list("; per candidate: ", sfit_value_get(features, "per_candidate"), text);
   describe_list("; as categories: ", sfit_value_get(features, "categorical"), text);
+  describe_list("; as text: ", sfit_value_get(features, "text"), text);
   if (sfit_entry_index(schema->kept.found, "unnamed", SIZE_MAX, &unnamed) && unnamed > 0) {
     sfit_buffer_print(text, "; left out: %zu with no name", unnamed);
   }

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The layer that computes columns and leaves rows out. For each row it computes what data.where
+// needs, applies that, and only then makes the changes and computes the rest. So a row that is left
+// out causes no error, and a change does not alter which rows are read.
+#include "core/base/memory.h"
+#include "formats/tables/formula.h"
+#include "formats/tables/layers.h"
+
+// Gives a column its value.
+typedef struct step {
+  sfit_formula formula;
+  size_t column;
+  bool is_change;
+  bool before_where; // data.where reads it, or reads a column that does
+} step;
+
+typedef struct derived_state {
+  step *steps;
+  size_t count;
+  size_t capacity;
+  sfit_formula where;
+  bool drops;       // features.missing is drop
+  size_t available; // data.available's column, or SFIT_NONE
+} derived_state;
+
+static sfit_status add_step(sfit_sheet *sheet, const sfit_value *source, step **added,
+                            sfit_error *error) {
+  derived_state *self = sheet->state;
+  if (!SFIT_RESERVE(self->steps, self->capacity, self->count + 1)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  *added = &self->steps[self->count];
+  **added = (step){0};
+  SFIT_TRY(sfit_formula_create(source, sheet, &(*added)->formula, error));
+  self->count++;
+  return SFIT_OK;
+}
+
+static sfit_status add_change(sfit_sheet *sheet, const sfit_value *source, sfit_error *error) {
+  step *change = NULL;
+  SFIT_TRY(add_step(sheet, source, &change, error));
+  change->is_change = true;
+  SFIT_TRY(sfit_sheet_find(sheet, source->key, &change->column, error));
+  if (change->column >= sheet->width) {
+    return SFIT_REFUSE(error, source->key_place,
+                       "%s has no one column '%s' to change; check the name",
+                       sfit_lines_name(sheet->lines), source->key);
+  }
+  return change->formula.absent != NULL ? sfit_formula_refuse_absent(&change->formula, sheet, error)
+                                        : SFIT_OK;
+}
+
+// A feature must not be made from what is predicted, nor the reverse. A weight may be.
+static sfit_status keep_apart(sfit_sheet *sheet, const step *derived, sfit_error *error) {
+  const sfit_roles *roles = sheet->layer->roles;
+  const sfit_formula *formula = &derived->formula;
+  const sfit_value *source = formula->source;
+  const sfit_column_role role = sfit_roles_of(roles, source->key);
+  for (size_t i = 0; i < formula->expression.count; i++) {
+    sfit_heading *read = &sheet->headings[formula->columns[i]];
+    read->only_if_named |= sfit_role_is_gold(role);
+    if (sfit_role_is_gold(sfit_roles_of(roles, read->name)) && !sfit_role_is_fact(role)) {
+      return SFIT_REFUSE(error, source->place,
+                         "'%s' is made from '%s', which holds what is predicted; remove it",
+                         source->key, read->name);
+    }
+  }
+  return SFIT_OK;
+}
+
+static sfit_status add_derived(sfit_sheet *sheet, const sfit_value *source, sfit_error *error) {
+  derived_state *self = sheet->state;
+  const sfit_roles *roles = sheet->layer->roles;
+  const size_t width = sheet->width;
+  step *derived = NULL;
+  SFIT_TRY(add_step(sheet, source, &derived, error));
+  if (derived->formula.absent != NULL && sfit_roles_can_lack(roles, source->key)) {
+    sfit_formula_free(&self->steps[--self->count].formula);
+    return SFIT_OK;
+  }
+  if (derived->formula.absent != NULL) {
+    return sfit_formula_refuse_absent(&derived->formula, sheet, error);
+  }
+  SFIT_TRY(keep_apart(sheet, derived, error));
+  SFIT_TRY(sfit_layer_define(sheet, source->key, &derived->column, error));
+  if (derived->column < width && !roles->from_schema) {
+    return SFIT_REFUSE(error, source->key_place,
+                       "there is a column '%s' already; give the derived one another name",
+                       source->key);
+  }
+  const sfit_value *change = sfit_value_get(sheet->layer->changes, source->key);
+  return change != NULL ? add_change(sheet, change, error) : SFIT_OK;
+}
+
+static void mark_needs(derived_state *self, const sfit_formula *formula, size_t steps) {
+  for (size_t s = 0; s < steps; s++) {
+    step *earlier = &self->steps[s];
+    for (size_t i = 0; !earlier->is_change && i < formula->expression.count; i++) {
+      earlier->before_where |= formula->columns[i] == earlier->column;
+    }
+  }
+}
+
+static sfit_status add_where(sfit_sheet *sheet, sfit_error *error) {
+  derived_state *self = sheet->state;
+  const sfit_layer_settings *layer = sheet->layer;
+  SFIT_TRY(sfit_formula_create(layer->where, sheet, &self->where, error));
+  if (self->where.absent != NULL && !sfit_roles_can_lack(layer->roles, self->where.absent)) {
+    return sfit_formula_refuse_absent(&self->where, sheet, error);
+  }
+  if (self->where.absent != NULL) {
+    sfit_warn(layer->warnings, (sfit_place){sfit_lines_name(sheet->lines), 0, 0},
+              "data.where reads '%s', which this file lacks, so every row is kept",
+              self->where.absent);
+    sfit_formula_free(&self->where);
+    return SFIT_OK;
+  }
+  mark_needs(self, &self->where, self->count);
+  for (size_t s = self->count; s-- > 0;) {
+    if (self->steps[s].before_where) {
+      mark_needs(self, &self->steps[s].formula, s);
+    }
+  }
+  return SFIT_OK;
+}
+
+static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
+  derived_state *self = sheet->state;
+  const sfit_layer_settings *layer = sheet->layer;
+  const sfit_roles *roles = layer->roles;
+  SFIT_TRY(sfit_layer_copy_header(sheet, error));
+  for (size_t c = 0; layer->changes != NULL && c < layer->changes->count; c++) {
+    if (sfit_value_get(layer->derived, layer->changes->items[c]->key) == NULL) {
+      SFIT_TRY(add_change(sheet, layer->changes->items[c], error));
+    }
+  }
+  for (size_t d = 0; layer->derived != NULL && d < layer->derived->count; d++) {
+    SFIT_TRY(add_derived(sheet, layer->derived->items[d], error));
+  }
+  self->drops = sfit_missing_rule_of(roles->features) == SFIT_MISSING_DROP;
+  SFIT_TRY(sfit_sheet_find(sheet->below, sfit_value_text(roles->data, "available", ""),
+                           &self->available, error));
+  return layer->where != NULL ? add_where(sheet, error) : SFIT_OK;
+}
+
+// A candidate that is not available may hold anything, and what is made from that is not used.
+static sfit_status run_steps(sfit_sheet *sheet, bool before_where, sfit_error *error) {
+  const derived_state *self = sheet->state;
+  for (const step *s = self->steps; s < self->steps + self->count; s++) {
+    if (before_where && !s->before_where) {
+      continue;
+    }
+    const sfit_status status = sfit_formula_assign(&s->formula, sheet, sheet, s->column, error);
+    bool available = true;
+    if (status != SFIT_OK && (self->available >= sheet->width ||
+                              !sfit_sheet_bit(sheet, self->available, &available) || available)) {
+      return status;
+    }
+    if (status != SFIT_OK) {
+      sheet->cells[s->column] = sfit_span_of(sfit_sheet_gap);
+    }
+  }
+  return SFIT_OK;
+}
+
+static sfit_status apply_where(sfit_sheet *sheet, bool *kept, sfit_error *error) {
+  const derived_state *self = sheet->state;
+  double value = 0;
+  size_t missing = SFIT_NONE;
+  SFIT_TRY(run_steps(sheet, true, error));
+  SFIT_TRY(sfit_formula_evaluate(&self->where, sheet, &value, &missing, error));
+  *kept = missing == SFIT_NONE && value != 0;
+  return missing != SFIT_NONE && self->drops
+             ? SFIT_OK
+             : sfit_formula_check(&self->where, sheet, value, missing, error);
+}
+
+static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
+  const derived_state *self = sheet->state;
+  bool after_blank = false;
+  for (;;) {
+    SFIT_TRY(sfit_layer_copy_next(sheet, error));
+    after_blank |= sheet->after_blank;
+    sheet->after_blank = after_blank;
+    if (sheet->row.text == NULL) {
+      return SFIT_OK;
+    }
+    bool kept = true;
+    if (self->where.source != NULL) {
+      SFIT_TRY(apply_where(sheet, &kept, error));
+    }
+    if (kept) {
+      return run_steps(sheet, false, error);
+    }
+    sfit_sheet_leave_out(sheet, SFIT_COUNT_WHERE);
+  }
+}
+
+static void stop(sfit_sheet *sheet) {
+  derived_state *self = sheet->state;
+  for (size_t s = 0; s < self->count; s++) {
+    sfit_formula_free(&self->steps[s].formula);
+  }
+  sfit_formula_free(&self->where);
+  free(self->steps);
+}
+
+const sfit_sheet_format sfit_sheet_derived = {.state_bytes = sizeof(derived_state),
+                                              .read_header = read_header,
+                                              .read_row = read_row,
+                                              .stop = stop};

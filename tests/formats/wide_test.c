@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Expressions, and files with a row per choice.
+#include "core/base/buffer.h"
+#include "core/base/memory.h"
+#include "core/base/random.h"
+#include "tests/support/listing.h"
+#include "tests/support/runs.h"
+
+#define CLASSES "format: csv, label: y"
+#define PLAIN "bias: false"
+#define VARYING "format: csv, chosen: c, varying: [t]"
+#define CODES "format: csv, chosen: c, candidates: {bus: {code: 1, t: B / 2}, car: {code: 2, "
+
+Test(expressions, derived_columns_can_have_any_role) {
+  ASSERT_LISTS("a [x:3 sq:9 more:10]\n", CLASSES, "derived: {sq: x ^ 2, more: sq + 1}, " PLAIN,
+               "x,y\n3,a\n");
+  ASSERT_LISTS("1 *4 [band=2]\n0 *2 [band=1]\n", "format: csv, label: big, weight: w",
+               "derived: {big: p > 5, w: 2 + 2 * big, band: 'floor(x / 10)'}, categorical: band, "
+               "ignore: x, " PLAIN,
+               "x,p\n25,9\n12,1\n");
+  ASSERT_LISTS("? [red]\n? [red:0]\n", CLASSES,
+               "derived: {red: '`the hue` == \"red\"'}, columns: red, " PLAIN, "the hue,y\nred,a\n",
+               "A title\nn,the hue\n1,red\n2,blue\n");
+}
+
+Test(expressions, rows_are_left_out_before_they_can_cause_an_error) {
+  const char *text = "x,y\n1,a\n0,b\n100,c\n";
+  const char *features = "derived: {l: log10(x), half: x / 2}, columns: l, " PLAIN;
+  ASSERT_LISTS("a [l:0]\nc [l:2]\n", CLASSES ", where: half > 0", features, text);
+  ASSERT_TEXT(test_written(TEST_FILES(CLASSES ", where: half > 0", features, text)),
+              "x,y,predicted\n1,a,a\n0,b,\n100,c,c\n");
+  ASSERT_LISTS("0 [l:2]\n", "format: csv, group: g, chosen: y, available: a", features,
+               "g,x,a,y\n1,100,1,1\n1,0,0,0\n");
+  ASSERT_LISTS("warning: other: data.where reads 'y', which this file lacks, so every row is "
+               "kept\n? [x:5]\n",
+               CLASSES ", where: 'y != \"b\"'", PLAIN, text, "x\n5\n");
+}
+
+Test(expressions, a_missing_number_is_not_taken_for_false) {
+  const char *text = "x,y\nNA,a\n70,b\n";
+  ASSERT_LISTS("b [old]\n", CLASSES, "derived: {old: x > 60}, ignore: x, missing: drop, " PLAIN,
+               text);
+  ASSERT_REFUSES("train:2:1: 'x > 60' needs column 'x', which has no value",
+                 CLASSES ", where: x > 60", PLAIN, text);
+  ASSERT_LISTS("b [x:70]\n", CLASSES ", where: 'x != \"NA\" && x > 60'", PLAIN, text);
+}
+
+Test(expressions, faults_are_placed) {
+  static const char *const cases[][2] = {
+      {"derived: {z: 1 / x}", "train:3: '1 / x' is not finite here"},
+      {"derived: {z: hues + 1}",
+       "settings: train has no column 'hues', which 'hues + 1' reads; did"},
+      {"derived: {z: hue + 1}", "train:2:2: 'red' in column 'hue' is not a number; an expression"},
+      {"derived: {x: x + 1}", "settings: there is a column 'x' already"},
+      {"derived: {z: y}", "settings: 'z' is made from 'y', which holds what is predicted"},
+      {"derived: [x]", "settings: features.derived is no map"},
+      {"derived: {z: x = 1}", "settings: "},
+  };
+  for (size_t c = 0; c < SFIT_COUNT_OF(cases); c++) {
+    ASSERT_REFUSES(cases[c][1], CLASSES, test_format("ignore: hue, %s", cases[c][0]),
+                   "x,hue,y\n1,red,a\n0,red,b\n");
+  }
+}
+
+Test(wide, a_row_becomes_a_row_per_candidate) {
+  ASSERT_LISTS("1 [t:2] [(bias):car t:3 inc:car:9]\n0 [t:4]\n", VARYING ", available: av",
+               "per_candidate: inc", "t.bus,t_car,av.car,inc,c\n2,3,yes,9,car\n4,NA,no,8,bus\n");
+  ASSERT_LISTS("1 [t:2 fee:0] [t:3 fee:7]\n0 [t:3 fee:0]\n",
+               CODES "t: C, fee: F, available: C > 0}}", PLAIN, "B,C,F,c\n4,3,7,2.0\n6,0,,1\n");
+  ASSERT_LISTS("0 [sq:4 own:0] [sq:9 own:18]\n", VARYING,
+               "derived: {twice: 2 * n, sq: t ^ 2, own: 'candidate == \"car\" ? twice : 0'}, "
+               "columns: [sq, own], " PLAIN,
+               "t.bus,t.car,n,c\n2,3,9,bus\n");
+  ASSERT_LISTS("? [t:5] [t:6]\n", VARYING, PLAIN, "t.bus,t.car,c\n2,3,bus\n", "t.car;t.bus\n6;5\n");
+}
+
+Test(wide, faults_are_placed) {
+  ASSERT_REFUSES("train:2:3: '0' in column 'c' stands for no candidate", CODES "t: C}}", "",
+                 "B,C,c\n1,2,0\n");
+  ASSERT_REFUSES("train:2: this candidate is chosen, but not available", CODES "available: C}}", "",
+                 "B,C,c\n1,0,2\n");
+  ASSERT_REFUSES("settings: 'available' is made from 'c'", CODES "available: c == 2}}", "",
+                 "B,c\n1,2\n");
+  ASSERT_REFUSES("train:2:2: 'x' in column 't' is not a number", VARYING, "", "t.a,t.b,c\n1,x,a\n");
+  ASSERT_REFUSES("settings: train has no column 'u' for the candidate 'b'",
+                 "format: csv, chosen: c, varying: [t, u]", "", "t.a,t.b,u.a,c\n1,2,3,a\n");
+  ASSERT_REFUSES("settings: data.group does not go with data.varying", VARYING ", group: g", "",
+                 "t.a,t.b,g,c\n1,2,3,a\n");
+}
+
+static void write_twins(uint64_t seed) {
+  static const char *const modes[] = {"bus", "car", "rail"};
+  sfit_random random = sfit_random_start(seed, 0);
+  sfit_buffer wide = {0};
+  sfit_buffer tall = {0};
+  sfit_buffer_add_text(&wide, "id,income,pick,cost.bus,av.bus,cost.car,av.car,cost.rail,av.rail\n");
+  sfit_buffer_add_text(&tall, "trip,id,income,mode,cost,av,taken\n");
+  for (size_t trip = 0; trip < 120; trip++) {
+    const size_t income = sfit_random_below(&random, 50);
+    const size_t pick = sfit_random_below(&random, 3);
+    sfit_buffer_print(&wide, "%zu,%zu,%s", trip / 3, income, modes[pick]);
+    for (size_t k = 0; k < 3; k++) {
+      const size_t cost = 1 + sfit_random_below(&random, k == pick ? 60 : 90);
+      const bool available = k == pick || trip == 0 || sfit_random_below(&random, 5) > 0;
+      sfit_buffer_print(&wide, ",%zu,%d", available ? cost : 0, available);
+      sfit_buffer_print(&tall, "%zu,%zu,%zu,%s,%zu,%d,%d\n", trip, trip / 3, income, modes[k],
+                        available ? cost : 0, available, k == pick);
+    }
+    sfit_buffer_add_text(&wide, "\n");
+  }
+  test_write("wide.csv", wide.bytes);
+  test_write("long.csv", tall.bytes);
+  sfit_buffer_free(&wide);
+  sfit_buffer_free(&tall);
+}
+
+#define TWIN                                                                                       \
+  ", available: av, cluster: id, where: income > 4}\n"                                             \
+  "features: {columns: [cost, lc], derived: {lc: log(cost)}, per_candidate: income}\n"             \
+  "structure: enumerate\nstandard_errors: clustered\n"
+
+Test(wide, a_wide_file_and_its_long_twin_agree) {
+  test_write("wide.yaml", "data: {train: wide.csv, chosen: pick, varying: cost" TWIN);
+  test_write("long.yaml",
+             "data: {train: long.csv, chosen: taken, group: trip, candidate: mode" TWIN);
+  for (uint64_t seed = 0; seed < 2; seed++) {
+    write_twins(seed);
+    MUST_RUN("sfit run wide.yaml --output wide && sfit run long.yaml --output long");
+    test_assert_alike("wide/weights.tsv", "long/weights.tsv", 1e-12);
+    cr_assert_eq(test_count(test_read(test_path("wide/weights.tsv")), "\n"), 7);
+    MUST_RUN("sfit predict wide/model.sfit wide.csv > wide.out && "
+             "awk -F, 'NR > 1 {print $10 \",\" $11 \",\" $12 \",\" $13}' wide.out > a && "
+             "sfit predict long/model.sfit long.csv --marginals | awk -F, 'NR > 1 {p = p \",\" $9; "
+             "if ($8 == 1) m = $4; if ($4 == \"rail\") {print m p; m = p = \"\"}}' > b");
+    ASSERT_HOLDS(test_read(test_path("wide.out")),
+                 "av.rail,predicted,probability_bus,probability_car,probability_rail\n");
+    cr_assert_eq(test_count(test_read(test_path("a")), "\n"), 120);
+    ASSERT_TEXT(test_read(test_path("a")), test_read(test_path("b")));
+  }
+}
