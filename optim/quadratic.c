@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { LEAST_BUDGET = 250 };
+enum { LEAST_BUDGET = 250, TEXT_BUDGET = 100 };
 
 // Rounding leaves a slope of about this share of sqrt(objective * the diagonal's curvature), and a
 // curvature of about this share of the diagonal's, along a direction in which the loss is flat.
@@ -19,7 +19,11 @@ bool sfit_quadratic_create(sfit_search *search, sfit_quadratic *self) {
   const size_t size = search->function->size;
   const bool l1 = search->function->l1 > 0;
   *self = (sfit_quadratic){.search = search, .basis = sfit_basis_create(&search->pieces)};
-  self->most_products = LEAST_BUDGET + 3 * self->basis.capacity;
+  // A large model of indicators is not solved whole by any budget, unless l2 bounds the rest. Nor
+  // does it hide its fall behind steep directions, as numbers can.
+  const bool text =
+      !search->function->numeric && search->function->l2 == 0 && self->basis.capacity < size / 4;
+  self->most_products = text ? TEXT_BUDGET : LEAST_BUDGET + 3 * self->basis.capacity;
   self->diagonal = sfit_allocate_aligned(size, (l1 ? 8 : 7) * sizeof(double));
   self->held = l1 ? sfit_allocate(size, sizeof *self->held) : NULL;
   self->falls = sfit_allocate(self->most_products + 1, sizeof *self->falls);

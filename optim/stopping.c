@@ -3,12 +3,16 @@
 
 enum {
   WINDOW = 5,         // iterations over which progress is measured
+  LONG_WINDOW = 10,
   NEWTON_WINDOW = 30, // iterations without progress after which Newton's method has stalled
   FEW_WEIGHTS = 2000,
   // Iterations before Newton's method takes over. It is soon the quicker on numbers or few weights,
   // but not on text.
   TABLE_PATIENCE = 400,
   TEXT_PATIENCE = 3000,
+  // Unless max_iterations is set. Without a penalty, so many Newton steps are a sign of separation.
+  MOST_ITERATIONS = 5000,
+  MOST_UNPENALISED_STEPS = 300,
 };
 
 typedef struct point {
@@ -94,12 +98,12 @@ static void stop_by_proof(const sfit_standing *standing) {
            : "the gradient is so small that a local minimum is near");
 }
 
-// A model that is too large to solve whole is taken at the fall that was found. With l2 there is no
-// need for that, as strong convexity bounds the rest.
+// Where the quadratic model was too large to solve whole, the gap is estimated as a multiple of the
+// fall that was found. With l2 that never happens, as strong convexity bounds the rest.
 static void stop_by_decrement(const sfit_standing *standing) {
   const sfit_decrement decrement = standing->search->decrement;
   const bool whole = isfinite(decrement.rest);
-  const double gap = 2 * decrement.fall + (whole ? decrement.rest : 0);
+  const double gap = whole ? 2 * decrement.fall + decrement.rest : 5 * decrement.fall;
   if (fmin(2 * decrement.fall, last_row(standing)->objective) > allowed(standing)) {
     return;
   }
@@ -115,16 +119,14 @@ static void stop_by_decrement(const sfit_standing *standing) {
   }
 }
 
-static void stop_at_limit(const sfit_standing *standing) {
-  const sfit_value *options = standing->search->options;
-  const double limit = sfit_value_number(options, "max_iterations", SFIT_DEFAULT_ITERATIONS);
-  if ((double)last_row(standing)->iteration < limit) {
-    return;
-  }
-  if (sfit_value_get(options, "max_iterations") != NULL) {
+static void stop_at_limit(const sfit_standing *standing, size_t newton_steps) {
+  const sfit_function *function = standing->search->function;
+  const size_t iteration = last_row(standing)->iteration;
+  const double limit = sfit_value_number(standing->search->options, "max_iterations", NAN);
+  if ((double)iteration >= limit) {
     stop(standing, SFIT_STOP_ITERATION_LIMIT, "the iteration limit was reached");
-  } else {
-    stop(standing, SFIT_STOP_STALLED, "the optimum was not reached in the default of iterations");
+  } else if (isnan(limit) && (iteration >= MOST_ITERATIONS || (function->l1 == 0 && function->l2 == 0 && newton_steps >= MOST_UNPENALISED_STEPS))) {
+    stop(standing, SFIT_STOP_STALLED, "the fit is too slow to converge");
   }
 }
 
@@ -134,8 +136,10 @@ void sfit_stop_after_step(const sfit_standing *standing) {
   const double gap = prove_gap(standing);
   const size_t newton_steps =
       last->iteration > standing->newton_from ? last->iteration - standing->newton_from : 0;
-  if (gap <= tolerance * fmax(last->objective, 1) ||
-      (gap <= allowed(standing) && is_slow(standing, WINDOW, tolerance))) {
+  // The longer window delays only a fit that has converged quickly, where more digits come cheap.
+  const bool slow =
+      is_slow(standing, WINDOW, tolerance) && is_slow(standing, LONG_WINDOW, 5 * tolerance);
+  if (gap <= fmin(tolerance, 1e-12) * fmax(last->objective, 1) || (gap <= allowed(standing) && slow)) {
     stop_by_proof(standing);
   } else if (newton_steps > 0) {
     stop_by_decrement(standing);
@@ -146,7 +150,7 @@ void sfit_stop_after_step(const sfit_standing *standing) {
          "the objective no longer falls, but nothing shows that this is its minimum");
   }
   if (last->stop == SFIT_STOP_NONE) {
-    stop_at_limit(standing);
+    stop_at_limit(standing, newton_steps);
   }
 }
 
@@ -165,7 +169,7 @@ bool sfit_needs_newton(const sfit_standing *standing) {
   const sfit_function *function = standing->search->function;
   const bool table = function->numeric || function->size <= FEW_WEIGHTS;
   const double fall = standing->steepness.fall / allowed(standing);
-  const bool proof_is_far = function->l2 == 0 || (table && fall > 1e3) || fall <= 1;
+  const bool proof_is_far = function->l2 == 0 || (table && fall > 1e3) || (function->spared != NULL && fall <= 1);
   return last_row(standing)->iteration >= (table ? TABLE_PATIENCE : TEXT_PATIENCE) ||
          (proof_is_far && is_slow(standing, WINDOW, standing->search->tolerance));
 }
