@@ -200,12 +200,7 @@ class Bench:
             data={"format": "conll", "train": train}, features={"templates": template}
         )
         work = f"generated, {labels} labels, {sequences} x {length} items"
-        run = self.sfit.run(config, 2)
-        # On an easy problem the peer's stopping rule takes it closer to the optimum than ours.
-        if run.objective > peer.objective:
-            config["optimizer"] = {"tolerance": 1e-8}
-            work, run = f"{work} *", self.sfit.run(config, 2)
-        self.race(work, run, peer)
+        self.race(work, self.sfit.run(config, 2), peer)
 
 
 ROWS: dict[str, Callable[[Bench], None]] = {
@@ -242,7 +237,6 @@ def main() -> int:
         print(LINE.format("work", "sfit", "peer", "ratio", "target", ""))
         for name in arguments.rows or ROWS:
             ROWS[name](bench)
-    print("A * marks a row that needed optimizer.tolerance 1e-8 to get as low as the peer.")
     return 1 if bench.faults else 0
 
 

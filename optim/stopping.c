@@ -2,7 +2,7 @@
 #include "optim/stopping.h"
 
 enum {
-  WINDOW = 5,         // iterations over which progress is measured
+  WINDOW = 5, // iterations over which progress is measured
   LONG_WINDOW = 10,
   NEWTON_WINDOW = 30, // iterations without progress after which Newton's method has stalled
   FEW_WEIGHTS = 2000,
@@ -125,7 +125,9 @@ static void stop_at_limit(const sfit_standing *standing, size_t newton_steps) {
   const double limit = sfit_value_number(standing->search->options, "max_iterations", NAN);
   if ((double)iteration >= limit) {
     stop(standing, SFIT_STOP_ITERATION_LIMIT, "the iteration limit was reached");
-  } else if (isnan(limit) && (iteration >= MOST_ITERATIONS || (function->l1 == 0 && function->l2 == 0 && newton_steps >= MOST_UNPENALISED_STEPS))) {
+  } else if (isnan(limit) &&
+             (iteration >= MOST_ITERATIONS ||
+              (function->l1 == 0 && function->l2 == 0 && newton_steps >= MOST_UNPENALISED_STEPS))) {
     stop(standing, SFIT_STOP_STALLED, "the fit is too slow to converge");
   }
 }
@@ -139,7 +141,8 @@ void sfit_stop_after_step(const sfit_standing *standing) {
   // The longer window delays only a fit that has converged quickly, where more digits come cheap.
   const bool slow =
       is_slow(standing, WINDOW, tolerance) && is_slow(standing, LONG_WINDOW, 5 * tolerance);
-  if (gap <= fmin(tolerance, 1e-12) * fmax(last->objective, 1) || (gap <= allowed(standing) && slow)) {
+  if (gap <= fmin(tolerance, 1e-12) * fmax(last->objective, 1) ||
+      (gap <= allowed(standing) && slow)) {
     stop_by_proof(standing);
   } else if (newton_steps > 0) {
     stop_by_decrement(standing);
@@ -169,7 +172,8 @@ bool sfit_needs_newton(const sfit_standing *standing) {
   const sfit_function *function = standing->search->function;
   const bool table = function->numeric || function->size <= FEW_WEIGHTS;
   const double fall = standing->steepness.fall / allowed(standing);
-  const bool proof_is_far = function->l2 == 0 || (table && fall > 1e3) || (function->spared != NULL && fall <= 1);
+  const bool proof_is_far =
+      function->l2 == 0 || (table && fall > 1e3) || (function->spared != NULL && fall <= 1);
   return last_row(standing)->iteration >= (table ? TABLE_PATIENCE : TEXT_PATIENCE) ||
          (proof_is_far && is_slow(standing, WINDOW, standing->search->tolerance));
 }
