@@ -18,7 +18,7 @@ bool sfit_blank_columns_add(sfit_blank_columns *blank, const sfit_templates *tem
       blank->count += templates->views[v].kind == SFIT_VIEW_CELL;
     }
   }
-  for (size_t i = blank->count; i-- > 0;) {
+  for (size_t i = blank->count; blank->columns != NULL && i-- > 0;) {
     if (!sfit_span_is(cells[blank->columns[i]], "_")) {
       blank->columns[i] = blank->columns[--blank->count];
     }

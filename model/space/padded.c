@@ -91,7 +91,7 @@ sfit_status sfit_padded_read(sfit_padded_table at, const void *padded, bool are_
              cells + run * g.run * g.stride);
   }
   const size_t refused = first_refused(cells, count, are_scores);
-  if (refused == count) {
+  if (refused == count || g.run == 0) {
     return SFIT_OK;
   }
   const size_t row = refused / g.stride;
