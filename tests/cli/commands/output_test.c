@@ -79,3 +79,13 @@ Test(output, input_is_utf_8_whatever_the_training_file_was) {
   ASSERT_FAILS(sfit_data_parse(model, "caf\xe9\n", 5, &data, &test_error), SFIT_INVALID, "UTF-8");
   sfit_model_free(model);
 }
+
+Test(output, a_new_head_leaves_no_gold_relation_and_one_probability) {
+  fit_parser("");
+  cr_assert_str_eq(MUST_RUN("sfit predict run/model.sfit train.conllu | cut -f 1,7-9").out,
+                   "1\t2\t_\t_\n2\t0\t_\t_\n\n1\t0\t_\t_\n2\t1\t_\t_\n\n");
+  MUST_RUN("sfit predict run/model.sfit train.conllu --marginals >once");
+  const char *twice = MUST_RUN("sfit predict run/model.sfit once --marginals").out;
+  cr_assert_eq(test_count(twice, "Probability="), 4);
+  ASSERT_HOLDS(twice, "\tSpaceAfter=No|Probability=");
+}
