@@ -61,6 +61,7 @@ typedef struct sfit_score_batch {
   // [count], or null for all 1. An example's derivatives are multiplied by its coefficient, and
   // those of a constant table are then summed over the batch: a backward pass.
   const void *coefficients;
+  const int64_t *chosen; // [count], for a subset alone: how many of each example's items to choose
 } sfit_score_batch;
 
 // These three give a number for each example, and its derivatives in the scores. Those have the

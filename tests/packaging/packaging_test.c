@@ -81,3 +81,17 @@ Test(packaging, the_layer_check_finds_planted_faults) {
                    "core/a.c:2: core names chain; it must know no structure, format or optimizer\n"
                    "optim/b.c:2: optim may not include formats/reader.h\n");
 }
+
+Test(packaging, the_layer_check_rejects_code_that_names_a_task) {
+  output_of("mkdir model structures tasks");
+  test_write("model/a.c", "if (t == SFIT_TASK_TREE) // or SFIT_TASK_CHOICE\n"
+                          "extern const sfit_task_type sfit_task_tree;\n"
+                          "strcmp(model->task->name, name)\nsfit_task_at(3)\nsfit_task_at(id)\n");
+  test_write("structures/b.c", ".task = SFIT_TASK_TREE,\nif (problem->task == SFIT_TASK_CHOICE)\n");
+  test_write("tasks/c.c", ".id = SFIT_TASK_TREE,\n");
+  const test_result result = test_shell("'%s/scripts/check_layers.py' .", SFIT_SOURCE_DIR);
+  cr_assert_eq(result.status, 1);
+  ASSERT_HOLDS(result.err, "model/a.c:1: SFIT_TASK_TREE names a task");
+  cr_assert_str_eq(test_shell("'%s/scripts/check_layers.py' . 2>&1 | cut -d: -f1,2", SFIT_SOURCE_DIR).out,
+                   "structures/b.c:2\nmodel/a.c:1\nmodel/a.c:2\nmodel/a.c:3\nmodel/a.c:4\n");
+}

@@ -3,6 +3,7 @@
 #include "tests/support/runs.h"
 
 #include <math.h>
+#include <sfit/sfit.h>
 
 static const test_structure subset = {.name = "subset", .task = SFIT_TASK_SUBSET, .max_items = 8};
 
@@ -88,6 +89,24 @@ Test(subset, takes_100_of_1000_at_any_scale) {
     ASSERT_CLOSE(example.marginals[0][0], (moments[2] / moments[0] - mean * mean) / A, 1e-10);
   }
   test_oracle_close(&fixture);
+}
+
+Test(subset, takes_each_number_chosen_from_a_batch_of_your_own_scores) {
+  sfit_experiment *experiment = NULL;
+  sfit_space *space = NULL;
+  ASSERT_OK(sfit_experiment_create(test_write("e.yaml", "structure: subset"), &experiment, &test_error));
+  ASSERT_OK(sfit_space_create(experiment, SFIT_TASK_SUBSET, NULL, 0, 0, &space, &test_error));
+  sfit_score_batch batch = {.size = sizeof batch, .precision = SFIT_DOUBLE, .count = 2, .items = 6, .scores = (const void *[]){NULL}};
+  double log_z[2];
+  ASSERT_FAILS(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error), SFIT_INVALID, "needs its number chosen");
+  batch.chosen = (const int64_t[]){2, -1};
+  ASSERT_FAILS(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error), SFIT_INVALID, "give 0 to 6");
+  batch.chosen = (const int64_t[]){2, 5};
+  ASSERT_OK(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error));
+  ASSERT_CLOSE(log_z[0], log(15), 1e-14);
+  ASSERT_CLOSE(log_z[1], log(6), 1e-14);
+  sfit_space_free(space);
+  sfit_experiment_free(experiment);
 }
 
 // In each set of 3, one is exposed and 2 are chosen. The exposed one is then left out with the

@@ -11,6 +11,12 @@
 // Put before `sfit` in a command, after FAULT and FAULT_AT: see tests/faults/faults.c.
 #define WITH_FAULTS "LD_PRELOAD=" SFIT_BINARY_DIR "/tests/faults/libfaults.so"
 
+// Where SFIT_MPIEXEC is defined. A hang ends with status 124. The variables let Open MPI run in a
+// small container.
+#define MPIEXEC                                                                                    \
+  "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1 "                                  \
+  "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 120 " SFIT_MPIEXEC
+
 // All are tables whose first columns are id, weight, person (three examples each) and fold (a, b or
 // c, by person). Only `id` has a role until a test gives the others one.
 typedef enum test_task { TEST_CHAIN, TEST_LABEL_SET, TEST_CHOICE, TEST_TASKS } test_task;

@@ -15,11 +15,6 @@ Test(without_mpi, refuses_to_run_once_on_each_rank) {
 
 #else
 
-// A hang ends with status 124. The variables let Open MPI run in a small container.
-#define MPIEXEC                                                                                    \
-  "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1 "                                  \
-  "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 120 " SFIT_MPIEXEC
-
 static const char *const everything[TEST_TASKS] = {
     "--set features.min_count=2 --set features.combinations=seen --set features.standardize=true",
     "--set structure.graph=tree --set features.standardize=true --set standard_errors=robust",
@@ -46,7 +41,7 @@ Test(ranks, fit_the_model_of_one_process) {
   for (test_task task = 0; task < TEST_TASKS; task++) {
     test_write_experiment(task, 50);
     MUST_RUN(RUN " %s --output one", everything[task]);
-    for (int ranks = 1; ranks <= 3; ranks++) {
+    for (int ranks = 1; ranks <= 3; ranks += 2) { // tests/tasks has 2
       assert_same_run(ranks, everything[task]);
     }
     if (task != TEST_CHAIN) {

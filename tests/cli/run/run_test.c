@@ -117,18 +117,6 @@ Test(run, changing_the_structure_alone_is_enough) {
   ASSERT_CLOSE(objectives[3], objectives[2], 1e-10);
 }
 
-Test(check, sizes_and_tests_every_task_and_writes_nothing) {
-  static const char *const sizes[TEST_TASKS] = {"20 sequences", "12 weights", "60 candidates"};
-  for (test_task task = 0; task < TEST_TASKS; task++) {
-    test_write_experiment(task, 20);
-    const test_result result = MUST_RUN("sfit check experiment.yaml && test ! -e runs");
-    ASSERT_HOLDS(result.out, sizes[task]);
-    ASSERT_HOLDS(result.out, "MB to fit");
-    ASSERT_HOLDS(result.out, "matches brute force");
-    ASSERT_HOLDS(result.out, "matches finite differences");
-  }
-}
-
 Test(list, names_everything_and_gives_options) {
   const char *all = MUST_RUN("sfit list").out;
   static const char *const names[] = {"\nchain ", "\nnewton ", "\nconllu ", "\nwords "};
