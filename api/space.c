@@ -95,10 +95,15 @@ static sfit_status check_member(const sfit_model *model, const sfit_batch_job *j
   }
   const sfit_task_type *task = model->vocabulary.task;
   if ((batch->chosen != NULL) != (task->count_chosen != NULL)) {
-    return SFIT_FAIL(error, SFIT_INVALID, batch->chosen != NULL ? "a %s has no number chosen; leave `chosen` null" : "a %s needs its number chosen; give a batch with `chosen`", task->name);
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     batch->chosen != NULL
+                         ? "a %s has no number chosen; leave `chosen` null"
+                         : "a %s needs its number chosen; give a batch with `chosen`",
+                     task->name);
   }
   if (batch->chosen != NULL && (size_t)batch->chosen[e] > sfit_padded_length(batch, e)) {
-    return SFIT_FAIL(error, SFIT_INVALID, "`chosen` is %lld; give 0 to %zu", (long long)batch->chosen[e], sfit_padded_length(batch, e));
+    return SFIT_FAIL(error, SFIT_INVALID, "`chosen` is %lld; give 0 to %zu",
+                     (long long)batch->chosen[e], sfit_padded_length(batch, e));
   }
   if (batch->coefficients != NULL &&
       !isfinite(sfit_real_get(batch->coefficients, batch->precision, e))) {

@@ -20,6 +20,13 @@ static sfit_status find_max_items(const sfit_dataset *data, const sfit_team *tea
     *max_items = sfit_max(*max_items, sfit_cursor_u64(&cursor));
   }
   sfit_buffer_free(&all);
+  const sfit_task_type *task = data->vocabulary->task;
+  if (status == SFIT_OK && *max_items == 0 && task->trivial_reason != NULL) {
+    return SFIT_REFUSE(error, ((sfit_place){data->path, 0, 0}),
+                       "nothing is left to train on, since a %s %s or of weight 0 adds nothing; "
+                       "check data.group, data.weight and the split",
+                       task->example_noun, task->trivial_reason);
+  }
   if (status == SFIT_OK && *max_items == 0) {
     return SFIT_REFUSE(error, ((sfit_place){data->path, 0, 0}),
                        "no example with a weight above 0 is left to train on; check data.weight "

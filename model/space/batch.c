@@ -75,7 +75,7 @@ static sfit_status read_example(runner *r, size_t index, sfit_example *example) 
   *example = sfit_oracle_example(job->oracle, sfit_padded_length(batch, index));
   example->chosen = batch->chosen != NULL ? (size_t)batch->chosen[index] : 0;
   if (batch->coefficients != NULL) {
- example->coefficient = sfit_real_get(batch->coefficients, batch->precision, index);
+    example->coefficient = sfit_real_get(batch->coefficients, batch->precision, index);
   }
   double **tables = NULL;
   SFIT_TRY(read_tables(r, SCORES, index, r->scores, &tables));

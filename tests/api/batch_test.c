@@ -161,9 +161,9 @@ static void begin(bool tree) {
   }
   fill();
   memcpy(tables, tables_in(scores, sizeof(double)), sizeof tables);
-  batch = (sfit_score_batch){sizeof batch, SFIT_DOUBLE, COUNT,
-                             ITEMS,        lengths,     (const void *const *)tables,
-                             NULL,         coefficients};
+  batch = (sfit_score_batch){sizeof batch, SFIT_DOUBLE,  COUNT,
+                             ITEMS,        lengths,      (const void *const *)tables,
+                             NULL,         coefficients, NULL};
 }
 
 static double found[CELLS];

@@ -92,6 +92,7 @@ Test(packaging, the_layer_check_rejects_code_that_names_a_task) {
   const test_result result = test_shell("'%s/scripts/check_layers.py' .", SFIT_SOURCE_DIR);
   cr_assert_eq(result.status, 1);
   ASSERT_HOLDS(result.err, "model/a.c:1: SFIT_TASK_TREE names a task");
-  cr_assert_str_eq(test_shell("'%s/scripts/check_layers.py' . 2>&1 | cut -d: -f1,2", SFIT_SOURCE_DIR).out,
-                   "structures/b.c:2\nmodel/a.c:1\nmodel/a.c:2\nmodel/a.c:3\nmodel/a.c:4\n");
+  cr_assert_str_eq(
+      test_shell("'%s/scripts/check_layers.py' . 2>&1 | cut -d: -f1,2", SFIT_SOURCE_DIR).out,
+      "structures/b.c:2\nmodel/a.c:1\nmodel/a.c:2\nmodel/a.c:3\nmodel/a.c:4\n");
 }

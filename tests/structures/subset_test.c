@@ -94,13 +94,20 @@ Test(subset, takes_100_of_1000_at_any_scale) {
 Test(subset, takes_each_number_chosen_from_a_batch_of_your_own_scores) {
   sfit_experiment *experiment = NULL;
   sfit_space *space = NULL;
-  ASSERT_OK(sfit_experiment_create(test_write("e.yaml", "structure: subset"), &experiment, &test_error));
+  ASSERT_OK(
+      sfit_experiment_create(test_write("e.yaml", "structure: subset"), &experiment, &test_error));
   ASSERT_OK(sfit_space_create(experiment, SFIT_TASK_SUBSET, NULL, 0, 0, &space, &test_error));
-  sfit_score_batch batch = {.size = sizeof batch, .precision = SFIT_DOUBLE, .count = 2, .items = 6, .scores = (const void *[]){NULL}};
+  sfit_score_batch batch = {.size = sizeof batch,
+                            .precision = SFIT_DOUBLE,
+                            .count = 2,
+                            .items = 6,
+                            .scores = (const void *[]){NULL}};
   double log_z[2];
-  ASSERT_FAILS(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error), SFIT_INVALID, "needs its number chosen");
+  ASSERT_FAILS(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error), SFIT_INVALID,
+               "needs its number chosen");
   batch.chosen = (const int64_t[]){2, -1};
-  ASSERT_FAILS(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error), SFIT_INVALID, "give 0 to 6");
+  ASSERT_FAILS(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error), SFIT_INVALID,
+               "give 0 to 6");
   batch.chosen = (const int64_t[]){2, 5};
   ASSERT_OK(sfit_batch_log_partition(space, &batch, log_z, NULL, &test_error));
   ASSERT_CLOSE(log_z[0], log(15), 1e-14);
@@ -134,6 +141,8 @@ Test(subset, fits_matched_sets_and_counts_those_that_tell_nothing) {
   ASSERT_HOLDS(
       test_shell("printf 'set,case,x\\n1,1,0\\n1,,1\\n' | sfit predict out/model.sfit -").err,
       ":3: group '1' does not say whether");
+  MUST_FAIL(2, "a set with none or all chosen",
+            "sed '/^[1-4]/d' d.csv > kept.csv; sfit run e.yaml --set data.train=kept.csv");
   ASSERT_HOLDS(test_shell("sfit run e.yaml --set structure=enumerate").err,
                "use structure: subset");
 }

@@ -27,17 +27,18 @@ typedef struct sample {
   "\"\")"
 
 static const sample samples[] = {
-    [SFIT_TASK_SEQUENCE] = {"txt", "",
-                            "y = x + noise(); print \"w\" int(3 * x), (y > 0.4 ? \"B-X\" : y > -0.4 "
-                            "? \"O\" : \"I-X\") (i == n ? \"\\n\" : \"\")",
-                            "format: conll}\nstructure: chain\n", "24 sequences, 96 items",
-                            "n * log(3)"},
-    [SFIT_TASK_LABEL_SET] = {"csv", "x,a,b,c",
-                             "if (i == 1) print x \",\" (x + noise() > 0) \",\" (noise() > 0) \",\" (x < noise())",
-                             "label_set: [a, b, c]}\nstructure: pairwise\n", "24 examples",
-                             "log(8)"},
+    [SFIT_TASK_SEQUENCE] =
+        {"txt", "",
+         "y = x + noise(); print \"w\" int(3 * x), (y > 0.4 ? \"B-X\" : y > -0.4 "
+         "? \"O\" : \"I-X\") (i == n ? \"\\n\" : \"\")",
+         "format: conll}\nstructure: chain\n", "24 sequences, 96 items", "n * log(3)"},
+    [SFIT_TASK_LABEL_SET] =
+        {"csv", "x,a,b,c",
+         "if (i == 1) print x \",\" (x + noise() > 0) \",\" (noise() > 0) \",\" (x < noise())",
+         "label_set: [a, b, c]}\nstructure: pairwise\n", "24 examples", "log(8)"},
     [SFIT_TASK_CHOICE] = {"csv", CANDIDATES,
-                          "if (i == 1) c = int(n * (1 + noise()) / 2) + 1; print e \",c\" i \",\" x + (i == c) / 2 \",\" (i == c)",
+                          "if (i == 1) c = int(n * (1 + noise()) / 2) + 1; print e \",c\" i \",\" "
+                          "x + (i == c) / 2 \",\" (i == c)",
                           CHOSEN "structure: enumerate\n", "24 choices, 96 candidates", "log(n)"},
     [SFIT_TASK_TREE] = {"conllu", "", WORDS, "label: head}\nstructure: spanning_tree\n",
                         "24 sentences, 96 words", "(n - 1) * log(n)"},
@@ -55,12 +56,11 @@ enum { TRAINED = 24, TESTED = 9 };
 
 static const char *write_data(const sample *chosen, const char *name, int count) {
   const char *file = test_format("%s.%s", name, chosen->extension);
-  test_write("data.awk",
-             test_format("function noise() { seed = seed * 16807 %% 2147483647; "
-                         "return int(seed / 1073742) / 1000 - 1 }\n"
-                         "BEGIN { if (header != \"\") print header; " EACH_EXAMPLE
-                         "for (i = 1; i <= n; i++) { x = noise(); %s } } }\n",
-                         chosen->item));
+  test_write("data.awk", test_format("function noise() { seed = seed * 16807 %% 2147483647; "
+                                     "return int(seed / 1073742) / 1000 - 1 }\n"
+                                     "BEGIN { if (header != \"\") print header; " EACH_EXAMPLE
+                                     "for (i = 1; i <= n; i++) { x = noise(); %s } } }\n",
+                                     chosen->item));
   MUST_RUN("awk -v count=%d -v seed=%d -v header=%s -f data.awk > %s", count, 12345 * count,
            chosen->header, file);
   return file;
@@ -87,9 +87,10 @@ static void check_reading_and_fitting(const sample *chosen) {
   ASSERT_HOLDS(MUST_RUN(RUN " --output one").out, chosen->sizes);
   cr_assert(json_is_true(test_result_at("one", "fit.converged")));
   MUST_RUN(RUN " --set optimizer.max_iterations=0 --output zero");
-  const char *counted = MUST_RUN("awk -v count=%d 'BEGIN { " EACH_EXAMPLE
-                                 "sum += %s } printf \"%%.15g\", sum }'",
-                                 TRAINED, chosen->log_count).out;
+  const char *counted =
+      MUST_RUN("awk -v count=%d 'BEGIN { " EACH_EXAMPLE "sum += %s } printf \"%%.15g\", sum }'",
+               TRAINED, chosen->log_count)
+          .out;
   ASSERT_CLOSE(test_number("zero", "fit.loss"), strtod(counted, NULL), 1e-12);
   cr_assert_lt(test_number("one", "fit.loss"), 0.99 * test_number("zero", "fit.loss"));
 }
@@ -98,12 +99,14 @@ static void check_reading_and_fitting(const sample *chosen) {
 static void check_resuming(void) {
   const char *saving = RUN " --set optimizer.checkpoint_seconds=0";
   MUST_RUN(WITH_FAULTS " %s --output whole", saving);
-  MUST_FAIL(130, "interrupted", "FAULT=2 FAULT_AT=$(($(cat moments) / 2)) " WITH_FAULTS " %s --output cut", saving);
+  MUST_FAIL(130, "interrupted",
+            "FAULT=2 FAULT_AT=$(($(cat moments) / 2)) " WITH_FAULTS " %s --output cut", saving);
   MUST_RUN("sfit run --resume cut && cmp cut/model.sfit whole/model.sfit");
 }
 
 static void check_sweeping(void) {
-  MUST_RUN(RUN " --set 'sweep={objective.l2: [0.5, 1000]}' --set validation.folds=2 --output swept");
+  MUST_RUN(RUN
+           " --set 'sweep={objective.l2: [0.5, 1000]}' --set validation.folds=2 --output swept");
   const double l2 = strtod(MUST_RUN("sed -n '2s/^[0-9]*\t//p' swept/sweep.tsv").out, NULL);
   cr_assert(l2 == 0.5 || l2 == 1000);
   MUST_RUN(RUN " --set objective.l2=%g --output winner", l2);
@@ -113,7 +116,8 @@ static void check_sweeping(void) {
   json_t *metric = NULL;
   cr_assert_geq(json_object_size(json_object_get(compared, "metrics")), 3);
   json_object_foreach(json_object_get(compared, "metrics"), name, metric) {
-    ASSERT_CLOSE(number_in(metric, "b"), test_number("one", test_format("metrics.test.%s", name)), 1e-12);
+    ASSERT_CLOSE(number_in(metric, "b"), test_number("one", test_format("metrics.test.%s", name)),
+                 1e-12);
   }
   json_decref(compared);
 }
@@ -140,7 +144,8 @@ static void assert_same_answer(const sfit_answer *answer, const json_t *line, bo
   ASSERT_CLOSE(answer->log_z, number_in(line, "log_z"), 1e-14);
   const json_t *top = json_object_get(line, "top");
   cr_assert_eq(answer->top_count, json_array_size(top));
-  cr_assert(json_equal(json_object_get(line, "output"), json_object_get(json_array_get(top, 0), "output")));
+  cr_assert(json_equal(json_object_get(line, "output"),
+                       json_object_get(json_array_get(top, 0), "output")));
   cr_assert_eq(json_array_size(json_object_get(line, "samples")), answer->sample_count);
   cr_assert_not_null(json_object_get(line, "marginals"));
   double with_best_value = 0;
@@ -169,7 +174,8 @@ static void check_library(const char *file) {
   ASSERT_OK(sfit_model_load(NULL, test_path("m.sfit"), &model, &test_error));
   ASSERT_OK(sfit_data_read(model, test_path(file), &data, &test_error));
   ASSERT_OK(sfit_model_predict_with(model, data, &options, &answers, &test_error));
-  const char *lines = MUST_RUN("sfit predict m.sfit %s --top 300 --samples 2 --marginals", file).out;
+  const char *lines =
+      MUST_RUN("sfit predict m.sfit %s --top 300 --samples 2 --marginals", file).out;
   cr_assert_eq(test_count(lines, "\n"), TESTED);
   for (size_t e = 0; e < TESTED; e++, lines = strchr(lines, '\n') + 1) {
     json_t *line = parse(lines);
@@ -204,7 +210,8 @@ ParameterizedTestParameters(tasks, go_through_every_stage) {
 
 ParameterizedTest(const size_t *id, tasks, go_through_every_stage) {
   const sample *chosen = &samples[*id];
-  cr_assert(sfit_task_at(SFIT_COUNT_OF(samples)) == NULL && chosen->item != NULL, "a task has no sample");
+  cr_assert(sfit_task_at(SFIT_COUNT_OF(samples)) == NULL && chosen->item != NULL,
+            "a task has no sample");
   cr_assert_eq(sfit_task_at(*id)->id, *id);
   const char *train = write_data(chosen, "train", TRAINED);
   const char *test = write_data(chosen, "test", TESTED);
