@@ -89,3 +89,21 @@ Test(output, a_new_head_leaves_no_gold_relation_and_one_probability) {
   cr_assert_eq(test_count(twice, "Probability="), 4);
   ASSERT_HOLDS(twice, "\tSpaceAfter=No|Probability=");
 }
+
+Test(output, added_cells_are_no_formulas) {
+  fit("train.csv", "c,y\nk,=1+1\nl,-1.5\nm,+\nn,\"@a,b\"\n",
+      "data: {train: train.csv, label: y}\nstructure: independent\n"
+      "features: {categorical: [c]}\n");
+  test_write("new.csv", "c\nk\nl\nm\nn\n");
+  ASSERT_HOLDS(MUST_RUN("sfit predict run/model.sfit new.csv").out,
+               "\nk,'=1+1\nl,-1.5\nm,+\nn,\"'@a,b\"\n");
+}
+
+Test(output, added_column_names_are_no_formulas) {
+  fit("train.csv", "x,=a\n-1,0\n1,1\n",
+      "data: {train: train.csv, label_set: ['=a']}\nstructure: independent\n");
+  test_write("new.csv", "x\n1\n");
+  const char *written = MUST_RUN("sfit predict run/model.sfit new.csv --marginals").out;
+  ASSERT_HOLDS(written, "=a");
+  cr_assert_null(strstr(written, ",="), "%s", written);
+}
