@@ -32,3 +32,18 @@ def write_tagged(path: Path, labels: int, sequences: int, length: int) -> None:
                 kind = label % 20 if noise > 0.5 else int(noise * 40)
                 file.write(f"w{np.searchsorted(words[label], word)} c{kind} L{label}\n")
             file.write("\n")
+
+
+def write_choices(wide: Path, long: Path, choices: int, candidates: int) -> None:
+    """Samples a conditional logit with two attributes, and writes it in both layouts."""
+    random = np.random.default_rng(choices)
+    attributes = random.integers(10, 1000, (choices, 2, candidates))
+    utilities = -0.004 * attributes[:, 0] - 0.002 * attributes[:, 1]
+    chosen = (utilities + random.gumbel(size=utilities.shape)).argmax(axis=1)
+    names = [f"{stem}.{k}" for stem in ("cost", "time") for k in range(candidates)]
+    rows = np.column_stack([attributes.reshape(choices, -1), chosen])
+    np.savetxt(wide, rows, "%d", ",", header=",".join([*names, "chosen"]), comments="")
+    choice, mode = np.divmod(np.arange(choices * candidates), candidates)
+    columns = [choice, mode, attributes[:, 0].ravel(), attributes[:, 1].ravel()]
+    rows = np.column_stack([*columns, chosen[choice] == mode])
+    np.savetxt(long, rows, "%d", ",", header="choice,mode,cost,time,chosen", comments="")

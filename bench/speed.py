@@ -182,6 +182,22 @@ class Bench:
         self.at_most("ten times the data against once, evaluation", *times, "s", 11)
         self.at_most("  peak memory", run.cost.megabytes, once.cost.megabytes, "MB", 11)
 
+    def wide(self) -> None:
+        files = self.scratch / "wide.csv", self.scratch / "long.csv"
+        generate.write_choices(*files, choices=1_000_000, candidates=5)
+        keys = {"varying": ["cost", "time"]}, {"group": "choice", "candidate": "mode"}
+        wide, long = (
+            self.sfit.run(
+                {"data": {"train": file, "chosen": "chosen", **own}, "structure": "enumerate"}, 2
+            )
+            for file, own in zip(files, keys, strict=True)
+        )
+        if not math.isclose(wide.objective, long.objective, rel_tol=1e-12):
+            raise RuntimeError("wide: the two layouts give different objectives")
+        work = "a million choices among 5, wide against long"
+        self.at_most(work, wide.cost.seconds, long.cost.seconds, "s", 1.5)
+        self.at_most("  peak memory", wide.cost.megabytes, long.cost.megabytes, "MB", 1.5)
+
     def kernels(self) -> None:
         if not self.sfit.has_kernel("avx512"):
             print("AVX2 against AVX-512: this processor lacks AVX-512")
@@ -215,6 +231,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "library": Bench.library,
     "yeast": Bench.yeast,
     "tenfold": Bench.tenfold,
+    "wide": Bench.wide,
     "kernels": Bench.kernels,
     "labels-3": partial(Bench.generated, labels=3, sequences=10000, length=20),
     "labels-9": partial(Bench.generated, labels=9, sequences=10000, length=20),

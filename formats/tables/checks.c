@@ -4,6 +4,8 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 
+#include <math.h>
+
 enum {
   LEAST_SUMMED = 5,  // numbers above a total; fewer add up to the next one by chance
   LEAST_REPEATS = 3, // of a header that may be data
@@ -18,19 +20,20 @@ sfit_status sfit_checks_start(sfit_table_checks *checks, const sfit_sheet *file,
   for (size_t i = 0; i < roles->inputs.count; i++) {
     only_text &= roles->inputs.items[i].category || roles->inputs.items[i].text;
   }
-  *checks = (sfit_table_checks){.file = file,
-                                .roles = roles,
-                                .sums = sfit_allocate(roles->inputs.count, sizeof *checks->sums),
-                                .watch_header = labelled && sfit_value_get(data, "header") == NULL,
-                                .watch_totals = checked && sfit_value_get(data, "totals") == NULL,
-                                .watch_blanks = labelled && only_text &&
-                                                sfit_value_get(data, "group") == NULL &&
-                                                sfit_value_get(data, "grouping") == NULL};
-  return checks->sums != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  *checks = (sfit_table_checks){
+      .file = file,
+      .roles = roles,
+      .columns = sfit_allocate(roles->inputs.count, sizeof *checks->columns),
+      .watch_header = labelled && sfit_value_get(data, "header") == NULL,
+      .watch_points = checked && file->delimiter == ';' && sfit_value_get(data, "decimal") == NULL,
+      .watch_totals = checked && sfit_value_get(data, "totals") == NULL,
+      .watch_blanks = labelled && only_text && sfit_value_get(data, "group") == NULL &&
+                      sfit_value_get(data, "grouping") == NULL};
+  return checks->columns != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
 void sfit_checks_free(sfit_table_checks *checks) {
-  free(checks->sums);
+  free(checks->columns);
   *checks = (sfit_table_checks){0};
 }
 
@@ -82,6 +85,44 @@ sfit_status sfit_checks_row(sfit_table_checks *checks, sfit_error *error) {
              : SFIT_OK;
 }
 
+// A program that writes 1.200 as a fraction writes 980 as 980.000.
+static void watch_points(sfit_column_facts *column, sfit_span cell, double number, size_t line) {
+  const char *point = memchr(cell.text, '.', cell.length);
+  const bool grouped = point != NULL && point + 4 == cell.text + cell.length && fabs(number) >= 1 &&
+                       fabs(number) < 1000;
+  column->has_whole |= point == NULL && number != 0;
+  column->has_fraction |= (point != NULL && !grouped) || (point == NULL && fabs(number) >= 1000);
+  if (grouped && point[3] == '0' && column->thousands_line == 0) {
+    column->thousands_line = line;
+  }
+}
+
+void sfit_checks_number(sfit_table_checks *checks, size_t input, double number) {
+  sfit_column_facts *column = &checks->columns[input];
+  const sfit_sheet *sheet = checks->roles->sheet;
+  const size_t index = checks->roles->inputs.items[input].index;
+  column->sum += number >= 0 ? number : (double)NAN;
+  column->last = number;
+  column->nonzero += number != 0;
+  if (checks->watch_points && sheet->headings[index].cell != 0) {
+    watch_points(column, sheet->cells[index], number, sheet->line);
+  }
+}
+
+static sfit_status check_points(const sfit_table_checks *checks, sfit_error *error) {
+  for (size_t i = 0; i < checks->roles->inputs.count; i++) {
+    const sfit_column_facts *column = &checks->columns[i];
+    if (column->thousands_line != 0 && column->has_whole && !column->has_fraction) {
+      return SFIT_REFUSE(
+          error, place_of(checks, column->thousands_line),
+          "the point in column '%s' seems to stand between thousands; save the "
+          "numbers without it, or set data.decimal to \".\" if it is a decimal point",
+          checks->roles->inputs.items[i].name);
+    }
+  }
+  return SFIT_OK;
+}
+
 static sfit_status refuse_total(const sfit_table_checks *checks, size_t line, sfit_error *error) {
   return SFIT_REFUSE(
       error, place_of(checks, line),
@@ -101,7 +142,7 @@ void sfit_checks_explain(const sfit_sheet *sheet, sfit_error *error) {
 static bool ends_with_sums(const sfit_table_checks *checks) {
   bool telling = false;
   for (size_t i = 0; i < checks->roles->inputs.count; i++) {
-    const sfit_column_sum *column = &checks->sums[i];
+    const sfit_column_facts *column = &checks->columns[i];
     if (checks->roles->inputs.items[i].index >= checks->file->width || isnan(column->sum)) {
       continue;
     }
@@ -131,5 +172,5 @@ sfit_status sfit_checks_end(const sfit_table_checks *checks, sfit_error *error) 
                        "this row holds the sums of those above it; remove it, or set data.totals "
                        "to keep if it is data");
   }
-  return SFIT_OK;
+  return check_points(checks, error);
 }

@@ -6,28 +6,25 @@
 
 #include "formats/tables/roles.h"
 
-#include <math.h>
-
-// Of one column of numbers, for telling a row of totals.
-typedef struct sfit_column_sum {
+// What one column of numbers has held.
+typedef struct sfit_column_facts {
   double sum; // NAN once it has held a negative number
   double last;
   size_t nonzero;
-} sfit_column_sum;
-
-static inline void sfit_column_sum_add(sfit_column_sum *column, double number) {
-  column->sum += number >= 0 ? number : (double)NAN;
-  column->last = number;
-  column->nonzero += number != 0;
-}
+  // In a file with semicolons:
+  bool has_whole;        // a number above 0 with no point
+  bool has_fraction;     // a number that shows that points do not stand between thousands
+  size_t thousands_line; // of a cell such as 1.200, or 0
+} sfit_column_facts;
 
 typedef struct sfit_table_checks {
   const sfit_sheet *file;
   const sfit_roles *roles;
-  sfit_column_sum *sums; // [roles->inputs.count]
+  sfit_column_facts *columns; // [roles->inputs.count]
   bool watch_header;
   bool watch_totals;
   bool watch_blanks;
+  bool watch_points;
   size_t rows;
   size_t last_line;
   size_t totals; // rows that start with a word such as "Total"
@@ -41,6 +38,8 @@ sfit_status sfit_checks_start(sfit_table_checks *checks, const sfit_sheet *file,
                               const sfit_roles *roles, sfit_error *error);
 // Before each row is read.
 sfit_status sfit_checks_row(sfit_table_checks *checks, sfit_error *error);
+// Takes in the present row's number in one of the roles' inputs.
+void sfit_checks_number(sfit_table_checks *checks, size_t input, double number);
 // Puts the likelier cause in the message, if the present row failed because it holds totals.
 void sfit_checks_explain(const sfit_sheet *sheet, sfit_error *error);
 sfit_status sfit_checks_end(const sfit_table_checks *checks, sfit_error *error);

@@ -51,11 +51,7 @@ static const sfit_option options[] = {
     {.name = "delimiter",
      .type = SFIT_OPTION_TEXT,
      .help = "the character between cells, or tab (found from the header: , ; tab or |)"},
-    {.name = "decimal",
-     .type = SFIT_OPTION_TEXT,
-     .fallback = ".",
-     .choices = ".|,",
-     .help = "the decimal mark"},
+    {.name = "decimal", .type = SFIT_OPTION_TEXT, .choices = ".|,", .help = "the decimal mark (.)"},
     {.name = "header",
      .type = SFIT_OPTION_FLAG,
      .help = "a row names the columns (true); else they are numbered from 0, and 6..133 is a "

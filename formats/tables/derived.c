@@ -175,6 +175,20 @@ static sfit_status apply_where(sfit_sheet *sheet, bool *kept, sfit_error *error)
              : sfit_formula_check(&self->where, sheet, value, missing, error);
 }
 
+// A sparse row stays so, unless a step replaces one of its cells.
+static void list_cells(sfit_sheet *sheet) {
+  const derived_state *self = sheet->state;
+  const sfit_sheet *below = sheet->below;
+  sheet->sparse = below->sparse && below->width + self->count == sheet->width;
+  if (sheet->sparse) {
+    memcpy(sheet->listed, below->listed, below->listed_count * sizeof *sheet->listed);
+    sheet->listed_count = below->listed_count;
+    for (size_t c = below->width; c < sheet->width; c++) {
+      sheet->listed[sheet->listed_count++] = c;
+    }
+  }
+}
+
 static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
   const derived_state *self = sheet->state;
   bool after_blank = false;
@@ -190,6 +204,7 @@ static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
       SFIT_TRY(apply_where(sheet, &kept, error));
     }
     if (kept) {
+      list_cells(sheet);
       return run_steps(sheet, false, error);
     }
     sfit_sheet_leave_out(sheet, SFIT_COUNT_WHERE);

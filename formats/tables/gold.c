@@ -45,6 +45,13 @@ static sfit_status read_bit(const sfit_reader *reader, size_t column, int32_t *g
   bool unknown = false;
   bool bit = false;
   SFIT_TRY(find_unknown(reader, column, &unknown, error));
+  if (!unknown && sheet->cells[column].length == 0) {
+    return SFIT_REFUSE(
+        error, sfit_sheet_place(sheet, column),
+        "column '%s' is empty here; fill it in, or set data.unknown to \"\" if it is "
+        "not known",
+        sheet->headings[column].name);
+  }
   if (!unknown && !sfit_sheet_bit(sheet, column, &bit)) {
     return sfit_sheet_refuse_bit(sheet, column, error);
   }

@@ -4,6 +4,8 @@
 #include "formats/tables/table.h"
 #include "formats/text/words.h"
 
+#include <math.h>
+
 typedef struct sfit_feature_column {
   sfit_column column;
   // For a number, the attribute: one, or if it is crossed one per candidate, SFIT_NO_ID where there
@@ -259,12 +261,12 @@ static sfit_status read_input(sfit_reader *reader, size_t i, sfit_span candidate
   }
   const uint32_t id = input->ids[column->crossed ? k : 0];
   if (sfit_sheet_is_missing(table->roles.sheet, column->index)) {
-    sfit_column_sum_add(&table->checks.sums[i], 0);
+    sfit_checks_number(&table->checks, i, 0);
     return put_gap(reader, column, id, crossing, row, error);
   }
   double number = 0;
   SFIT_TRY(read_number(reader, input, &number, error));
-  sfit_column_sum_add(&table->checks.sums[i], number);
+  sfit_checks_number(&table->checks, i, number);
   sfit_reader_put(reader, id, number);
   return SFIT_OK;
 }

@@ -104,7 +104,7 @@ static sfit_status refuse_missing(const sfit_roles *roles, const sfit_value *nam
   for (size_t c = 0; c < sheet->width; c++) {
     const char *heading = sheet->headings[c].name;
     sfit_nearest_offer(&nearest, heading, strlen(heading));
-    if (c <= MOST_SHOWN) {
+    if (c <= MOST_SHOWN && sheet->headings[c].cell != 0) {
       sfit_buffer_print(&cure, "%s%.40s", c == 0 ? "its columns are " : ", ",
                         c < MOST_SHOWN ? heading : "...");
     }

@@ -2,9 +2,11 @@
 // data.varying, the short way to describe a wide file whose columns are named like ic.gc or ic_gc.
 #include "formats/tables/layers.h"
 
+#include <strings.h>
+
 const char *sfit_varying_suffix(const char *column, const char *stem) {
   const size_t length = strlen(stem);
-  const bool fits = strncmp(column, stem, length) == 0 &&
+  const bool fits = strncasecmp(column, stem, length) == 0 &&
                     (column[length] == '.' || column[length] == '_') && column[length + 1] != '\0';
   return fits ? column + length + 1 : NULL;
 }
@@ -88,7 +90,7 @@ sfit_status sfit_varying_spell_out(sfit_value *data, const sfit_sheet *file, sfi
   for (size_t c = 0; c < file->width; c++) {
     const char *column = file->headings[c].name;
     const sfit_value *stem = find_stem(data, column);
-    if (stem != NULL && strcmp(column, sfit_value_text(data, "chosen", "")) != 0) {
+    if (stem != NULL && strcasecmp(column, sfit_value_text(data, "chosen", "")) != 0) {
       SFIT_TRY(add_column(data, column, stem, candidates, error));
     }
   }

@@ -7,6 +7,8 @@
 #include "formats/tables/formula.h"
 #include "formats/tables/layers.h"
 
+#include <strings.h>
+
 typedef struct candidate {
   sfit_span name;
   const char *code;
@@ -178,8 +180,17 @@ static sfit_status find_chosen(sfit_sheet *sheet, sfit_error *error) {
       return SFIT_OK;
     }
   }
+  // With data.varying the codes come from the header, whose case does not count.
+  size_t alike = 0;
+  for (size_t k = 0; k < self->count; k++) {
+    const char *code = self->candidates[k].code;
+    if (strlen(code) == cell.length && strncasecmp(code, cell.text, cell.length) == 0) {
+      self->chosen = alike++ == 0 ? k : SFIT_NONE;
+    }
+  }
   const char *unknown = sfit_value_text(sheet->data, "unknown", NULL);
-  if (sfit_sheet_is_missing(sheet, column) || (unknown != NULL && sfit_span_is(cell, unknown))) {
+  if (self->chosen != SFIT_NONE || sfit_sheet_is_missing(sheet, column) ||
+      (unknown != NULL && sfit_span_is(cell, unknown))) {
     return SFIT_OK;
   }
   return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),

@@ -36,6 +36,14 @@ Test(tables, a_row_of_totals_needs_its_key) {
   ASSERT_LISTS("sum [x:2]\nsum [x:3]\n", CLASSES, PLAIN, "y,x\nsum,2\nsum,3\n");
 }
 
+Test(tables, a_point_between_thousands_is_not_read_as_a_fraction) {
+  const char *text = "x;y\n980;a\n1.200;b\n";
+  ASSERT_REFUSES("train:3: the point in column 'x' seems to stand between thousands", CLASSES,
+                 PLAIN, text);
+  ASSERT_LISTS("a [x:980]\nb [x:1.2]\n", CLASSES ", decimal: .", PLAIN, text);
+  ASSERT_LISTS("a [x:0.98]\nb [x:1.2]\n", CLASSES, PLAIN, "x;y\n0.980;a\n1.200;b\n");
+}
+
 Test(tables, a_token_file_is_not_read_as_unrelated_rows) {
   const char *text = "hue\ty\nthe\tO\nowl\tB\n\na\tO\nwren\tB\n\nit\tO\nsang\tO\n";
   ASSERT_REFUSES("train:4: blank lines split this table", CLASSES, HUE, text);

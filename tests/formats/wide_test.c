@@ -74,6 +74,28 @@ Test(wide, a_row_becomes_a_row_per_candidate) {
   ASSERT_LISTS("? [t:5] [t:6]\n", VARYING, PLAIN, "t.bus,t.car,c\n2,3,bus\n", "t.car;t.bus\n6;5\n");
 }
 
+Test(wide, the_case_of_the_header_does_not_count) {
+  ASSERT_LISTS("1 [t:2] [t:3]\n", VARYING, PLAIN, "T.BUS,T.CAR,C\n2,3,car\n");
+}
+
+Test(expressions, a_sparse_row_stays_sparse) {
+  ASSERT_LISTS("u [b:2 c:3]\n", "format: arff, where: b > 0", "derived: {c: a + b + 1}, " PLAIN,
+               "@attribute a real\n@attribute b real\n@attribute y {u,v}\n@data\n{1 2}\n{0 5}\n");
+}
+
+Test(expressions, a_change_follows_the_choice_of_rows_and_precedes_derived_columns) {
+  const char *text = "x,y\n1,a\n3,b\n";
+  ASSERT_TEXT(test_changed(
+                  TEST_FILES(CLASSES ", where: sq > 1", "derived: {sq: x ^ 2}, " PLAIN, text, text),
+                  "x: x / 6"),
+              "b [x:0.5 sq:0.25]\n");
+  text = "B,C,c\n4,3,1\n";
+  const test_files wide = {CODES "t: C}}", "derived: {sq: t ^ 2}, " PLAIN, text, text};
+  ASSERT_TEXT(test_changed(wide, "B: 10, t: 'candidate == \"car\" ? 2 * t : t'"),
+              "0 [t:5 sq:25] [t:6 sq:36]\n");
+  ASSERT_HOLDS(test_changed(wide, "z: 1"), "error: settings: other has no one column 'z'");
+}
+
 Test(wide, faults_are_placed) {
   ASSERT_REFUSES("train:2:3: '0' in column 'c' stands for no candidate", CODES "t: C}}", "",
                  "B,C,c\n1,2,0\n");

@@ -9,6 +9,7 @@
 typedef struct session {
   sfit_value *data;
   sfit_value *features;
+  sfit_value *changes;
   sfit_schema *schema;
   sfit_vocabulary vocabulary;
   sfit_reader *reader;
@@ -69,7 +70,8 @@ static sfit_status read_files(session *s, test_files files) {
   if (files.other == NULL) {
     return SFIT_OK;
   }
-  return read_file(s, (sfit_reading){.path = "other", .gold_optional = true});
+  return read_file(s,
+                   (sfit_reading){.path = "other", .gold_optional = true, .changes = s->changes});
 }
 
 static void list_rows(session *s, size_t example, sfit_source source) {
@@ -116,12 +118,17 @@ static const char *finish(session *s, sfit_status status) {
   sfit_schema_free(s->schema);
   sfit_value_free(s->data);
   sfit_value_free(s->features);
+  sfit_value_free(s->changes);
   sfit_buffer_free(&s->text);
   return text;
 }
 
 const char *test_listing(test_files files) {
-  session s = {0};
+  return test_changed(files, NULL);
+}
+
+const char *test_changed(test_files files, const char *changes) {
+  session s = {.changes = changes != NULL ? parse_map(changes) : NULL};
   const sfit_status status = read_files(&s, files);
   test_is_reading = false;
   for (size_t e = 0; status == SFIT_OK && e < s.examples.count; e++) {

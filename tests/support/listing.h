@@ -17,6 +17,9 @@ typedef struct test_files {
 // "[name name:value]". Warnings come first, each as a line "warning: ...". A refusal gives
 // "error: ..." alone.
 const char *test_listing(test_files files);
+// The same, where "other" is read with a map of changes (sfit_reading), of which this is the
+// inside.
+const char *test_changed(test_files files, const char *changes);
 // The file as `predict` writes it, with the gold values standing in for predictions.
 const char *test_written(test_files files);
 

@@ -59,6 +59,11 @@ static const test_files cases[] = {
     {"format: csv, header: false, label: 0", "", "a,1,2\n", "3,4\n"},
     {"format: csv, chosen: y, group: g, candidate: c", "per_candidate: x",
      "g,c,x,y\n1,a,2,0\n1,b,2,1\n", "g,c,x\n1,b,3\n"},
+    {"format: csv, group: [d, g], grouping: first_row, cluster: d",
+     "tokens: w, templates: ['U%x[0,2]'], missing: drop",
+     "d,g,w,x,y\nk,1,a,1,A\n,,b,NA,B\nm,1,a,2,A\n", "d,g,w,x\nk,1,a,3\n"},
+    {"format: csv, label_set: y, label_separator: ' '", "text: t, missing: indicator",
+     "t,x,y\nb a b,1,p q\nc,,q\n", "t,x\na,?\n"},
     {"format: arff, label_set: labels.xml", "", ARFF "p,0,1\n{0 q}\n", ARFF "q,?,?\n"},
 };
 
