@@ -2,10 +2,10 @@
 // Experiments: settings by name, and the runs and fits that use them.
 #include "api/handles.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "experiment/run/run.h"
 #include "experiment/training.h"
-#include "model/predict/json.h"
 
 const char *sfit_version(void) {
   return SFIT_VERSION;

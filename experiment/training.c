@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "experiment/training.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
-#include "model/predict/json.h"
 
 #include <math.h>
 

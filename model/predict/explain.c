@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/predict/explain.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/loss/logistic.h"
-#include "model/predict/json.h"
 #include "model/predict/output.h"
 #include "model/weights.h"
 

@@ -2,12 +2,12 @@
 // The files of a run's folder. One table says what is checked before the work and written after it.
 #include "experiment/run/stages/stages.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
 #include "model/model_file.h"
-#include "model/predict/json.h"
 #include "model/weights.h"
 
 #include <sys/stat.h>

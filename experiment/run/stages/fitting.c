@@ -2,8 +2,8 @@
 // One fit of a run: its progress, its checkpoints, and what an interrupt leaves behind.
 #include "experiment/run/stages/stages.h"
 
+#include "core/base/json.h"
 #include "core/base/number.h"
-#include "model/predict/json.h"
 
 // Finished fits are saved as they come, as long as that takes under a tenth of the time.
 enum { WORK_PER_SAVE = 10 };

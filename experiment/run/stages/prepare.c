@@ -3,11 +3,11 @@
 // design.
 #include "experiment/run/stages/stages.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
-#include "model/predict/json.h"
 
 #include <inttypes.h>
 #include <xxhash.h>

@@ -2,10 +2,10 @@
 // results.json, from what the stages have found.
 #include "experiment/run/stages/stages.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/kernels/kernels.h"
-#include "model/predict/json.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 // Fits every trial on every fold, scores it on what was held out, and ranks the trials.
 #include "experiment/run/stages/stages.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
-#include "model/predict/json.h"
 
 #include <math.h>
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "experiment/run/store/checkpoint.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/store/sections.h"
 #include "experiment/config/config.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
-#include "model/predict/json.h"
 
 #include <string.h>
 

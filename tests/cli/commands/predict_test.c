@@ -228,6 +228,16 @@ Test(eval, weighs_label_sets_and_leaves_out_the_unknown) {
   number_is("metrics/log_loss/p", 1);
 }
 
+Test(eval, ungrouped_rows_have_no_spans) {
+  test_write("d.csv", "s,x,y\n1,1,B\n1,2,I\n2,-1,O\n2,1,B\n");
+  test_write("e.yaml",
+             "data: {train: d.csv, label: y}\nfeatures: {columns: [x]}\nstructure: independent\n");
+  const test_result rows = test_shell("sfit run e.yaml --output rows");
+  ASSERT_HOLDS(rows.out, "accuracy");
+  cr_assert_null(strstr(rows.out, "span_f1"));
+  ASSERT_HOLDS(test_shell("sfit run e.yaml --set data.group=s --output grouped").out, "span_f1");
+}
+
 Test(eval, finds_spans_as_conlleval_and_seqeval_do) {
   static const struct {
     const char *lines;
