@@ -63,7 +63,7 @@ sfit_status sfit_check_shape(sfit_task task, const char *const *labels, size_t l
     return SFIT_FAIL(error, SFIT_INVALID, "a %s has no labels; give 0", type->name);
   }
   vocabulary->task = type;
-  vocabulary->sources = more_sources | 1U << type->source;
+  vocabulary->sources = more_sources | type->more_sources | 1U << type->source;
   return add_labels(labels, label_count, &vocabulary->labels, error);
 }
 

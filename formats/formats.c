@@ -24,7 +24,8 @@ const sfit_option sfit_data_options[] = {
      .type = SFIT_OPTION_TEXT,
      .fallback = "UTF-8",
      .help = "the files' encoding, as iconv names it"},
-    TEXT_KEY("label", "the column with each item's label; in conllu, head gives trees"),
+    LIST_KEY("label",
+             "the column with each item's label; in conllu, head or [head, deprel] gives trees"),
     LIST_KEY("label_set", "the 0/1 columns of a label set, or a Mulan .xml file that lists them"),
     TEXT_KEY("label_separator",
              "the character between labels, if label_set is one column of lists"),
@@ -163,6 +164,14 @@ static sfit_status check_section(const sfit_file_format *format, const sfit_opti
 
 sfit_status sfit_format_check_keys(const sfit_file_format *format, const sfit_value *data,
                                    const sfit_value *features, sfit_error *error) {
+  const sfit_value *label = sfit_value_get(data, "label");
+  if (label != NULL && label->text == NULL &&
+      !is_listed(format->keys, sfit_span_of("several_labels"))) {
+    return SFIT_REFUSE(error, label->place,
+                       "data.label takes one column in the %s format; for several 0/1 columns, use "
+                       "data.label_set",
+                       format->info.name);
+  }
   SFIT_TRY(check_section(format, sfit_data_options, "data", data, error));
   return check_section(format, sfit_feature_options, "features", features, error);
 }

@@ -31,6 +31,10 @@
   X(sfit_pairwise)                                                                                 \
   X(sfit_semi_markov)                                                                              \
   X(sfit_spanning_tree)                                                                            \
+  X(sfit_spanning_labelled_tree)                                                                   \
+  X(sfit_projective_tree)                                                                          \
+  X(sfit_projective_labelled_tree)                                                                 \
+  X(sfit_independent_labelled_tree)                                                                \
   X(sfit_powerset)                                                                                 \
   X(sfit_choice)                                                                                   \
   X(sfit_subset_structure)
@@ -43,6 +47,7 @@ static const sfit_structure *const built_in[] = {
     DESCRIPTORS(ADDRESS) ENUMERATE(SFIT_TASK_SEQUENCE, "chain"),
     ENUMERATE(SFIT_TASK_LABEL_SET, "pairwise"),
     ENUMERATE(SFIT_TASK_TREE, "spanning_tree"),
+    ENUMERATE(SFIT_TASK_LABELLED_TREE, "spanning_tree"),
     ENUMERATE(SFIT_TASK_SUBSET, "subset"),
 };
 

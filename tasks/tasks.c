@@ -9,7 +9,8 @@
   X(sfit_task_label_set)                                                                           \
   X(sfit_task_choice)                                                                              \
   X(sfit_task_tree)                                                                                \
-  X(sfit_task_subset)
+  X(sfit_task_subset)                                                                              \
+  X(sfit_task_labelled_tree)
 
 #define DECLARE(descriptor) extern const sfit_task_type descriptor;
 #define ADDRESS(descriptor) &(descriptor),

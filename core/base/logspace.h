@@ -6,6 +6,9 @@
 #include <math.h>
 #include <stddef.h>
 
+// A term this far below another, in logs, is lost in rounding.
+#define SFIT_LOG_NEGLIGIBLE (-40.0)
+
 // log(exp a + exp b)
 static inline double sfit_log_add(double a, double b) {
   const double top = a > b ? a : b;

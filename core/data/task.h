@@ -72,7 +72,8 @@ typedef struct sfit_task_type {
   const char *item_noun;
 
   // ---- Shape ----
-  sfit_source source; // of the rows that every example has
+  sfit_source source;    // of the rows that every example has
+  unsigned more_sources; // a bit for each other source that its structures need
   sfit_label_use labels;
   bool values_are_items;
   sfit_shape (*shape)(size_t labels, size_t items);

@@ -13,17 +13,30 @@ static sfit_value *extras_of(const sfit_schema *schema) {
   return sfit_value_get(schema->kept.found, "extras");
 }
 
+static size_t field_at(const sfit_value *list, size_t index, const sfit_value *extras) {
+  const char *name = index < sfit_entry_count(list) ? sfit_entry_at(list, index)->text : NULL;
+  return name != NULL ? sfit_conllu_field(extras, sfit_span_of(name)) : SFIT_NONE;
+}
+
+// The fields of data.label: one, or the head and the relation, which comes next.
+static size_t label_count(const sfit_value *data) {
+  return sfit_entry_count(sfit_value_get(data, "label"));
+}
+
 static sfit_status find_label(const sfit_value *data, const sfit_value *extras, size_t *label,
                               sfit_error *error) {
-  const char *name = sfit_value_text(data, "label", "");
-  *label = sfit_conllu_field(extras, sfit_span_of(name));
-  if (*label != SFIT_NONE && *label >= SFIT_FIELD_LEMMA) {
+  const sfit_value *names = sfit_value_get(data, "label");
+  *label = field_at(names, 0, extras);
+  if (label_count(data) == 1 ? *label != SFIT_NONE && *label >= SFIT_FIELD_LEMMA
+                             : label_count(data) == 2 && *label == SFIT_FIELD_HEAD &&
+                                   field_at(names, 1, extras) == SFIT_FIELD_DEPREL) {
     return SFIT_OK;
   }
-  return SFIT_REFUSE(error, sfit_value_place(data, "label"),
-                     "data.label cannot be '%s' in conllu; use head for trees, or upos, xpos, "
-                     "feats, deprel, lemma, deps, misc or another field of global.columns",
-                     name);
+  return SFIT_REFUSE(
+      error, sfit_value_place(data, "label"),
+      "data.label cannot be '%s' in conllu; use head or [head, deprel] for trees, or "
+      "upos, xpos, feats, deprel, lemma, deps, misc or another field of global.columns",
+      sfit_value_text(data, "label", "this list"));
 }
 
 // Reads the training file as far as its first label, since one with none would score 100%.
@@ -72,6 +85,8 @@ static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
   const sfit_status status = scan(settling, lines, extras, &label, error);
   sfit_lines_close(lines);
   SFIT_TRY(status);
+  SFIT_TRY(sfit_value_put(settling->kept.data, "label",
+                          sfit_value_copy(sfit_value_get(settling->data, "label")), error));
   const bool arcs = label == SFIT_FIELD_HEAD;
   const sfit_token_columns columns = {
       arcs, SFIT_STANDARD_FIELDS + extras->count, label, SFIT_FIELD_FORM, tags, arcs};
@@ -84,8 +99,9 @@ static sfit_status load(sfit_schema *schema, sfit_error *error) {
     return SFIT_FAIL(error, SFIT_INVALID, "the model's columns are damaged; fit it again");
   }
   SFIT_TRY(find_label(schema->kept.data, extras_of(schema), &schema->label_column, error));
+  const unsigned first = schema->label_column == SFIT_FIELD_HEAD ? SFIT_GOLD_HEAD : SFIT_GOLD_LABEL;
   schema->task =
-      sfit_task_for(schema->label_column == SFIT_FIELD_HEAD ? SFIT_GOLD_HEAD : SFIT_GOLD_LABEL);
+      sfit_task_for(label_count(schema->kept.data) > 1 ? first | SFIT_GOLD_LABEL : first);
   return sfit_tokens_load(schema, error);
 }
 
@@ -118,22 +134,23 @@ static sfit_status read_comment(sfit_reader *reader, sfit_span line, sfit_error 
 static sfit_status check_layout(const sfit_reader *reader, sfit_error *error) {
   const conllu *self = reader->state;
   const sfit_templates *templates = &reader->schema->templates;
-  for (size_t v = 0; v <= templates->view_count; v++) {
-    const size_t field = v > 0 ? templates->views[v - 1].column : reader->schema->label_column;
+  const size_t labels = reader->cell_count;
+  for (size_t v = 0; v < labels + templates->view_count; v++) {
+    const size_t field =
+        v >= labels ? templates->views[v - labels].column : reader->schema->label_column + v;
     if (self->layout.places[field] == SFIT_NONE) {
       return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
                          "this file has no field %s, which %s; add it to every word and to a first "
                          "line `# global.columns = ...`",
                          sfit_conllu_field_name(extras_of(reader->schema), field),
-                         v > 0 ? "a template reads" : "is data.label");
+                         v >= labels ? "a template reads" : "is data.label");
     }
   }
   return SFIT_OK;
 }
 
 // An underscore is a lemma where it is the word too, and a label of any model that was given it.
-static bool is_unavailable(const sfit_reader *reader, const sfit_span *fields) {
-  const size_t label = reader->schema->label_column;
+static bool is_unavailable(const sfit_reader *reader, const sfit_span *fields, size_t label) {
   if (!sfit_span_is(fields[label], "_") || !sfit_conllu_can_be_unavailable(label)) {
     return false;
   }
@@ -144,11 +161,10 @@ static bool is_unavailable(const sfit_reader *reader, const sfit_span *fields) {
          sfit_names_find(&reader->data->vocabulary->labels, "_", 1) == SFIT_NO_ID;
 }
 
-static sfit_status read_gold(sfit_reader *reader, const sfit_span *fields, int32_t *gold,
-                             sfit_error *error) {
-  const size_t label = reader->schema->label_column;
+static sfit_status read_gold(sfit_reader *reader, const sfit_span *fields, size_t label,
+                             int32_t *gold, sfit_error *error) {
   const sfit_span field = fields[label];
-  const bool blank = is_unavailable(reader, fields);
+  const bool blank = is_unavailable(reader, fields, label);
   if (sfit_reader_is_unknown(reader, field) || (blank && reader->reading.gold_optional)) {
     *gold = SFIT_UNKNOWN;
     return SFIT_OK;
@@ -220,10 +236,12 @@ static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *er
                        "this sentence has over %d words, which is the limit for a tree; split it",
                        SFIT_MAX_TREE_ITEMS);
   }
-  int32_t gold = SFIT_UNKNOWN;
-  SFIT_TRY(read_gold(reader, fields, &gold, error));
+  for (size_t c = 0; c < reader->cell_count; c++) {
+    SFIT_TRY(
+        read_gold(reader, fields, reader->schema->label_column + c, &reader->item_cells[c], error));
+  }
   sfit_expander_add(&self->expander, reader, fields);
-  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), &gold);
+  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), reader->item_cells);
   return SFIT_OK;
 }
 
@@ -257,20 +275,21 @@ static void stop(sfit_reader *reader) {
 
 // An earlier prediction's probability goes.
 static void write_misc(sfit_span misc, const sfit_added_cells *added, sfit_buffer *text) {
-  static const char key[] = "Probability=";
+  static const char *const keys[] = {"Probability", "RelationProbability"};
   const size_t start = text->length;
   while (misc.text != NULL) {
     const sfit_span entry = sfit_span_field(&misc, '|');
-    if (!sfit_span_is(entry, "_") &&
-        (entry.length < strlen(key) || memcmp(entry.text, key, strlen(key)) != 0)) {
+    sfit_span value = entry;
+    const sfit_span key = sfit_span_field(&value, '=');
+    if (!sfit_span_is(entry, "_") && !sfit_span_is(key, keys[0]) && !sfit_span_is(key, keys[1])) {
       sfit_buffer_add(text, "|", text->length > start);
       sfit_span_append(text, entry);
     }
   }
-  if (added->probabilities != NULL) {
+  for (size_t c = 0; added->probabilities != NULL && c < added->count; c++) {
     sfit_field room;
-    sfit_buffer_print(text, "%s%s", text->length > start ? "|" : "", key);
-    sfit_span_append(text, sfit_added_probability(added, 0, &room));
+    sfit_buffer_print(text, "%s%s=", text->length > start ? "|" : "", keys[c > 0]);
+    sfit_span_append(text, sfit_added_probability(added, c, &room));
   }
   sfit_buffer_add(text, "_", text->length == start);
 }
@@ -286,6 +305,8 @@ static void write_word(const sfit_reader *reader, sfit_span line, const sfit_add
     sfit_span cell = sfit_span_trim(sfit_span_field(&line, '\t'));
     if (c == places[reader->schema->label_column]) {
       cell = sfit_added_value(added, 0, &room);
+    } else if (added->count > 1 && c == places[SFIT_FIELD_DEPREL]) {
+      cell = sfit_added_value(added, 1, &room);
     } else if (reader->source == SFIT_SOURCE_ARC &&
                (c == places[SFIT_FIELD_DEPREL] || c == places[SFIT_FIELD_DEPS])) {
       cell = sfit_span_of("_");
@@ -314,7 +335,7 @@ const sfit_file_format sfit_format_conllu = {
              .help = "Universal Dependencies' ten fields, read by templates, for tags or trees"},
     .extensions = "conllu conllup cupt",
     .extension = "conllu",
-    .keys = "label templates preset",
+    .keys = "label several_labels templates preset",
     .settle = settle,
     .load = load,
     .describe = sfit_tokens_describe,

@@ -110,7 +110,8 @@ static sfit_status gather_preset(gathering *self, const sfit_value *preset,
                        preset->text, columns->arcs ? "tree" : "sequence", fitting);
   }
   sfit_buffer lines = {0};
-  sfit_preset_expand(fitting, columns->word, columns->tags, columns->tag_count, &lines);
+  sfit_preset_expand(fitting, self->templates.relations, columns->word, columns->tags,
+                     columns->tag_count, &lines);
   sfit_status status = sfit_buffer_status(&lines, error);
   if (status == SFIT_OK) {
     const sfit_place place = {preset->place.file, preset->place.line, 0};
@@ -139,21 +140,32 @@ static sfit_status gather(gathering *self, sfit_value *features, const sfit_toke
 
 sfit_status sfit_tokens_settle(const sfit_settling *settling, const sfit_token_columns *columns,
                                sfit_error *error) {
-  gathering self = {.templates = {.arcs = columns->arcs,
-                                  .width = columns->width,
-                                  .label_column = columns->label}};
+  gathering self = {
+      .templates = {.arcs = columns->arcs,
+                    .relations = sfit_entry_count(sfit_value_get(settling->data, "label")) > 1,
+                    .width = columns->width,
+                    .label_column = columns->label}};
   SFIT_TRY(
       sfit_entry_open(settling->kept.features, "templates", SFIT_VALUE_LIST, &self.kept, error));
-  const sfit_status status = gather(&self, settling->features, columns, error);
+  sfit_status status = gather(&self, settling->features, columns, error);
+  if (status == SFIT_OK && self.templates.relations &&
+      (self.templates.sources >> SFIT_SOURCE_ITEM & 1U) == 0) {
+    status =
+        SFIT_REFUSE(error, sfit_value_place(settling->features, "templates"),
+                    "the relations of a labelled tree need U templates, which describe a word; "
+                    "add some, or set features.preset to arcs");
+  }
   sfit_templates_free(&self.templates);
   return status;
 }
 
 sfit_status sfit_tokens_load(sfit_schema *schema, sfit_error *error) {
   const sfit_value *list = sfit_value_get(schema->kept.features, "templates");
-  schema->templates = (sfit_templates){.arcs = schema->task->source == SFIT_SOURCE_ARC,
-                                       .width = schema->width,
-                                       .label_column = schema->label_column};
+  schema->templates =
+      (sfit_templates){.arcs = schema->task->source == SFIT_SOURCE_ARC,
+                       .relations = schema->task->roles == (SFIT_GOLD_HEAD | SFIT_GOLD_LABEL),
+                       .width = schema->width,
+                       .label_column = schema->label_column};
   for (size_t i = 0; i < sfit_entry_count(list); i++) {
     const sfit_value *entry = sfit_entry_at(list, i);
     const char *line = entry->text != NULL ? entry->text : "";

@@ -217,6 +217,9 @@ static void expand_arcs(sfit_expander *expander, uint32_t bias) {
     expander->grid[(d + 1) * width] = SFIT_NO_ID; // no word is its own head
     uint32_t *found = expander->grid + 1;
     for (size_t t = 0; t < templates->count; t++) {
+      if (templates->items[t].source != SFIT_SOURCE_ARC) {
+        continue;
+      }
       if (sfit_template_between(&templates->items[t]) != NULL) {
         ask_between(expander, t, d, false, found, width);
         ask_between(expander, t, d, true, found, width);
@@ -255,8 +258,9 @@ void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader) {
   sfit_lexicon_close(&expander->lexicon);
   if (templates->arcs) {
     expand_arcs(expander, reader->bias);
-  } else {
-    expand_items(expander, SFIT_SOURCE_ITEM, reader->bias);
+  }
+  if (!templates->arcs || templates->relations) {
+    expand_items(expander, SFIT_SOURCE_ITEM, templates->arcs ? SFIT_NO_ID : reader->bias);
   }
   if ((templates->sources >> SFIT_SOURCE_STEP & 1U) != 0) {
     expand_items(expander, SFIT_SOURCE_STEP, SFIT_NO_ID);

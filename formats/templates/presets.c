@@ -10,6 +10,8 @@ typedef struct recipe {
   const char *for_tags; // repeated for each column of tags
   size_t typical_word;
   size_t typical_tag;
+  const char *relations_for_words; // added for a labelled tree
+  const char *relations_for_tags;
 } recipe;
 
 static const recipe presets[] = {
@@ -42,9 +44,11 @@ static const recipe presets[] = {
      "Utags$-1:%x[-1,$]/%x[0,$]\n"
      "Utags$+1:%x[0,$]/%x[1,$]\n",
      0,
-     1},
+     1,
+     "",
+     ""},
     {{"arcs", "for trees: the words and tags of head and dependent, the tags around and between "
-              "them, direction and distance"},
+              "them, direction and distance; the U lines are for the relations of a labelled tree"},
      "Adistance:%distance[]\n"
      "Aword>word:%head.lower[0,@]>%lower[0,@]/%direction[]\n"
      "Aword>:%head.lower[0,@]/%distance[]\n"
@@ -68,7 +72,23 @@ static const recipe presets[] = {
      "Aaround++:%head.x[0,$]/%head.x[1,$]>%x[0,$]/%x[1,$]/%direction[]\n"
      "Abetween:%head.x[0,$]>%between[$]>%x[0,$]/%direction[]\n",
      1,
-     3},
+     3,
+     "Ubias\n"
+     "Uword:%lower[0,@]\n"
+     "Uword-1:%lower[-1,@]\n"
+     "Uword+1:%lower[1,@]\n"
+     "Usuffix2:%suffix[0,@,2]\n"
+     "Usuffix3:%suffix[0,@,3]\n",
+     "Utag:%x[0,$]\n"
+     "Uword,tag:%lower[0,@]/%x[0,$]\n"
+     "Utags-1:%x[-1,$]/%x[0,$]\n"
+     "Utags+1:%x[0,$]/%x[1,$]\n"
+     "Utags-2:%x[-2,$]/%x[-1,$]/%x[0,$]\n"
+     "Utags+2:%x[0,$]/%x[1,$]/%x[2,$]\n"
+     "Utags,around:%x[-1,$]/%x[0,$]/%x[1,$]\n"
+     "Uword-1,tag:%lower[-1,@]/%x[0,$]\n"
+     "Uword-2,tag:%lower[-2,@]/%x[0,$]\n"
+     "Uword+1,tag:%x[0,$]/%lower[1,@]\n"},
 };
 
 static void substitute(const char *text, size_t word_column, size_t tag_column,
@@ -90,13 +110,15 @@ static const recipe *find_preset(const char *name) {
   return &presets[i];
 }
 
-void sfit_preset_expand(const char *name, size_t word_column, const size_t *tag_columns,
-                        size_t tag_count, sfit_buffer *lines) {
+void sfit_preset_expand(const char *name, bool relations, size_t word_column,
+                        const size_t *tag_columns, size_t tag_count, sfit_buffer *lines) {
   const recipe *found = find_preset(name);
   substitute(found->for_words, word_column, 0, lines);
   for (size_t t = 0; t < tag_count; t++) {
     substitute(found->for_tags, word_column, tag_columns[t], lines);
+    substitute(relations ? found->relations_for_tags : "", word_column, tag_columns[t], lines);
   }
+  substitute(relations ? found->relations_for_words : "", word_column, 0, lines);
 }
 
 const sfit_preset_info *sfit_preset_at(size_t index) {
@@ -105,5 +127,5 @@ const sfit_preset_info *sfit_preset_at(size_t index) {
 
 void sfit_preset_print(const sfit_preset_info *preset, sfit_buffer *lines) {
   const recipe *found = find_preset(preset->name);
-  sfit_preset_expand(preset->name, found->typical_word, &found->typical_tag, 1, lines);
+  sfit_preset_expand(preset->name, true, found->typical_word, &found->typical_tag, 1, lines);
 }

@@ -90,7 +90,8 @@ static sfit_status bind_view(sfit_templates *templates, const macro_form *form,
                        "0 to %zu",
                        numbers[1], templates->width - 1);
   }
-  if (column == templates->label_column) {
+  if (column == templates->label_column ||
+      column == templates->label_column + templates->relations) {
     return SFIT_REFUSE(error, place,
                        "this template reads column %zu, which is the label; columns count from 0",
                        column);
@@ -138,7 +139,7 @@ static sfit_status compile_macro(sfit_templates *templates, const sfit_template 
                        "there is no macro %%%.*s; use %%x, %%lower, %%shape, %%prefix or %%suffix",
                        SFIT_SHOWN(name));
   }
-  if (macro->kind != SFIT_MACRO_ITEM && !templates->arcs) {
+  if (macro->kind != SFIT_MACRO_ITEM && template->source != SFIT_SOURCE_ARC) {
     return SFIT_REFUSE(error, place, "%%%.*s is for the A templates of a tree; remove it",
                        SFIT_SHOWN(name));
   }
@@ -156,11 +157,13 @@ static sfit_status compile_macro(sfit_templates *templates, const sfit_template 
 static sfit_status find_source(const sfit_templates *templates, char letter, sfit_place place,
                                sfit_source *source, sfit_error *error) {
   if (templates->arcs) {
-    *source = SFIT_SOURCE_ARC;
-    return letter == 'A' || letter == 'a'
+    const bool of_word = templates->relations && (letter == 'U' || letter == 'u');
+    *source = of_word ? SFIT_SOURCE_ITEM : SFIT_SOURCE_ARC;
+    return of_word || letter == 'A' || letter == 'a'
                ? SFIT_OK
                : SFIT_REFUSE(error, place,
-                             "a tree's template starts with A; `sfit list arcs` shows some");
+                             "a tree's template starts with A or, for the relations of a labelled "
+                             "one, with U; `sfit list arcs` shows some");
   }
   *source = letter == 'B' || letter == 'b' ? SFIT_SOURCE_STEP : SFIT_SOURCE_ITEM;
   if (*source == SFIT_SOURCE_ITEM && letter != 'U' && letter != 'u') {

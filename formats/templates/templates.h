@@ -55,9 +55,10 @@ typedef struct sfit_template {
   sfit_macro macros[SFIT_MAX_MACROS];
 } sfit_template;
 
-// Zero-initialise, then set the first three.
+// Zero-initialise, then set the first four.
 typedef struct sfit_templates {
-  bool arcs; // for a tree
+  bool arcs;      // for a tree
+  bool relations; // which is labelled. Those are in the column after the label's
   size_t width;
   size_t label_column;
 
@@ -81,8 +82,9 @@ const sfit_macro *sfit_template_between(const sfit_template *template);
 // Appends a view of a cell, which is valid UTF-8.
 void sfit_view_apply(const sfit_view *view, sfit_span cell, sfit_buffer *value);
 
-// Appends a preset's lines, for a file with words in one column and `tag_count` columns of tags.
-void sfit_preset_expand(const char *name, size_t word_column, const size_t *tag_columns,
-                        size_t tag_count, sfit_buffer *lines);
+// Appends a preset's lines, with those for `relations` or without, for a file with words in one
+// column and `tag_count` columns of tags.
+void sfit_preset_expand(const char *name, bool relations, size_t word_column,
+                        const size_t *tag_columns, size_t tag_count, sfit_buffer *lines);
 
 #endif

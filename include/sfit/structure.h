@@ -29,6 +29,7 @@ typedef enum sfit_task {
   SFIT_TASK_CHOICE,    // one variable; its value is the chosen item, a candidate
   SFIT_TASK_TREE,      // a variable per item; its value is the head: 0 the root, i + 1 item i
   SFIT_TASK_SUBSET,    // a variable per candidate; its value is 1 for just `chosen` of them, else 0
+  SFIT_TASK_LABELLED_TREE, // two variables per item: its head, as in a tree, and then its label
 } sfit_task;
 
 // Where a table's rows come from, for an example of n items.
@@ -281,6 +282,12 @@ typedef struct sfit_structure {
                                   const sfit_example *example, const int32_t *output, double *loss);
 
   sfit_costs costs;
+
+  // Changes a training output that the structure cannot express into a near one that it can, and
+  // leaves any other alone. Values may be SFIT_UNKNOWN. Test data is never changed.
+  sfit_status (*adjust)(const void *self, sfit_context *context, const sfit_example *example,
+                        int32_t *output);
+  const char *adjustment; // for the summary, after "12 values in 9 examples": "lifted"
 } sfit_structure;
 
 // ---- Plug-ins ----

@@ -27,6 +27,12 @@ static const sample samples[] = {
                         "1\ta\ta\tN\t_\t_\t2\tx\t_\t_\n2\tb\tb\tV\t_\t_\t0\troot\t_\t_\n"
                         "3\ta\ta\tN\t_\t_\t2\tx\t_\t_\n\n",
                         "data: {train: d.conllu, label: head}\n"},
+    [SFIT_TASK_LABELLED_TREE] =
+        {"d.conllu",
+         "1\ta\ta\tN\t_\t_\t2\tx\t_\t_\n2\tb\tb\tV\t_\t_\t0\troot\t_\t_\n"
+         "3\ta\ta\tN\t_\t_\t2\tx\t_\t_\n\n",
+         "data: {train: d.conllu, label: [head, deprel]}\n"
+         "features: {templates: ['A%head.x[0,3]%direction[]', 'U%x[0,3]']}\n"},
 };
 
 // Sums over one example's outputs, each weighted by exp(score).

@@ -41,7 +41,8 @@ static void describe_data(test_oracle *fixture, const test_structure *structure)
   }
   blueprint->seen_only = structure->seen_only;
   blueprint->labels = structure->labels != NULL ? structure->labels : labels;
-  blueprint->sources = structure->sources != 0 ? structure->sources : 1U << task->source;
+  blueprint->sources =
+      structure->sources != 0 ? structure->sources : 1U << task->source | task->more_sources;
   blueprint->max_items = structure->max_items > 0 ? structure->max_items : 4;
   blueprint->max_items = sfit_min(blueprint->max_items, sfit_task_max_items(task));
 }

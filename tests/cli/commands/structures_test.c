@@ -29,6 +29,12 @@ static const sample samples[] = {
                         "1\ta\ta\tN\t_\t_\t2\tx\t_\t_\n2\tb\tb\tV\t_\t_\t0\tx\t_\t_\n"
                         "3\ta\ta\tN\t_\t_\t%s\tx\t_\t_\n\n",
                         {"2", "1", "0"}},
+    [SFIT_TASK_LABELLED_TREE] = {"d.conllu",
+                                 "label: [head, deprel]",
+                                 "1\ta\ta\tN\t_\t_\t2\tx\t_\t_\n2\tb\tb\tV\t_\t_\t0\ty\t_\t_\n\n"
+                                 "1\ta\ta\tN\t_\t_\t2\ty\t_\t_\n2\tb\tb\tV\t_\t_\t0\ty\t_\t_\n"
+                                 "3\ta\ta\tN\t_\t_\t2\t%s\t_\t_\n\n",
+                                 {"x", "y"}},
 };
 
 static const char *output_of(const char *command) {

@@ -46,6 +46,9 @@ static const sample samples[] = {
                           "y = (i + int(e / 3)) % n < 2; print e \",c\" i \",\" x + y / 2 \",\" y",
                           CHOSEN "structure: subset\n", "24 sets, 96 candidates",
                           "log(n * (n - 1) / 2)"},
+    [SFIT_TASK_LABELLED_TREE] = {"conllu", "", WORDS,
+                                 "label: [head, deprel]}\nstructure: spanning_tree\n",
+                                 "24 sentences, 96 words", "(n - 1) * log(n) + n * log(3)"},
 };
 
 enum { TRAINED = 24, TESTED = 9 };

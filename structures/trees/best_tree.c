@@ -4,7 +4,7 @@
 //
 // For a single root, a node takes the root only if it has no other arc left. That finds the best
 // of the trees with the fewest root arcs.
-#include "structures/spanning_tree/arcs.h"
+#include "structures/trees/arcs.h"
 
 #define NONE SIZE_MAX
 
@@ -95,7 +95,7 @@ static size_t expand(forest *f, int32_t *heads) {
   return roots;
 }
 
-sfit_status sfit_arcs_best(sfit_arcs *arcs, sfit_context *context, int32_t *heads) {
+sfit_status sfit_arcs_best(sfit_arcs *arcs, sfit_context *context) {
   const size_t n = arcs->words;
   forest f = {.words = n, .count = n};
   f.nodes = context->take(context, 2 * n, sizeof *f.nodes);
@@ -120,7 +120,7 @@ sfit_status sfit_arcs_best(sfit_arcs *arcs, sfit_context *context, int32_t *head
       contract(&f, v);
     }
   }
-  if (expand(&f, heads) > 1 && arcs->single_root) {
+  if (expand(&f, arcs->heads) > 1 && arcs->single_root) {
     return SFIT_ARCS_NONE_ALLOWED(context->error);
   }
   return SFIT_OK;

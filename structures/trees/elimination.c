@@ -6,14 +6,11 @@
 //
 // A single root is the limit of root arcs that weigh next to nothing: they then count in no pivot
 // but the last.
-#include "structures/spanning_tree/arcs.h"
+#include "structures/trees/arcs.h"
 
 #include "core/base/logspace.h"
 
 #include <string.h>
-
-// A term this far below another, in logs, is lost in rounding.
-#define NEGLIGIBLE (-40.0)
 
 // Step t eliminates word order[t]. Its heads are the later words and, at position `words`, the
 // root.
@@ -46,7 +43,7 @@ static void eliminate(const sfit_arcs *arcs, double *w, size_t t, double pivot) 
     const double into = row[head_at(arcs, t)] - pivot;
     for (size_t b = t + 1; b <= arcs->words; b++) {
       const size_t h = head_at(arcs, b);
-      if (b != a && into + gone[h] - row[h] > NEGLIGIBLE) {
+      if (b != a && into + gone[h] - row[h] > SFIT_LOG_NEGLIGIBLE) {
         row[h] = sfit_log_add(row[h], into + gone[h]);
       }
     }
@@ -72,7 +69,7 @@ static void restore(sfit_arcs *arcs, double *w, size_t t, double pivot) {
     for (size_t b = t + 1; b <= arcs->words; b++) {
       const size_t h = head_at(arcs, b);
       const double log_share = row[k] - pivot + gone[h] - row[h];
-      if (b != a && log_share > NEGLIGIBLE) {
+      if (b != a && log_share > SFIT_LOG_NEGLIGIBLE) {
         const double flow = p[h] * exp(log_share);
         p[k] += flow;
         gone_p[h] += flow;

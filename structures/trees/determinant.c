@@ -4,7 +4,7 @@
 //   L[i][i] = sum_h w[i][h]      L[i][j] = -w[i][word j]
 //
 // For a single root, the root's arcs leave the diagonal and replace column 0.
-#include "structures/spanning_tree/arcs.h"
+#include "structures/trees/arcs.h"
 
 #include "core/kernels/kernels.h"
 
@@ -85,7 +85,8 @@ static bool invert(sfit_arcs *arcs, double *matrix, double *log_determinant) {
   return sound;
 }
 
-bool sfit_arcs_by_determinant(sfit_arcs *arcs) {
+// False if the result cannot be trusted.
+static bool by_determinant(sfit_arcs *arcs) {
   const size_t n = arcs->words;
   double *weights = arcs->marginals;
   double *inverse = arcs->scratch;
@@ -111,3 +112,12 @@ bool sfit_arcs_by_determinant(sfit_arcs *arcs) {
   }
   return true;
 }
+
+static void sum(sfit_arcs *arcs) {
+  if (!by_determinant(arcs)) {
+    sfit_arcs_by_elimination(arcs);
+  }
+}
+
+const sfit_tree_algorithm sfit_matrix_tree = {
+    .squares = 2, .sum = sum, .maximize = sfit_arcs_best, .draw = sfit_arcs_draw};
