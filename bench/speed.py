@@ -102,7 +102,7 @@ class Bench:
         config = {"data": {"format": "libsvm", "train": train, "test": test}, "structure": "chain"}
         self.race("ocr, two threads", self.sfit.run(config, 2), peer, 20)
 
-    def ocr_against_order_1(self, work: str, most: float, **changes: object) -> None:
+    def ocr_against_plain_chain(self, work: str, most: float, **changes: object) -> None:
         config = {
             "data": {"format": "libsvm", "train": self.data / "ocr/train_struct.txt"},
             "structure": "chain",
@@ -113,7 +113,10 @@ class Bench:
 
     def second_order(self) -> None:
         structure = {"type": "chain", "order": 2}
-        self.ocr_against_order_1("ocr, order 2 against 1, evaluation", 15, structure=structure)
+        self.ocr_against_plain_chain("ocr, order 2 against 1, evaluation", 15, structure=structure)
+
+    def cost(self) -> None:
+        self.ocr_against_plain_chain("ocr, with a cost against without", 1.5, objective={"cost": 1})
 
     def top(self) -> None:
         """One sequence of the test set's words, against one ten times as long."""
@@ -129,6 +132,21 @@ class Bench:
                 for file in files
             )
             self.at_most(f"--top 5, {structure}, ten times the items", long, short, "s", 15)
+        short, long = self.top_label_sets(1000), self.top_label_sets(10_000)
+        self.at_most("--top 5, label set chain, ten times the labels", long, short, "s", 15)
+
+    def top_label_sets(self, labels: int) -> float:
+        file = self.scratch / "sets.csv"
+        names = [f"y{j}" for j in range(labels)]
+        rows = [[str(e), *(str((e * j) % 7 // 5) for j in range(labels))] for e in range(100)]
+        file.write_text("".join(",".join(row) + "\n" for row in [["x", *names], *rows]))
+        config = {
+            "data": {"train": file, "label_set": names},
+            "structure": "chain",
+            "optimizer": {"max_iterations": 3},
+        }
+        model = self.sfit.run(config, 2, repeats=1).folder / "model.sfit"
+        return self.sfit.measure(["predict", str(model), str(file), "--top=5"]).seconds
 
     def predict(self) -> None:
         if not self.peer_model.exists():
@@ -226,6 +244,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "elastic-net": Bench.elastic_net,
     "ocr": Bench.ocr,
     "order-2": Bench.second_order,
+    "cost": Bench.cost,
     "top": Bench.top,
     "predict": Bench.predict,
     "library": Bench.library,

@@ -221,7 +221,7 @@ static void derive(sfit_oracle *oracle, unsigned operation, unsigned base) {
 }
 
 // Afterwards an optional operation is null in the oracle's copy unless it is to be called.
-static void settle_operations(sfit_oracle *oracle, const sfit_problem *problem) {
+static void choose_operations(sfit_oracle *oracle, const sfit_problem *problem) {
   sfit_structure *own = &oracle->structure;
   const unsigned absent = problem->absent | (own->marginals == NULL ? SFIT_OP_MARGINALS : 0) |
                           (own->top_k == NULL ? SFIT_OP_TOP_K : 0) |
@@ -257,7 +257,7 @@ static sfit_status create(host *making, const sfit_blueprint *blueprint) {
   for (size_t t = 0; t < oracle->table_count; t++) {
     oracle->strides[t] = sfit_kernels_stride(oracle->tables[t].columns);
   }
-  settle_operations(oracle, &making->problem);
+  choose_operations(oracle, &making->problem);
   return oracle->enumerated ? sfit_listing_start(oracle, blueprint->max_items, &making->error)
                             : SFIT_OK;
 }

@@ -146,11 +146,8 @@ static sfit_status prepare(const void *self, sfit_context *context, const double
 
 static sfit_status sum(const sfit_chain *chain, sfit_context *context, sfit_example *const *batch,
                        size_t count, bool expected) {
-  if (chain->triples == NULL) {
-    return sfit_chain_rescaled(chain, context, batch, count, expected);
-  }
-  SFIT_TRY(sfit_second_scaled(chain, context, batch, count, expected));
-  return sfit_second_in_logs(chain, context, batch, count, expected);
+  return chain->triples != NULL ? sfit_second_sum(chain, context, batch, count, expected)
+                                : sfit_chain_rescaled(chain, context, batch, count, expected);
 }
 
 static sfit_status log_partition(const void *self, sfit_context *context,

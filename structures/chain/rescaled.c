@@ -121,7 +121,7 @@ static void forward(const group *g) {
 }
 
 // Sets log Z, and turns each c into 1 / c. An unsafe sequence is zeroed, so that it adds nothing.
-static void conclude(group *g, size_t s) {
+static void find_log_z(group *g, size_t s) {
   sfit_example *example = g->examples[s];
   const size_t labels = g->chain->labels;
   double log_z = (double)(example->items - 1) * g->prepared->shift;
@@ -270,7 +270,7 @@ static void run_groups(group *g, sfit_example *const *batch, size_t count, bool 
     exponentiate(g);
     forward(g);
     for (size_t s = 0; s < g->count; s++) {
-      conclude(g, s);
+      find_log_z(g, s);
       g->examples[s]->log_z = g->unsafe[s] ? NAN : g->examples[s]->log_z;
     }
     if (expected) {

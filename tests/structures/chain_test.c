@@ -56,7 +56,10 @@ Test(chain, conforms_with_the_triples_seen) {
   test_conformance(structure);
   structure.options = "order=2 scheme=iob2 boundaries=true";
   structure.labels = iob2;
+  structure.max_items = 5;
+  test_conformance(structure);
   structure.sources = with_steps;
+  structure.max_items = 4;
   test_conformance(structure);
 }
 

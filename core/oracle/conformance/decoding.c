@@ -23,7 +23,7 @@ static bool is_possible(const sfit_suite *self) {
 }
 
 // A call must succeed if some output is allowed, and say so if none is.
-static sfit_status judge_call(sfit_suite *self, const char *what, sfit_status status) {
+static sfit_status check_call(sfit_suite *self, const char *what, sfit_status status) {
   self->checks++;
   if (!is_possible(self) && status == SFIT_OK) {
     return sfit_suite_fail(self, "%s succeeds with no output allowed; it should give %s", what,
@@ -49,13 +49,13 @@ static int falling(const void *a, const void *b) {
   return (first < second) - (first > second);
 }
 
-// Ties may fall either way, so outputs are judged by their scores.
+// Ties may fall either way, so outputs are compared by their scores.
 static sfit_status check_argmax(sfit_suite *self, const double *sorted, double tolerance) {
   int32_t *output = sfit_suite_take(self, self->example.variables, sizeof(int32_t));
   if (output == NULL) {
     return SFIT_NO_MEMORY;
   }
-  SFIT_TRY(judge_call(self, "`argmax`",
+  SFIT_TRY(check_call(self, "`argmax`",
                       sfit_oracle_argmax(self->oracle, &self->work, &self->example, output)));
   if (!is_possible(self)) {
     return SFIT_OK;
@@ -75,7 +75,7 @@ static sfit_status check_top_k(sfit_suite *self, const double *sorted, double to
   }
   size_t found = 0;
   SFIT_TRY(
-      judge_call(self, "`top_k`",
+      check_call(self, "`top_k`",
                  sfit_oracle_top_k(self->oracle, &self->work, &self->example, k, outputs, &found)));
   size_t wanted = 0;
   while (wanted < sfit_min(k, self->count) && sorted[wanted] > -INFINITY) {
@@ -122,7 +122,7 @@ static sfit_status check_marginals(sfit_suite *self, const double *wanted, doubl
     return SFIT_NO_MEMORY;
   }
   memset(found, 0xff, cells * sizeof(double)); // NaN: every cell must be written
-  SFIT_TRY(judge_call(self, "`marginals`",
+  SFIT_TRY(check_call(self, "`marginals`",
                       sfit_oracle_marginals(self->oracle, &self->work, &self->example, found)));
   for (size_t c = 0; is_possible(self) && c < cells; c++) {
     SFIT_TRY(
@@ -135,7 +135,7 @@ static double divergence_term(double f, double p) {
   return f > SFIT_EXACT ? f * log(f / fmax(p, 1e-15)) : 0;
 }
 
-static sfit_status judge_frequencies(sfit_suite *self, const char *what, const double *found,
+static sfit_status check_frequencies(sfit_suite *self, const char *what, const double *found,
                                      const double *wanted, size_t count, size_t draws,
                                      double tolerance) {
   for (size_t i = 0; i < count; i++) {
@@ -157,7 +157,7 @@ static sfit_status check_samples(sfit_suite *self, const double *marginals, doub
   if (outputs == NULL || shares == NULL) {
     return SFIT_NO_MEMORY;
   }
-  SFIT_TRY(judge_call(self, "`sample`",
+  SFIT_TRY(check_call(self, "`sample`",
                       sfit_oracle_sample(self->oracle, &self->work, example, draws, outputs)));
   if (!is_possible(self)) {
     return SFIT_OK;
@@ -171,9 +171,9 @@ static sfit_status check_samples(sfit_suite *self, const double *marginals, doub
   if (value_shares == NULL) {
     return SFIT_NO_MEMORY;
   }
-  SFIT_TRY(judge_frequencies(self, "the frequency of an output from `sample`", shares,
+  SFIT_TRY(check_frequencies(self, "the frequency of an output from `sample`", shares,
                              self->probabilities, self->count, draws, tolerance));
-  return judge_frequencies(self, "the frequency of a value from `sample`", value_shares, marginals,
+  return check_frequencies(self, "the frequency of a value from `sample`", value_shares, marginals,
                            example->variables * example->values, draws, tolerance);
 }
 
@@ -183,7 +183,7 @@ static sfit_status check_entropy(sfit_suite *self, double tolerance) {
     wanted -= self->probabilities[y] > 0 ? self->probabilities[y] * log(self->probabilities[y]) : 0;
   }
   double found = NAN;
-  SFIT_TRY(judge_call(self, "the entropy",
+  SFIT_TRY(check_call(self, "the entropy",
                       sfit_oracle_entropy(self->oracle, &self->work, &self->example, &found)));
   // It is the difference of two numbers of the scores' size.
   const double scale = self->scores_kind == SFIT_SCORES_HUGE ? 1000 : 1;

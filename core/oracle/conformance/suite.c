@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Which trials are run, and how their results are judged.
+// Which trials are run, and how their results are compared.
 #include "core/oracle/conformance.h"
 
 #include "core/base/memory.h"

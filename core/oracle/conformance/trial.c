@@ -32,7 +32,7 @@ typedef struct lister {
   sfit_visitor visitor; // first, so that the callback finds the rest
   sfit_suite *trial;
   double promised;
-  bool judged; // the walk was ended here, with the reason given
+  bool refused; // the walk was ended here, with the reason given
 } lister;
 
 static const char *output_fault(const lister *self, const int32_t *output) {
@@ -54,7 +54,7 @@ static sfit_status keep(sfit_visitor *visitor, const int32_t *output) {
   sfit_suite *trial = self->trial;
   const char *fault = output_fault(self, output);
   if (fault != NULL) {
-    self->judged = true;
+    self->refused = true;
     return sfit_suite_fail(trial, "`outputs` visits %s", fault);
   }
   const size_t variables = trial->example.variables;
@@ -102,7 +102,7 @@ sfit_status sfit_suite_list(sfit_suite *self, size_t items) {
   lister walk = {{sizeof(sfit_visitor), keep}, self, exp(log_count), false};
   const sfit_status status =
       oracle->structure.outputs(oracle->self, &self->work.context, &self->example, &walk.visitor);
-  SFIT_TRY(walk.judged ? SFIT_FAILED : sfit_suite_call(self, "`outputs`", status));
+  SFIT_TRY(walk.refused ? SFIT_FAILED : sfit_suite_call(self, "`outputs`", status));
   SFIT_TRY(
       sfit_suite_compare(self, "`log_count`", log_count, log((double)self->count), SFIT_EXACT));
   return oracle->structure.log_partition == NULL ? probe_for_missed(self) : SFIT_OK;

@@ -51,6 +51,7 @@ static double join(const lattice *l, const double *terms, size_t count) {
     return sfit_log_sum(terms, count);
   }
   double top = -INFINITY;
+#pragma omp simd reduction(max : top)
   for (size_t i = 0; i < count; i++) {
     top = terms[i] > top ? terms[i] : top;
   }
@@ -71,6 +72,25 @@ static void find_terms(const lattice *l, size_t t, size_t j, size_t k, double *t
   }
 }
 
+// The join over i for a pair that ends some triples. A maximum need not visit every i, if no triple
+// lowers the best term.
+static double join_with_triples(const lattice *l, size_t t, size_t j, size_t k, double shared) {
+  const double *scores = l->example->scores[l->chain->triples->table];
+  const double *a = a_of(l, t - 1, j);
+  bool quick = l->maximize;
+  double top = shared;
+  for (size_t n = 0; quick && n < triples_at(l, t, j, k); n++) {
+    const sfit_triple triple = sfit_triple_into(l->chain, j, k, n);
+    top = fmax(top, a[triple.first] + scores[triple.column]);
+    quick = a[triple.first] < shared || scores[triple.column] >= 0;
+  }
+  if (quick) {
+    return top;
+  }
+  find_terms(l, t, j, k, l->terms);
+  return join(l, l->terms, l->chain->labels);
+}
+
 // joined[k] = item_t[k] + the join over i
 static void join_through(const lattice *l, size_t t, size_t j, double *joined) {
   const sfit_chain *chain = l->chain;
@@ -85,8 +105,7 @@ static void join_through(const lattice *l, size_t t, size_t j, double *joined) {
   for (size_t k = 0; k < chain->labels; k++) {
     joined[k] = l->item[k] + shared;
     if (joined[k] > -INFINITY && triples_at(l, t, j, k) > 0) {
-      find_terms(l, t, j, k, l->terms);
-      joined[k] = l->item[k] + join(l, l->terms, chain->labels);
+      joined[k] = l->item[k] + join_with_triples(l, t, j, k, shared);
     }
   }
 }
@@ -118,26 +137,6 @@ static double forward(const lattice *l) {
 }
 
 // ---- Marginals ----
-
-static void add_row(const double *p, size_t count, double *row) {
-  for (size_t k = 0; row != NULL && k < count; k++) {
-    row[k] += p[k];
-  }
-}
-
-void sfit_second_add_item(const sfit_chain *chain, const sfit_example *example, size_t t,
-                          const double *p) {
-  double *const *tables = example->marginals;
-  add_row(p, chain->labels, tables[ITEMS] + t * example->strides[ITEMS]);
-  add_row(p, chain->labels, chain->boundaries && t == 0 ? tables[FIRST] : NULL);
-  add_row(p, chain->labels, chain->boundaries && t + 1 == example->items ? tables[LAST] : NULL);
-}
-
-void sfit_second_add_pairs(const sfit_chain *chain, const double *p, double *table) {
-  for (size_t j = 0; table != NULL && j < chain->labels; j++) {
-    add_row(p + j * chain->width, chain->labels, table + j * chain->labels);
-  }
-}
 
 // Turns the terms into shares of `amount`, and adds those to p(i, j).
 static void share_out(const lattice *l, size_t j, double amount) {
@@ -185,8 +184,8 @@ static void backward(const lattice *l) {
   }
   for (size_t t = example->items - 1;; t--) {
     memset(l->item, 0, labels * sizeof *l->item);
-    for (size_t j = 0; j < labels; j++) {
-      add_row(l->now + j * chain->width, labels, l->item);
+    for (size_t cell = 0; cell < labels * labels; cell++) {
+      l->item[cell % labels] += l->now[cell / labels * chain->width + cell % labels];
     }
     sfit_second_add_item(chain, example, t, l->item);
     if (t == 0) {

@@ -18,12 +18,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { GROUP = 16, GROUP_CELLS = 1 << 19 };
-
-// As in rescaled.c: with nothing forbidden, the safe spread bounds b, so what underflows in u could
-// not have mattered. Otherwise no item's scores may spread further, and no u may fall below this.
-#define LEAST_SAFE 1e-170
-
 // A matrix is [labels][width], and a row is [width].
 typedef struct group {
   const sfit_chain *chain;
@@ -146,7 +140,7 @@ static void advance(const group *g, size_t t) {
 static bool nears_underflow(const double *u, size_t cells) {
   bool near = false;
   for (size_t cell = 0; cell < cells; cell++) {
-    near |= (u[cell] != 0) & (u[cell] < LEAST_SAFE);
+    near |= (u[cell] != 0) & (u[cell] < SFIT_SECOND_LEAST_SAFE);
   }
   return near;
 }
@@ -167,19 +161,8 @@ static double finish_item(const group *g, size_t t, size_t e) {
   } else {
     memcpy(reached, g->ones, chain->width * sizeof *reached);
   }
-  double shift = 0;
-  sfit_chain_item_scores(chain, g->prepared, g->examples[e], t, g->row);
-  g->kernels->exp_rows(s, g->row, 1, chain->labels, chain->width, &shift);
-  for (size_t k = 0; g->triples->gaps && k < chain->labels; k++) {
-    safe &= g->row[k] == -INFINITY || shift - g->row[k] <= SFIT_SECOND_SAFE_SPREAD;
-  }
-  double total = 0;
-#pragma omp simd reduction(+ : total)
-  for (size_t k = 0; k < chain->width; k++) {
-    total += s[k] * reached[k];
-  }
-  g->kernels->multiply_rows(s, s, g->ones, &(double){1 / total}, 1, chain->width);
-  return safe ? log_z + shift + log(total) : NAN;
+  log_z += sfit_second_scale_item(chain, g->prepared, g->examples[e], t, reached, g->row, s);
+  return safe ? log_z : NAN;
 }
 
 // An unsafe sequence is zeroed, so that it adds nothing on the way back.
@@ -315,16 +298,6 @@ static void backward(const group *g) {
 
 // ---- The batch ----
 
-// How many of the batch's next examples form a group.
-static size_t group_size(const group *g, sfit_example *const *batch, size_t count) {
-  size_t size = 1;
-  while (size < sfit_min(count, GROUP) && batch[size]->items == batch[0]->items &&
-         size * batch[0]->items * g->cells < GROUP_CELLS) {
-    size++;
-  }
-  return size;
-}
-
 static double *take_filled(sfit_context *context, size_t count, double value) {
   double *cells = context->take(context, count, sizeof *cells);
   for (size_t cell = 0; cells != NULL && cell < count; cell++) {
@@ -337,7 +310,7 @@ static bool take_memory(group *g, sfit_context *context, sfit_example *const *ba
   size_t widest = 0;
   size_t most = 0; // items of a group
   for (size_t first = 0, size = 0; first < count; first += size) {
-    size = group_size(g, batch + first, count - first);
+    size = sfit_second_group_size(batch + first, count - first, g->cells);
     widest = sfit_max(widest, size);
     most = sfit_max(most, size * batch[first]->items);
   }
@@ -357,11 +330,11 @@ static bool take_memory(group *g, sfit_context *context, sfit_example *const *ba
 
 static void add_triple_sums(const group *g, double *marginals) {
   const sfit_chain *chain = g->chain;
-  const sfit_sparse_triple *sparse = g->triples->sparse;
-  for (size_t c = 0; sparse != NULL && c < chain->triples->count; c++) {
-    marginals[c] += (1 + sparse[c].excess) * g->triple_sums[c];
+  if (g->triples->sparse != NULL) {
+    sfit_second_add_sparse(chain, g->triples, g->triple_sums, marginals);
+    return;
   }
-  for (size_t j = 0; sparse == NULL && j < chain->labels; j++) {
+  for (size_t j = 0; j < chain->labels; j++) {
     for (size_t k = 0; k < chain->labels; k++) {
       for (size_t n = 0; n < sfit_triples_into(chain, j, k); n++) {
         const sfit_triple triple = sfit_triple_into(chain, j, k, n);
@@ -380,12 +353,6 @@ sfit_status sfit_second_scaled(const sfit_chain *chain, sfit_context *context,
              .triples = prepared->triples,
              .kernels = sfit_kernels_active(),
              .cells = chain->labels * chain->width};
-  if (count == 0 || g.triples->needs_logs) {
-    for (size_t e = 0; e < count; e++) {
-      batch[e]->log_z = NAN;
-    }
-    return SFIT_OK;
-  }
   const bool counts_constants = expected && batch[0]->marginals[TRANSITIONS] != NULL;
   if (counts_constants) {
     g.pair_sums = take_filled(context, g.cells, 0);
@@ -398,7 +365,7 @@ sfit_status sfit_second_scaled(const sfit_chain *chain, sfit_context *context,
   }
   for (size_t first = 0; first < count; first += g.count) {
     g.examples = batch + first;
-    g.count = group_size(&g, g.examples, count - first);
+    g.count = sfit_second_group_size(g.examples, count - first, g.cells);
     g.items = batch[first]->items;
     forward(&g);
     if (expected) {

@@ -15,10 +15,12 @@ enum {
   MAX_LABELS = 1 << 13,
   // A sparse product takes about this many times as long for a triple as a dense one.
   SPARSE_COST = 16,
+  DENSE_LABELS = 128,
 };
 
 // The sparse products add exp(score) - 1 to 1, which loses digits if the score is far below 0.
-#define LOWEST_SPARSE_SCORE (-12.0)
+// Dense ones then stand in for up to DENSE_LABELS labels, and log space for more.
+#define LOWEST_SPARSE_SCORE (-8.0)
 
 static const char arrow[] = " -> ";
 
@@ -212,10 +214,37 @@ static bool fill_sparse(const sfit_chain *chain, sfit_context *context, const do
       p->sparse[triple.column] =
           (sfit_sparse_triple){(uint32_t)(triple.first * chain->width + j),
                                (uint32_t)(j * chain->width + k), expm1(scores[triple.column])};
-      p->needs_logs |= scores[triple.column] < LOWEST_SPARSE_SCORE;
     }
   }
   return p->sparse != NULL;
+}
+
+// Numbers the pairs that are part of a triple, and turns the triples' cells into those numbers.
+static bool list_pairs(const sfit_chain *chain, sfit_context *context, const double *steps,
+                       sfit_triples_prepared *p) {
+  const size_t cells = chain->labels * chain->width;
+  const size_t count = chain->triples->count;
+  uint32_t *numbers = context->take(context, cells, sizeof *numbers);
+  p->pairs = context->take(context, 2 * count, sizeof *p->pairs);
+  if (numbers == NULL || p->pairs == NULL) {
+    return false;
+  }
+  memset(numbers, 0, cells * sizeof *numbers);
+  for (size_t c = 0; c < count; c++) {
+    numbers[p->sparse[c].before] = numbers[p->sparse[c].after] = 1;
+  }
+  for (size_t cell = 0; cell < cells; cell++) {
+    if (numbers[cell] != 0) {
+      numbers[cell] = (uint32_t)p->pair_count;
+      p->pairs[p->pair_count++] = (sfit_listed_pair){(uint32_t)(cell / chain->width),
+                                                     (uint32_t)(cell % chain->width), steps[cell]};
+    }
+  }
+  for (size_t c = 0; c < count; c++) {
+    p->sparse[c].before = numbers[p->sparse[c].before];
+    p->sparse[c].after = numbers[p->sparse[c].after];
+  }
+  return true;
 }
 
 static bool fill_dense(const sfit_chain *chain, sfit_context *context, const double *scores,
@@ -260,10 +289,18 @@ sfit_status sfit_triples_prepare(const sfit_chain *chain, sfit_context *context,
     p->needs_logs |= step > -INFINITY && prepared->shift - step > SFIT_SECOND_SAFE_SPREAD;
   }
   const size_t count = chain->triples->count;
+  bool cancels = false;
   for (size_t c = 0; c < count; c++) {
+    cancels |= scores[c] < LOWEST_SPARSE_SCORE;
     p->gaps |= scores[c] == -INFINITY;
     p->needs_logs |= scores[c] != -INFINITY && !(fabs(scores[c]) <= SFIT_SECOND_SAFE_SPREAD / 2);
   }
   const bool few = count * SPARSE_COST < chain->labels * chain->labels * chain->labels;
-  return (few ? fill_sparse : fill_dense)(chain, context, scores, p) ? SFIT_OK : SFIT_NO_MEMORY;
+  if (!few || (cancels && chain->labels <= DENSE_LABELS)) {
+    return fill_dense(chain, context, scores, p) ? SFIT_OK : SFIT_NO_MEMORY;
+  }
+  p->needs_logs |= cancels;
+  const bool filled = fill_sparse(chain, context, scores, p) &&
+                      (chain->steps || list_pairs(chain, context, prepared->exp_from, p));
+  return filled ? SFIT_OK : SFIT_NO_MEMORY;
 }
