@@ -5,10 +5,10 @@
 
 #include "analysis/curvature.h"
 
-// Marks, in `collinear` [weight_count], each weight in the data's own units that changes along a
+// Marks, in a new array [weight_count], each weight in the data's own units that changes along a
 // flat direction of the curvature, and names them in a warning.
-sfit_status sfit_collinearity_find(const sfit_study *study, sfit_selection selection,
+sfit_status sfit_collinearity_find(const sfit_analysis *analysis, sfit_selection selection,
                                    const sfit_curvature *curvature, const sfit_warnings *warnings,
-                                   bool *collinear, sfit_error *error);
+                                   bool **collinear, sfit_error *error);
 
 #endif

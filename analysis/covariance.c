@@ -13,6 +13,7 @@ enum { SUMS_AT_ONCE = 1 << 20 }; // numbers in the units' sums that are held at 
 typedef struct units {
   const sfit_dataset *data;
   bool clustered;
+  bool sampling;
   size_t weight_count;
   size_t count;
   size_t *starts;   // [count + 2], into `examples`
@@ -48,12 +49,12 @@ static sfit_status sort_into_units(units *self, sfit_error *error) {
   return SFIT_OK;
 }
 
-// An example of weight 2 is two alike: in one cluster, or else two units.
+// An example with a frequency of 2 is two alike: in one cluster, or else two units.
 static void add_to_unit(void *context, size_t example, size_t weight, double value) {
   units *self = context;
   const double copies = self->data->records[example].weight;
   self->sums[(unit_of(self, example) - self->first) * self->weight_count + weight] +=
-      value * (self->clustered ? copies : sqrt(copies));
+      value * (self->clustered || self->sampling ? copies : sqrt(copies));
 }
 
 static void add_outer_product(const double *vector, size_t n, double *matrix) {
@@ -67,44 +68,50 @@ static void add_outer_product(const double *vector, size_t n, double *matrix) {
 }
 
 // A cluster may be spread over the team, so its sum is completed before it is squared. Examples
-// are squared where they are, by a study that is for the moment alone.
-static sfit_status sum_outer_products(const sfit_study *study, units *self, double *matrix,
+// are squared where they are, in steps that differ from member to member.
+static sfit_status sum_outer_products(const sfit_analysis *analysis,
+                                      const sfit_curvature *curvature, units *self, double *matrix,
                                       sfit_error *error) {
   const size_t n = self->weight_count;
-  sfit_fitting fitting = *study->fitting;
-  fitting.team = self->clustered ? fitting.team : NULL;
-  sfit_study summing = *study;
-  summing.fitting = &fitting;
+  const sfit_team *team = self->clustered ? analysis->fitting->team : NULL;
+  SFIT_TRY(sfit_team_agree(team, sort_into_units(self, error), error));
   for (self->first = 0; self->first < self->count; self->first += self->at_once) {
     const size_t count = sfit_min(self->at_once, self->count - self->first);
     const size_t *starts = self->starts + self->first;
     memset(self->sums, 0, count * n * sizeof *self->sums);
-    SFIT_TRY(sfit_study_gradients(&summing, study->model->weights, self->examples + starts[0],
-                                  starts[count] - starts[0], add_to_unit, self, error));
-    sfit_team_sum(fitting.team, self->sums, count * n);
+    const sfit_status status =
+        sfit_analysis_gradients(analysis, analysis->model->weights, self->examples + starts[0],
+                                starts[count] - starts[0], add_to_unit, self, error);
+    SFIT_TRY(sfit_team_agree(team, status, error));
+    sfit_team_sum(team, self->sums, count * n);
     for (size_t unit = 0; unit < count; unit++) {
+      sfit_curvature_begin_solve(curvature, self->sums + unit * n);
       add_outer_product(self->sums + unit * n, n, matrix);
     }
   }
   return SFIT_OK;
 }
 
-static sfit_status fill_sandwich(const sfit_study *study, bool clustered, double *matrix,
-                                 sfit_error *error) {
-  const sfit_team *team = study->fitting->team;
-  const size_t n = study->model->layout.weight_count;
-  units self = {.data = study->data, .clustered = clustered, .weight_count = n};
-  sfit_status status = sfit_team_agree(team, sort_into_units(&self, error), error);
-  if (status == SFIT_OK) {
-    status = sfit_team_agree(team, sum_outer_products(study, &self, matrix, error), error);
-  }
-  if (status == SFIT_OK && !clustered) {
-    sfit_team_sum(team, matrix, n * n);
-  }
+static sfit_status fill_sandwich(const sfit_analysis *analysis, const sfit_curvature *curvature,
+                                 const sfit_estimates *estimates, sfit_error *error) {
+  const sfit_team *team = analysis->fitting->team;
+  const size_t n = curvature->count;
+  double *matrix = estimates->covariance;
+  units self = {.data = analysis->data,
+                .clustered = estimates->clusters > 0,
+                .sampling = estimates->sampling,
+                .weight_count = n};
+  const sfit_status status = sum_outer_products(analysis, curvature, &self, matrix, error);
   free(self.starts);
   free(self.examples);
   free(self.sums);
-  return status;
+  SFIT_TRY(sfit_team_agree(team, status, error));
+  sfit_team_sum(self.clustered ? NULL : team, matrix, n * n);
+  const double count = self.clustered ? (double)estimates->clusters : analysis->sample.count;
+  for (size_t i = 0; (self.clustered || self.sampling) && i < n * n; i++) {
+    matrix[i] *= count / (count - 1);
+  }
+  return SFIT_OK;
 }
 
 static void transpose(double *matrix, size_t n) {
@@ -117,23 +124,23 @@ static void transpose(double *matrix, size_t n) {
   }
 }
 
-sfit_status sfit_covariance_compute(const sfit_study *study, const sfit_curvature *curvature,
-                                    sfit_errors_kind kind, double *covariance, sfit_error *error) {
+sfit_status sfit_covariance_compute(const sfit_analysis *analysis, const sfit_curvature *curvature,
+                                    const sfit_estimates *estimates, sfit_error *error) {
   const size_t n = curvature->count;
-  if (kind == SFIT_ERRORS_CLASSICAL) {
-    for (size_t i = 0; i < n; i++) {
-      covariance[i * n + i] = 1;
-    }
-  } else {
-    SFIT_TRY(fill_sandwich(study, kind == SFIT_ERRORS_CLUSTERED, covariance, error));
+  const bool classical = estimates->kind == SFIT_ERRORS_CLASSICAL;
+  double *covariance = estimates->covariance;
+  SFIT_TRY(classical ? SFIT_OK : fill_sandwich(analysis, curvature, estimates, error));
+  for (size_t i = 0; classical && i < n; i++) {
+    covariance[i * n + i] = 1;
+    sfit_curvature_begin_solve(curvature, covariance + i * n);
   }
   // H^-1 and the change of units are linear maps: apply them to the rows, then to the columns.
   for (size_t side = 0; side < 2; side++) {
     for (size_t i = 0; i < n; i++) {
-      if (side == 0 || kind != SFIT_ERRORS_CLASSICAL) {
-        sfit_curvature_solve(curvature, covariance + i * n);
+      if (side == 0 || !classical) {
+        sfit_curvature_end_solve(curvature, covariance + i * n);
       }
-      sfit_weights_to_original(study->model, covariance + i * n);
+      sfit_weights_to_original(analysis->model, covariance + i * n);
     }
     transpose(covariance, n);
   }

@@ -1,4 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+// Gram-Schmidt in the inner product of H. For a weight j, with the earlier directions d_k:
+//
+//   t_k = d_k' H e_j        v = e_j - sum_k t_k d_k        v' H v = H_jj - sum_k t_k^2
+//
+// That last difference loses its digits for a column that is nearly a combination of others, such
+// as a year's square beside the year and a constant. Such a v is multiplied by H afresh, on the
+// data. That centres the column on all the others, and resolves a share of 1e-21 of its sum of
+// squares.
 #include "analysis/curvature.h"
 
 #include "core/base/memory.h"
@@ -6,178 +14,241 @@
 #include <math.h>
 #include <string.h>
 
-// A weight is dependent once the others explain all but this share of its curvature.
-static const double PIVOT_TOLERANCE = 1e-9;
-// The rounding in a Hessian's entry, as a share of its attribute's sum of squares.
-static const double EXACT_NOISE = 1e-14;
-static const double DIFFERENCE_NOISE = 1e-11;
+enum { REFINEMENTS = 6 };
+// The least share of its terms' curvature that a direction may keep without being measured again,
+// by whether Hessian products are differences of gradients, or exact.
+static const double PLAIN_SHARE[2] = {1e-3, 1e-6};
 
-// `direction` and `product` are [weight_count], and the first is all 0.
-static sfit_status multiply_out(const sfit_study *study, sfit_selection selection,
-                                const double *weights, double *direction, double *product,
-                                double *hessian, sfit_error *error) {
-  const size_t n = selection.count;
-  const sfit_penalty penalty = study->fitting->penalty;
-  for (size_t j = 0; j < n; j++) {
-    const size_t weight = selection.weights[j];
-    direction[weight] = 1 / study->sizes[weight];
-    SFIT_TRY(sfit_loss_hessian_product(study->loss, weights, direction, product, error));
-    direction[weight] = 0;
-    for (size_t i = 0; i < n; i++) {
-      hessian[j * n + i] = product[selection.weights[i]] * study->sizes[weight];
-    }
-    if (sfit_model_penalizes(study->model, penalty, weight)) {
-      hessian[j * n + j] += 2 * penalty.l2;
-    }
-    for (size_t i = 0; i < j; i++) {
-      hessian[j * n + i] = hessian[i * n + j] = (hessian[j * n + i] + hessian[i * n + j]) / 2;
-    }
-  }
-  return SFIT_OK;
-}
-
-// Scales to a unit diagonal, so that units do not matter. A diagonal that is mere rounding, as for
-// a column that is the same for all candidates, stays below the tolerance.
-static void choose_scales(const sfit_study *study, sfit_selection selection, sfit_curvature *self) {
-  const double noise = sfit_loss_has_exact_hessian(study->loss) ? EXACT_NOISE : DIFFERENCE_NOISE;
-  for (size_t j = 0; j < self->count; j++) {
-    const double size = fabs(self->hessian[j * self->count + j]) +
-                        noise / PIVOT_TOLERANCE * study->squares[selection.weights[j]];
-    self->scales[j] = size > 0 ? 1 / sqrt(size) : 0;
-  }
-}
+typedef struct measurer {
+  const sfit_analysis *analysis;
+  sfit_selection selection;
+  const double *weights;
+  bool exact; // whether Hessian products are
+  sfit_curvature *result;
+  double *diagonal;   // [count], of H
+  double *product;    // [count]
+  double *whole;      // [weight_count]: the direction that was last multiplied
+  double *in_full;    // [weight_count]: its product
+  double *row_scores; // [the most columns]
+} measurer;
 
 static double dot(const double *a, const double *b, size_t count) {
   double sum = 0;
+#pragma omp simd reduction(+ : sum)
   for (size_t i = 0; i < count; i++) {
     sum += a[i] * b[i];
   }
   return sum;
 }
 
-static void swap_numbers(double *a, double *b, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    const double kept = a[i];
-    a[i] = b[i];
-    b[i] = kept;
+static double *direction_of(const sfit_curvature *self, size_t k) {
+  return self->directions + k * self->count;
+}
+
+static size_t length_of(const sfit_curvature *self, size_t k) {
+  return self->kinds[k] == SFIT_DIRECTION_PLAIN ? k + 1 : self->count;
+}
+
+static void add_direction(const sfit_curvature *self, size_t k, double amount, double *vector) {
+  const double *direction = direction_of(self, k);
+  const size_t length = amount != 0 ? length_of(self, k) : 0;
+#pragma omp simd
+  for (size_t i = 0; i < length; i++) {
+    vector[i] += amount * direction[i];
   }
 }
 
-// Cholesky with the largest pivot first. Unlike GSL's, it stops where only rounding is left.
-//   L[i][k] = (A[i][k] - sum_{j<k} L[i][j] L[k][j]) / L[k][k]
-static void factor(sfit_curvature *self) {
-  const size_t n = self->count;
-  double *left = self->scratch; // of each diagonal entry
-  for (size_t i = 0; i < n; i++) {
-    self->order[i] = i;
-    left[i] = self->hessian[i * n + i] * self->scales[i] * self->scales[i];
+static sfit_status multiply(measurer *self, const double *direction, sfit_error *error) {
+  const sfit_analysis *analysis = self->analysis;
+  const sfit_penalty penalty = analysis->fitting->penalty;
+  const size_t *weights = self->selection.weights;
+  for (size_t i = 0; i < self->selection.count; i++) {
+    self->whole[weights[i]] = direction[i];
   }
-  for (self->rank = 0; self->rank < n; self->rank++) {
-    const size_t k = self->rank;
-    size_t best = k;
-    for (size_t i = k + 1; i < n; i++) {
-      best = left[i] > left[best] ? i : best;
-    }
-    if (!(left[best] > PIVOT_TOLERANCE)) {
-      return;
-    }
-    const size_t pivot = self->order[best];
-    self->order[best] = self->order[k];
-    self->order[k] = pivot;
-    swap_numbers(left + k, left + best, 1);
-    double *pivot_row = self->lower + k * n;
-    swap_numbers(pivot_row, self->lower + best * n, k);
-    pivot_row[k] = sqrt(left[k]);
-    for (size_t i = k + 1; i < n; i++) {
-      const size_t other = self->order[i];
-      double *row = self->lower + i * n;
-      const double entry =
-          self->hessian[pivot * n + other] * self->scales[pivot] * self->scales[other];
-      row[k] = (entry - dot(row, pivot_row, k)) / pivot_row[k];
-      left[i] -= row[k] * row[k];
-    }
+  SFIT_TRY(
+      sfit_loss_hessian_product(analysis->loss, self->weights, self->whole, self->in_full, error));
+  for (size_t i = 0; i < self->selection.count; i++) {
+    const bool penalised = sfit_model_penalizes(analysis->model, penalty, weights[i]);
+    self->product[i] = self->in_full[weights[i]] + (penalised ? 2 * penalty.l2 * direction[i] : 0);
   }
+  return SFIT_OK;
 }
 
-static sfit_status allocate(sfit_curvature *self, size_t n, sfit_error *error) {
-  if (self->hessian == NULL) {
-    self->count = n;
-    self->hessian = sfit_allocate(n * n, sizeof *self->hessian);
-    self->lower = sfit_allocate(n * n, sizeof *self->lower);
-    self->scales = sfit_allocate(n, sizeof *self->scales);
-    self->order = sfit_allocate(n, sizeof *self->order);
-    self->scratch = sfit_allocate(n, sizeof *self->scratch);
+// Takes from the direction that was just multiplied its parts along those found so far. Returns its
+// curvature then, and sets `removed` to theirs.
+static double orthogonalise(const measurer *self, double *direction, double *removed) {
+  const sfit_curvature *result = self->result;
+  const double before = dot(direction, self->product, result->count);
+  *removed = 0;
+  for (size_t k = 0; k < result->count; k++) {
+    if (result->kinds[k] != SFIT_DIRECTION_FLAT) {
+      const double part = dot(direction_of(result, k), self->product, length_of(result, k));
+      add_direction(result, k, -part, direction);
+      *removed += part * part;
+    }
   }
-  const bool whole = self->hessian != NULL && self->lower != NULL && self->scales != NULL &&
-                     self->order != NULL && self->scratch != NULL;
-  return whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  return before - *removed;
 }
 
-sfit_status sfit_curvature_measure(const sfit_study *study, sfit_selection selection,
+// The sum of the squares of the terms that the direction adds to scores, before any cancel.
+static double term_squares(const measurer *self, const double *direction) {
+  double sum = 0;
+  for (size_t i = 0; i < self->selection.count; i++) {
+    sum += direction[i] * direction[i] * self->analysis->squares[self->selection.weights[i]];
+  }
+  return sum;
+}
+
+// A bound on the curvature that rounding gives a flat direction, with a margin of about 1,000. It
+// comes from the scores, whose terms cancel, and from the structure, in which the scores may.
+static double noise_of(const measurer *self, double terms, double scores) {
+  return 1e-21 * terms +
+         (self->exact ? 1e-13 * scores : 1e-9 * scores + 1e-10 * sqrt(terms * scores));
+}
+
+static void accept(sfit_curvature *result, size_t j, sfit_direction_kind kind, double curvature) {
+  const double scale = 1 / sqrt(curvature);
+  for (size_t i = 0; i < result->count; i++) {
+    direction_of(result, j)[i] *= scale;
+  }
+  result->kinds[j] = (uint8_t)kind;
+  result->rank++;
+}
+
+static sfit_status try_plain(measurer *self, size_t j, sfit_error *error) {
+  double *direction = direction_of(self->result, j);
+  direction[j] = 1 / self->analysis->sizes[self->selection.weights[j]];
+  SFIT_TRY(multiply(self, direction, error));
+  self->diagonal[j] = fabs(self->product[j] / direction[j]);
+  double removed = 0;
+  const double curvature = orthogonalise(self, direction, &removed);
+  double uncancelled = 0;
+  for (size_t i = 0; i <= j; i++) {
+    uncancelled += direction[i] * direction[i] * self->diagonal[i];
+  }
+  const double terms = term_squares(self, direction);
+  if (curvature > PLAIN_SHARE[self->exact] * uncancelled + noise_of(self, terms, terms)) {
+    accept(self->result, j, SFIT_DIRECTION_PLAIN, curvature);
+  }
+  return SFIT_OK;
+}
+
+static sfit_status refine(measurer *self, size_t j, sfit_error *error) {
+  sfit_curvature *result = self->result;
+  double *direction = direction_of(result, j);
+  double curvature = 0;
+  double noise = 0;
+  double removed = INFINITY;
+  for (size_t round = 0; round < REFINEMENTS && removed > fmax(curvature, noise) / 100; round++) {
+    SFIT_TRY(multiply(self, direction, error));
+    noise = noise_of(self, term_squares(self, direction),
+                     sfit_analysis_score_squares(self->analysis, self->whole, self->row_scores));
+    curvature = orthogonalise(self, direction, &removed);
+  }
+  if (curvature > noise) {
+    accept(result, j, SFIT_DIRECTION_REFINED, curvature);
+    return SFIT_OK;
+  }
+  const double own = direction[j];
+  for (size_t i = 0; i < result->count; i++) {
+    direction[i] /= own;
+  }
+  result->noise[j] = noise / (own * own);
+  return SFIT_OK;
+}
+
+// A direction counts as flat until it is accepted.
+static sfit_status find_directions(measurer *self, sfit_error *error) {
+  const size_t n = self->selection.count;
+  memset(self->result->kinds, SFIT_DIRECTION_FLAT, n);
+  for (size_t j = 0; j < n; j++) {
+    SFIT_TRY(try_plain(self, j, error));
+  }
+  for (size_t j = 0; j < n; j++) {
+    SFIT_TRY(self->result->kinds[j] == SFIT_DIRECTION_FLAT ? refine(self, j, error) : SFIT_OK);
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_curvature_measure(const sfit_analysis *analysis, sfit_selection selection,
                                    const double *weights, sfit_curvature *curvature,
                                    sfit_error *error) {
-  const size_t all = study->model->layout.weight_count;
-  const sfit_team *team = study->fitting->team;
-  SFIT_TRY(sfit_team_agree(team, allocate(curvature, selection.count, error), error));
-  double *vectors = NULL;
-  sfit_status status = sfit_study_allocate(study, 2 * all, &vectors, error);
-  if (status == SFIT_OK) {
-    status =
-        multiply_out(study, selection, weights, vectors, vectors + all, curvature->hessian, error);
+  const sfit_layout *layout = &analysis->model->layout;
+  const size_t n = selection.count;
+  const size_t all = layout->weight_count;
+  size_t columns = 0;
+  for (size_t t = 0; t < layout->block_count; t++) {
+    columns = sfit_max(columns, layout->blocks[t].columns);
   }
-  free(vectors);
+  *curvature = (sfit_curvature){.count = n,
+                                .directions = sfit_allocate((n + 2) * n, sizeof(double)),
+                                .kinds = sfit_allocate(n, 1)};
+  double *work = sfit_allocate(2 * n + 2 * all + columns, sizeof *work);
+  const bool allocated = curvature->directions != NULL && curvature->kinds != NULL && work != NULL;
+  sfit_status status = sfit_team_allocated(analysis->fitting->team, allocated, error);
   if (status == SFIT_OK) {
-    choose_scales(study, selection, curvature);
-    factor(curvature);
+    curvature->noise = curvature->directions + n * n;
+    curvature->scratch = curvature->noise + n;
+    measurer self = {.analysis = analysis,
+                     .selection = selection,
+                     .weights = weights,
+                     .exact = sfit_loss_has_exact_hessian(analysis->loss),
+                     .result = curvature,
+                     .diagonal = work,
+                     .product = work + n,
+                     .whole = work + 2 * n,
+                     .in_full = work + 2 * n + all,
+                     .row_scores = work + 2 * n + 2 * all};
+    status = find_directions(&self, error);
+  }
+  free(work);
+  if (status != SFIT_OK) {
+    sfit_curvature_free(curvature);
   }
   return status;
 }
 
 void sfit_curvature_free(sfit_curvature *curvature) {
-  free(curvature->hessian);
-  free(curvature->lower);
-  free(curvature->scales);
-  free(curvature->order);
-  free(curvature->scratch);
+  free(curvature->directions); // and `noise` and `scratch`
+  free(curvature->kinds);
   *curvature = (sfit_curvature){0};
 }
 
-// Solves L' x = scratch, and writes x, unscaled, over the independent weights of `vector`.
-static void substitute_back(const sfit_curvature *self, double *vector) {
-  double *x = self->scratch;
-  for (size_t k = self->rank; k-- > 0;) {
-    const double *row = self->lower + k * self->count;
-    x[k] /= row[k];
-    for (size_t j = 0; j < k; j++) {
-      x[j] -= row[j] * x[k];
+// Plain directions do not read a refined weight's entry, so it is free to hold d' b.
+void sfit_curvature_begin_solve(const sfit_curvature *curvature, double *vector) {
+  const size_t n = curvature->count;
+  if (memchr(curvature->kinds, SFIT_DIRECTION_REFINED, n) == NULL) {
+    return;
+  }
+  memcpy(curvature->scratch, vector, n * sizeof *vector);
+  for (size_t k = 0; k < n; k++) {
+    if (curvature->kinds[k] == SFIT_DIRECTION_REFINED) {
+      vector[k] = dot(direction_of(curvature, k), curvature->scratch, n);
     }
-    vector[self->order[k]] = x[k] * self->scales[self->order[k]];
+  }
+}
+
+void sfit_curvature_end_solve(const sfit_curvature *curvature, double *vector) {
+  const double *given = memcpy(curvature->scratch, vector, curvature->count * sizeof *vector);
+  memset(vector, 0, curvature->count * sizeof *vector);
+  for (size_t k = 0; k < curvature->count; k++) {
+    if (curvature->kinds[k] == SFIT_DIRECTION_PLAIN) {
+      add_direction(curvature, k, dot(direction_of(curvature, k), given, k + 1), vector);
+    } else if (curvature->kinds[k] == SFIT_DIRECTION_REFINED) {
+      add_direction(curvature, k, given[k], vector);
+    }
   }
 }
 
 void sfit_curvature_solve(const sfit_curvature *curvature, double *vector) {
-  double *y = curvature->scratch;
-  for (size_t k = 0; k < curvature->rank; k++) {
-    const double *row = curvature->lower + k * curvature->count;
-    const size_t weight = curvature->order[k];
-    y[k] = (vector[weight] * curvature->scales[weight] - dot(row, y, k)) / row[k];
-  }
-  memset(vector, 0, curvature->count * sizeof *vector);
-  substitute_back(curvature, vector);
+  sfit_curvature_begin_solve(curvature, vector);
+  sfit_curvature_end_solve(curvature, vector);
 }
 
-// With L split into the rows of the independent and the dependent weights: L1' x1 = -L2' x2.
-void sfit_curvature_flatten(const sfit_curvature *curvature, double *vector) {
-  memset(curvature->scratch, 0, curvature->count * sizeof *curvature->scratch);
-  for (size_t i = curvature->rank; i < curvature->count; i++) {
-    const size_t weight = curvature->order[i];
-    if (vector[weight] == 0 || curvature->scales[weight] == 0) {
-      continue;
-    }
-    const double scaled = vector[weight] / curvature->scales[weight];
-    for (size_t k = 0; k < curvature->rank; k++) {
-      curvature->scratch[k] -= curvature->lower[i * curvature->count + k] * scaled;
-    }
+void sfit_curvature_keep_flat(const sfit_curvature *curvature, double *vector) {
+  const double *given = memcpy(curvature->scratch, vector, curvature->count * sizeof *vector);
+  memset(vector, 0, curvature->count * sizeof *vector);
+  for (size_t k = 0; k < curvature->count; k++) {
+    add_direction(curvature, k, curvature->kinds[k] == SFIT_DIRECTION_FLAT ? given[k] : 0, vector);
   }
-  substitute_back(curvature, vector);
 }

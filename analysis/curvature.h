@@ -1,33 +1,43 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The objective's Hessian over some weights, factored so that its flat directions are known.
-// Vectors here are [count], in the order of the selection.
+// The objective's Hessian H over some weights, as one direction for each weight: its own axis, less
+// what the weights before it can do as well. Vectors here are [count], in the selection's order.
+//
+// A direction d is flat if H d = 0. The others are scaled to d' H d = 1, and d' H e = 0 for any
+// two, so the inverse of H is the sum of their d d'.
 #ifndef SFIT_ANALYSIS_CURVATURE_H
 #define SFIT_ANALYSIS_CURVATURE_H
 
-#include "analysis/study.h"
+#include "analysis/analysis.h"
 
-// With D = diag(scales), the rows and columns order[0..rank) of D H D are L L'. Each weight after
-// those adds nothing to them. Zero-initialise to start.
+typedef enum sfit_direction_kind {
+  SFIT_DIRECTION_PLAIN,   // it has only its own weight and earlier plain ones
+  SFIT_DIRECTION_REFINED, // its weight is nearly a combination of others, so it was measured again
+  SFIT_DIRECTION_FLAT,    // it has 1 for its own weight, and 0 for those of other flat ones
+} sfit_direction_kind;
+
 typedef struct sfit_curvature {
   size_t count;
-  size_t rank;
-  double *hessian; // [count][count]
-  double *scales;  // 0 for a weight whose attribute is never present
-  size_t *order;
-  double *lower; // [count][count]: row i of L, for weight order[i], in its first `rank` columns
+  size_t rank;        // the directions that are not flat
+  double *directions; // [count][count]
+  uint8_t *kinds;
+  double *noise; // of a flat direction: the curvature that rounding could hide
   double *scratch;
 } sfit_curvature;
 
-// On the whole team. It may be called again, at other weights with the same selection.
-sfit_status sfit_curvature_measure(const sfit_study *study, sfit_selection selection,
+// On the whole team.
+sfit_status sfit_curvature_measure(const sfit_analysis *analysis, sfit_selection selection,
                                    const double *weights, sfit_curvature *curvature,
                                    sfit_error *error);
 void sfit_curvature_free(sfit_curvature *curvature);
 
-// Replaces b by the solution of H x = b in which the dependent weights are 0.
+// Replaces b by the solution of H x = b in which the flat directions' own weights are 0.
 void sfit_curvature_solve(const sfit_curvature *curvature, double *vector);
+// The same in two halves. The first takes the differences in which digits cancel, so products of
+// its results keep their precision where products of b would not.
+void sfit_curvature_begin_solve(const sfit_curvature *curvature, double *vector);
+void sfit_curvature_end_solve(const sfit_curvature *curvature, double *vector);
 
-// Keeps the vector's entries for the dependent weights, and sets the rest so that H vector = 0.
-void sfit_curvature_flatten(const sfit_curvature *curvature, double *vector);
+// Replaces a vector by its part along the flat directions.
+void sfit_curvature_keep_flat(const sfit_curvature *curvature, double *vector);
 
 #endif

@@ -3,15 +3,22 @@
 
 #include "analysis/collinearity.h"
 #include "analysis/covariance.h"
+#include "analysis/criteria.h"
+#include "analysis/delta_method.h"
 #include "analysis/separation.h"
 #include "core/base/memory.h"
+#include "model/weights.h"
 
+#include <gsl/gsl_cdf.h>
 #include <math.h>
+#include <string.h>
 
 const char *sfit_errors_name(sfit_errors_kind kind) {
-  static const char *const names[] = {"none", "classical", "robust", "clustered"};
+  static const char *const names[] = {"none", "classical", "robust", "clustered", "auto"};
   return names[kind];
 }
+
+// ---- Which errors ----
 
 // Counts the clusters in which some member of the team has an example with a weight.
 static sfit_status count_clusters(const sfit_dataset *data, const sfit_team *team, size_t *count,
@@ -28,7 +35,6 @@ static sfit_status count_clusters(const sfit_dataset *data, const sfit_team *tea
     sizes[sfit_min(record->cluster, named)] += record->weight > 0 || record->cluster >= named;
   }
   sfit_team_sum(team, sizes, named + 1);
-  *count = 0;
   for (size_t c = 0; c < named; c++) {
     *count += sizes[c] > 0;
   }
@@ -47,22 +53,24 @@ static sfit_status count_clusters(const sfit_dataset *data, const sfit_team *tea
   return SFIT_OK;
 }
 
-sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *data,
-                                 const sfit_fitting *fitting, sfit_errors_kind kind,
-                                 sfit_error *error) {
-  if (kind == SFIT_ERRORS_NONE) {
-    return SFIT_OK;
-  }
+static sfit_status check_kind(const sfit_model *model, const sfit_fitting *fitting,
+                              const sfit_estimates *estimates, sfit_error *error) {
   if (fitting->penalty.l1 > 0) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "a fit with objective.l1 has no standard errors, since the penalty has no "
                      "curvature; set it to 0, or standard_errors: none");
   }
-  if (!sfit_loss_is_likelihood(fitting->loss) && kind == SFIT_ERRORS_CLASSICAL) {
+  if (estimates->kind == SFIT_ERRORS_CLASSICAL && !sfit_loss_is_likelihood(fitting->loss)) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "classical standard errors hold for a likelihood alone, not for a "
                      "pseudolikelihood or under objective.cost; set "
                      "standard_errors: robust or clustered");
+  }
+  if (estimates->kind == SFIT_ERRORS_CLASSICAL && estimates->sampling) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "classical standard errors do not hold for sampling weights; set "
+                     "standard_errors: robust, or data.weight_type: frequency if the weights are "
+                     "counts");
   }
   if (model->layout.weight_count > SFIT_MAX_ESTIMATED_WEIGHTS) {
     return SFIT_FAIL(error, SFIT_INVALID,
@@ -70,161 +78,215 @@ sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *da
                      "features, or set standard_errors: none",
                      SFIT_MAX_ESTIMATED_WEIGHTS, model->layout.weight_count);
   }
-  size_t clusters = 0;
-  return kind == SFIT_ERRORS_CLUSTERED ? count_clusters(data, fitting->team, &clusters, error)
-                                       : SFIT_OK;
+  return SFIT_OK;
 }
 
-typedef struct analysis {
-  sfit_study study;
-  sfit_selection examined; // the weights of `curvature`, once it is measured
-  sfit_selection all;
-  sfit_curvature curvature;
-  bool separated;
-} analysis;
-
-static void end_analysis(analysis *self) {
-  sfit_curvature_free(&self->curvature);
-  free(self->all.weights);
-  sfit_study_free(&self->study);
+// Fills in all that is known before the fit. It allocates nothing that lasts.
+static sfit_status plan(const sfit_model *model, const sfit_dataset *data,
+                        const sfit_fitting *fitting, sfit_estimating asked,
+                        sfit_estimates *estimates, sfit_error *error) {
+  const sfit_sample sample = sfit_sample_measure(data, fitting->team);
+  *estimates = (sfit_estimates){.kind = asked.kind,
+                                .weighted = sample.weighted,
+                                .sampling = asked.weight_type != NULL
+                                                ? strcmp(asked.weight_type, "sampling") == 0
+                                                : sample.fractional,
+                                .named_clusters = data->clusters.count,
+                                .examples = sample.fingerprint,
+                                .penalised = fitting->penalty.l1 > 0 || fitting->penalty.l2 > 0,
+                                .expressions = asked.expressions};
+  if (asked.kind == SFIT_ERRORS_AUTO) {
+    const bool robust = estimates->sampling || !sfit_loss_is_likelihood(fitting->loss);
+    estimates->kind = data->clusters.count > 0 ? SFIT_ERRORS_CLUSTERED
+                      : robust                 ? SFIT_ERRORS_ROBUST
+                                               : SFIT_ERRORS_CLASSICAL;
+  }
+  SFIT_TRY(asked.kind != SFIT_ERRORS_NONE ? check_kind(model, fitting, estimates, error) : SFIT_OK);
+  return estimates->kind == SFIT_ERRORS_CLUSTERED
+             ? count_clusters(data, fitting->team, &estimates->clusters, error)
+             : SFIT_OK;
 }
+
+sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *data,
+                                 const sfit_fitting *fitting, sfit_estimating asked,
+                                 sfit_error *error) {
+  sfit_estimates estimates;
+  SFIT_TRY(plan(model, data, fitting, asked, &estimates, error));
+  return sfit_team_agree(fitting->team, sfit_delta_method_check(model, asked.expressions, error),
+                         error);
+}
+
+sfit_estimate sfit_estimates_test(const sfit_estimates *estimates, double value, double variance) {
+  sfit_estimate result = {value, sqrt(variance), NAN, NAN, NAN, NAN};
+  if (estimates->untested == NULL && result.std_error > 0 && isfinite(value / result.std_error)) {
+    const bool normal = estimates->clusters == 0;
+    const double freedom = (double)estimates->clusters - 1;
+    const double reach =
+        normal ? gsl_cdf_ugaussian_Qinv(0.025) : gsl_cdf_tdist_Qinv(0.025, freedom);
+    result.z = value / result.std_error;
+    result.p =
+        normal ? erfc(fabs(result.z) * M_SQRT1_2) : 2 * gsl_cdf_tdist_Q(fabs(result.z), freedom);
+    result.low = value - reach * result.std_error;
+    result.high = value + reach * result.std_error;
+  }
+  return result;
+}
+
+// ---- After the fit ----
 
 static bool penalises_all(sfit_penalty penalty) {
   return penalty.on_bias && (penalty.l1 > 0 || penalty.l2 > 0);
 }
 
-// Measures the curvature that the estimates need, after making sure that there is an optimum.
-static sfit_status examine(analysis *self, sfit_errors_kind kind, sfit_error *error) {
-  const sfit_study *study = &self->study;
-  const sfit_selection unpenalised = study->unpenalised;
-  const size_t all = study->model->layout.weight_count;
+// Fails if there is no optimum. If the unpenalised weights are no more than `limit`, it measures
+// their curvature, which the caller frees.
+static sfit_status check_optimum(const sfit_analysis *analysis, size_t limit,
+                                 sfit_curvature *curvature, bool *separated, sfit_error *error) {
+  const sfit_selection unpenalised = analysis->unpenalised;
   // Without iterations the user asks about the starting weights, not about an optimum.
-  const bool optimized = sfit_value_number(study->fitting->optimizer, "max_iterations", 1) > 0;
-  if (optimized && unpenalised.count > 0) {
-    SFIT_TRY(sfit_separation_screen(study, &self->separated, error));
-  }
-  if (kind != SFIT_ERRORS_NONE || unpenalised.count <= SFIT_MAX_EXAMINED_WEIGHTS) {
-    self->examined = unpenalised;
-    SFIT_TRY(
-        sfit_curvature_measure(study, unpenalised, study->model->weights, &self->curvature, error));
-    if (optimized && unpenalised.count > 0) {
-      SFIT_TRY(sfit_separation_search(study, &self->curvature, &self->separated, error));
-    }
-  }
-  if (kind == SFIT_ERRORS_NONE || unpenalised.count == all) {
+  const bool search = unpenalised.count > 0 &&
+                      sfit_value_number(analysis->fitting->optimizer, "max_iterations", 1) > 0;
+  SFIT_TRY(search ? sfit_separation_screen(analysis, separated, error) : SFIT_OK);
+  if (unpenalised.count > limit) {
     return SFIT_OK;
   }
-  self->all = (sfit_selection){all, sfit_allocate(all, sizeof *self->all.weights)};
-  SFIT_TRY(sfit_team_allocated(study->fitting->team, self->all.weights != NULL, error));
-  for (size_t w = 0; w < all; w++) {
-    self->all.weights[w] = w;
-  }
-  self->examined = self->all;
-  sfit_curvature_free(&self->curvature);
-  return sfit_curvature_measure(study, self->all, study->model->weights, &self->curvature, error);
-}
-
-static sfit_status add_errors(const analysis *self, sfit_estimates *estimates, sfit_error *error) {
-  const size_t n = self->curvature.count;
-  SFIT_TRY(sfit_study_allocate(&self->study, n * n, &estimates->covariance, error));
-  SFIT_TRY(sfit_study_allocate(&self->study, n, &estimates->std_errors, error));
-  double *covariance = estimates->covariance;
   SFIT_TRY(
-      sfit_covariance_compute(&self->study, &self->curvature, estimates->kind, covariance, error));
-  for (size_t i = 0; i < n; i++) {
-    for (size_t j = 0; j < n; j++) {
-      if (estimates->collinear[i] || estimates->collinear[j]) {
-        covariance[i * n + j] = NAN;
-      }
-    }
-    estimates->std_errors[i] = sqrt(covariance[i * n + i]);
-  }
-  return SFIT_OK;
+      sfit_curvature_measure(analysis, unpenalised, analysis->model->weights, curvature, error));
+  return search ? sfit_separation_search(analysis, curvature, separated, error) : SFIT_OK;
 }
 
-// The clusters' gradients add up to 0, so G of them give a covariance of rank G - 1 at most.
-static sfit_status add_clusters(const analysis *self, const sfit_warnings *warnings,
-                                sfit_estimates *estimates, sfit_error *error) {
-  const sfit_study *study = &self->study;
-  SFIT_TRY(count_clusters(study->data, study->fitting->team, &estimates->clusters, error));
-  if (estimates->clusters <= self->curvature.rank) {
+static const char *why_untested(const sfit_analysis *analysis, const sfit_fit *fit,
+                                const sfit_estimates *estimates) {
+  if (estimates->penalised) {
+    return estimates->kind == SFIT_ERRORS_CLASSICAL
+               ? "the penalty shrinks the weights. The errors are posterior standard deviations, "
+                 "with the penalty as a normal prior"
+               : "the penalty shrinks the weights. The errors are the spread of the shrunk weights "
+                 "from sample to sample, and leave out their bias";
+  }
+  if (analysis->fitting->loss.cost != 0) {
+    return "objective.cost moves the weights away from the true ones";
+  }
+  if ((analysis->model->oracle->approximate & SFIT_OP_LOG_PARTITION) != 0 &&
+      sfit_loss_is_likelihood(analysis->fitting->loss)) {
+    return "log Z is approximate";
+  }
+  return fit->last.stop != SFIT_STOP_CONVERGED ? "the weights are short of the optimum" : NULL;
+}
+
+static void warn_of_clusters(const sfit_estimates *estimates, size_t rank,
+                             const sfit_warnings *warnings) {
+  if (estimates->clusters == 0 && estimates->named_clusters > 0) {
+    sfit_warn(warnings, (sfit_place){0},
+              "%s standard errors take examples to be independent, and ignore data.cluster; set "
+              "standard_errors: clustered",
+              sfit_errors_name(estimates->kind));
+  }
+  // The clusters' gradients add up to 0, so G of them give a covariance of rank G - 1 at most.
+  if (estimates->clusters > 0 && estimates->clusters <= rank) {
     sfit_warn(warnings, (sfit_place){0},
               "%zu clusters are too few for %zu weights, so the standard errors may be far too "
               "small; name a column with more values in data.cluster, or use fewer features",
-              estimates->clusters, self->curvature.rank);
+              estimates->clusters, rank);
   }
-  return SFIT_OK;
 }
 
-// With k identified weights and examples of total weight n:
-//   AIC = 2 loss + 2 k        BIC = 2 loss + k log n
-static sfit_status add_criteria(const sfit_study *study, double loss, size_t identified,
-                                sfit_estimates *estimates, sfit_error *error) {
-  double *zeros = NULL;
-  double null_loss = 0;
-  sfit_status status = sfit_study_allocate(study, study->unpenalised.count, &zeros, error);
+static sfit_status add_errors(const sfit_analysis *analysis, const sfit_curvature *curvature,
+                              sfit_estimates *estimates, sfit_error *error) {
+  const size_t n = curvature->count;
+  double *covariance = estimates->covariance = sfit_allocate(n * n, sizeof *covariance);
+  estimates->weights = sfit_allocate(n, sizeof *estimates->weights);
+  double *values = sfit_weights_original(analysis->model);
+  sfit_status status = sfit_team_allocated(
+      analysis->fitting->team, covariance != NULL && estimates->weights != NULL && values != NULL,
+      error);
   if (status == SFIT_OK) {
-    status = sfit_loss_evaluate(study->loss, zeros, &null_loss, NULL, error);
+    status = sfit_covariance_compute(analysis, curvature, estimates, error);
   }
-  free(zeros);
-  SFIT_TRY(status);
-  // Both criteria need a likelihood; json_real gives null for their NAN.
-  const double k = sfit_loss_is_likelihood(study->fitting->loss) ? (double)identified : NAN;
-  estimates->criteria = json_pack("{s:o?, s:o?, s:o?}", "null_loss", json_real(null_loss), "aic",
-                                  json_real(2 * loss + 2 * k), "bic",
-                                  json_real(2 * loss + k * log(study->total_weight)));
-  return sfit_team_allocated(study->fitting->team, estimates->criteria != NULL, error);
+  for (size_t i = 0; status == SFIT_OK && i < n; i++) {
+    for (size_t j = 0; j < n; j++) {
+      if (sfit_weight_is_unidentified(analysis->model, i) ||
+          sfit_weight_is_unidentified(analysis->model, j)) {
+        covariance[i * n + j] = NAN;
+      }
+    }
+    estimates->weights[i] = sfit_estimates_test(estimates, values[i], covariance[i * n + i]);
+  }
+  free(values);
+  return status;
 }
 
-static sfit_status analyse(analysis *self, const sfit_fit *fit, const sfit_warnings *warnings,
+// Standard errors need the curvature of the penalised weights too. `all` and `curvature` are the
+// caller's to free.
+static sfit_status examine(const sfit_analysis *analysis, const sfit_warnings *warnings,
+                           sfit_selection *all, sfit_curvature *curvature, bool **unidentified,
                            sfit_estimates *estimates, sfit_error *error) {
-  const sfit_study *study = &self->study;
-  const size_t all = study->model->layout.weight_count;
-  SFIT_TRY(examine(self, estimates->kind, error));
-  const bool examined = self->curvature.hessian != NULL;
-  if (examined) {
-    estimates->collinear = sfit_allocate(all, sizeof *estimates->collinear);
-    SFIT_TRY(sfit_team_allocated(study->fitting->team, estimates->collinear != NULL, error));
-    SFIT_TRY(sfit_collinearity_find(study, self->examined, &self->curvature, warnings,
-                                    estimates->collinear, error));
-  } else {
+  const size_t count = analysis->model->layout.weight_count;
+  const bool errors = estimates->kind != SFIT_ERRORS_NONE;
+  bool separated = false;
+  SFIT_TRY(check_optimum(analysis, errors ? SIZE_MAX : SFIT_MAX_EXAMINED_WEIGHTS, curvature,
+                         &separated, error));
+  if (curvature->directions == NULL) {
     sfit_warn(warnings, (sfit_place){0},
               "more than %d weights have no penalty, so collinear ones were not looked for, and "
               "AIC and BIC count them all",
               SFIT_MAX_EXAMINED_WEIGHTS);
-  }
-  if (estimates->kind != SFIT_ERRORS_NONE) {
-    SFIT_TRY(add_errors(self, estimates, error));
-    if (fit->last.stop != SFIT_STOP_CONVERGED) {
-      sfit_warn(warnings, (sfit_place){0},
-                "the standard errors are for weights short of the optimum; raise "
-                "optimizer.max_iterations before relying on them");
-    }
-  }
-  if (estimates->kind == SFIT_ERRORS_CLUSTERED) {
-    SFIT_TRY(add_clusters(self, warnings, estimates, error));
-  }
-  if (study->unpenalised.count < all) {
     return SFIT_OK;
   }
-  return add_criteria(study, fit->loss, examined ? self->curvature.rank : all, estimates, error);
+  if (errors && curvature->count < count) {
+    *all = (sfit_selection){count, sfit_allocate(count, sizeof *all->weights)};
+    SFIT_TRY(sfit_team_allocated(analysis->fitting->team, all->weights != NULL, error));
+    for (size_t w = 0; w < count; w++) {
+      all->weights[w] = w;
+    }
+    sfit_curvature_free(curvature);
+    SFIT_TRY(sfit_curvature_measure(analysis, *all, analysis->model->weights, curvature, error));
+  }
+  SFIT_TRY(sfit_collinearity_find(analysis, all->count > 0 ? *all : analysis->unpenalised,
+                                  curvature, warnings, unidentified, error));
+  if (!errors) {
+    return SFIT_OK;
+  }
+  warn_of_clusters(estimates, curvature->rank, warnings);
+  return add_errors(analysis, curvature, estimates, error);
 }
 
-sfit_status sfit_estimates_create(const sfit_model *model, const sfit_dataset *data,
+static sfit_status analyse(sfit_model *model, const sfit_dataset *data, const sfit_fitting *fitting,
+                           const sfit_fit *fit, const sfit_warnings *warnings,
+                           sfit_estimates *estimates, sfit_error *error) {
+  sfit_analysis analysis;
+  SFIT_TRY(sfit_analysis_create(model, data, fitting, &analysis, error));
+  estimates->untested = why_untested(&analysis, fit, estimates);
+  sfit_selection all = {0};
+  sfit_curvature curvature = {0};
+  sfit_status status =
+      examine(&analysis, warnings, &all, &curvature, &model->unidentified, estimates, error);
+  if (status == SFIT_OK && !estimates->penalised) {
+    estimates->has_criteria = true;
+    status = sfit_criteria_measure(&analysis, fit->loss, &curvature, estimates->sampling,
+                                   &estimates->criteria, error);
+  }
+  free(all.weights);
+  sfit_curvature_free(&curvature);
+  sfit_analysis_free(&analysis);
+  return status;
+}
+
+sfit_status sfit_estimates_create(sfit_model *model, const sfit_dataset *data,
                                   const sfit_fitting *fitting, const sfit_fit *fit,
-                                  sfit_errors_kind kind, const sfit_warnings *warnings,
+                                  sfit_estimating asked, const sfit_warnings *warnings,
                                   sfit_estimates *estimates, sfit_error *error) {
-  *estimates = (sfit_estimates){.kind = kind};
-  if (kind == SFIT_ERRORS_NONE && penalises_all(fitting->penalty)) {
-    return SFIT_OK;
+  SFIT_TRY(plan(model, data, fitting, asked, estimates, error));
+  free(model->unidentified);
+  model->unidentified = NULL;
+  sfit_status status = SFIT_OK;
+  if (estimates->kind != SFIT_ERRORS_NONE || !penalises_all(fitting->penalty)) {
+    status = analyse(model, data, fitting, fit, warnings, estimates, error);
   }
-  SFIT_TRY(sfit_estimates_check(model, data, fitting, kind, error));
-  analysis self = {0};
-  sfit_status status = sfit_study_create(model, data, fitting, &self.study, error);
-  if (status == SFIT_OK) {
-    status = analyse(&self, fit, warnings, estimates, error);
+  if (status == SFIT_OK && asked.expressions != NULL) {
+    status = sfit_team_agree(fitting->team,
+                             sfit_delta_method_apply(model, warnings, estimates, error), error);
   }
-  end_analysis(&self);
   if (status != SFIT_OK) {
     sfit_estimates_free(estimates);
   }
@@ -237,20 +299,19 @@ sfit_status sfit_estimates_exist(const sfit_model *model, const sfit_dataset *da
   if (penalises_all(fitting->penalty)) {
     return SFIT_OK;
   }
-  analysis self = {0};
-  sfit_status status = sfit_study_create(model, data, fitting, &self.study, error);
-  if (status == SFIT_OK) {
-    status = examine(&self, SFIT_ERRORS_NONE, error);
-  }
-  *separated = self.separated;
-  end_analysis(&self);
+  sfit_analysis analysis;
+  SFIT_TRY(sfit_analysis_create(model, data, fitting, &analysis, error));
+  sfit_curvature curvature = {0};
+  const sfit_status status =
+      check_optimum(&analysis, SFIT_MAX_EXAMINED_WEIGHTS, &curvature, separated, error);
+  sfit_curvature_free(&curvature);
+  sfit_analysis_free(&analysis);
   return status;
 }
 
 void sfit_estimates_free(sfit_estimates *estimates) {
-  free(estimates->std_errors);
+  free(estimates->weights);
   free(estimates->covariance);
-  free(estimates->collinear);
-  json_decref(estimates->criteria);
+  free(estimates->derived);
   *estimates = (sfit_estimates){0};
 }

@@ -4,22 +4,23 @@
 #include "analysis/separation.h"
 
 #include "core/base/memory.h"
+#include "model/weights.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
-  SUSPECTS = 16,      // single weights that are tried
-  NEWTON_ROUNDS = 30, // each multiplies a separated example's loss by 1/e or less
+  SINGLE_WEIGHTS = 16, // single weights that are tried
+  NEWTON_ROUNDS = 30,  // each multiplies a separated example's loss by 1/e or less
   HALVINGS = 30,
   NAMED = 3, // features in the message
 };
-static const double FAR = 1e3;      // times the scores that the weights already give
-static const double LEVEL = 1e-3;   // a rise of the loss, in examples, that counts as none
-static const double SETTLED = 1e-3; // a Newton step in scores; under separation it stays near 1
+static const double FAR = 1e3;         // times the scores that the weights already give
+static const double LEVEL = 1e-3;      // a rise of the loss, in examples, that counts as none
+static const double SMALL_STEP = 1e-3; // a Newton step in scores; under separation it stays near 1
 
 typedef struct search {
-  const sfit_study *study;
+  const sfit_analysis *analysis;
   sfit_selection free;
   double value;      // the loss at `point`
   double *point;     // [weight_count]
@@ -30,15 +31,15 @@ typedef struct search {
 } search;
 
 // Free `point`, which holds all the arrays.
-static sfit_status start(const sfit_study *study, search *self, sfit_error *error) {
-  const size_t all = study->model->layout.weight_count;
-  *self = (search){.study = study, .free = study->unpenalised};
-  SFIT_TRY(sfit_study_allocate(study, 3 * all + self->free.count, &self->point, error));
+static sfit_status start(const sfit_analysis *analysis, search *self, sfit_error *error) {
+  const size_t all = analysis->model->layout.weight_count;
+  *self = (search){.analysis = analysis, .free = analysis->unpenalised};
+  SFIT_TRY(sfit_analysis_allocate(analysis, 3 * all + self->free.count, &self->point, error));
   self->gradient = self->point + all;
   self->trial = self->gradient + all;
   self->direction = self->trial + all;
-  memcpy(self->point, study->model->weights, all * sizeof *self->point);
-  return sfit_loss_evaluate(study->loss, self->point, &self->value, self->gradient, error);
+  memcpy(self->point, analysis->model->weights, all * sizeof *self->point);
+  return sfit_loss_evaluate(analysis->loss, self->point, &self->value, self->gradient, error);
 }
 
 static void advance(const search *self, double step, double *weights) {
@@ -48,14 +49,15 @@ static void advance(const search *self, double step, double *weights) {
 }
 
 static sfit_status loss_along(search *self, double step, double *value, sfit_error *error) {
-  memcpy(self->trial, self->point, self->study->model->layout.weight_count * sizeof *self->trial);
+  memcpy(self->trial, self->point,
+         self->analysis->model->layout.weight_count * sizeof *self->trial);
   advance(self, step, self->trial);
-  return sfit_loss_evaluate(self->study->loss, self->trial, value, NULL, error);
+  return sfit_loss_evaluate(self->analysis->loss, self->trial, value, NULL, error);
 }
 
 // How much the direction's entry j moves a score.
 static double effect(const search *self, size_t j) {
-  return fabs(self->direction[j]) * self->study->sizes[self->free.weights[j]];
+  return fabs(self->direction[j]) * self->analysis->sizes[self->free.weights[j]];
 }
 
 static double largest_effect(const search *self) {
@@ -66,17 +68,10 @@ static double largest_effect(const search *self) {
   return largest;
 }
 
-static bool is_bias(const sfit_model *model, size_t weight) {
-  const sfit_pair pair = sfit_layout_pair(&model->layout, weight);
-  const sfit_source source = model->layout.blocks[pair.table].source;
-  return source != SFIT_SOURCE_CONSTANT &&
-         model->vocabulary.attributes[source].kinds[pair.attribute] == SFIT_ATTRIBUTE_BIAS;
-}
-
 // Names the direction's main weights, and uses it up. A constant mostly just follows the feature
 // that is to blame, so it comes last.
 static sfit_status refuse(search *self, sfit_error *error) {
-  const sfit_model *model = self->study->model;
+  const sfit_model *model = self->analysis->model;
   const double least = largest_effect(self) / 100;
   sfit_buffer names = {0};
   size_t count = 0;
@@ -85,7 +80,8 @@ static sfit_status refuse(search *self, sfit_error *error) {
     double most = 0;
     for (size_t j = 0; j < self->free.count; j++) {
       if (effect(self, j) > least) {
-        const double blame = is_bias(model, self->free.weights[j]) ? least : effect(self, j);
+        const double blame =
+            sfit_weight_is_bias(model, self->free.weights[j]) ? least : effect(self, j);
         best = blame > most ? j : best;
         most = fmax(most, blame);
       }
@@ -96,11 +92,11 @@ static sfit_status refuse(search *self, sfit_error *error) {
     self->direction[best] = 0;
     sfit_buffer_add_text(&names, count == 0 ? "" : count < NAMED ? ", " : " and others");
     if (count < NAMED) {
-      sfit_study_name(model, self->free.weights[best], &names);
+      sfit_weight_quote(model, self->free.weights[best], &names);
     }
   }
   const bool spared = self->free.count < model->layout.weight_count;
-  sfit_error_write(error, (sfit_place){self->study->data->path, 0, 0},
+  sfit_error_write(error, (sfit_place){self->analysis->data->path, 0, 0},
                    "no finite optimum: the loss falls for ever along the weight%s of %s, as some "
                    "outputs are predicted perfectly (separation); set %s, or drop the feature",
                    count > 1 ? "s" : "", sfit_buffer_text(&names),
@@ -121,11 +117,11 @@ static sfit_status try_direction(search *self, sfit_error *error) {
   for (size_t j = 0; j < self->free.count; j++) {
     const size_t weight = self->free.weights[j];
     if (self->direction[j] != 0) {
-      reached = fmax(reached, fabs(self->point[weight]) * self->study->sizes[weight]);
+      reached = fmax(reached, fabs(self->point[weight]) * self->analysis->sizes[weight]);
     }
   }
   const double step = FAR * reached / length;
-  const double example = self->study->mean_weight;
+  const double example = self->analysis->sample.total_weight / self->analysis->sample.count;
   double value = 0;
   SFIT_TRY(loss_along(self, step, &value, error));
   if (!(value <= self->value + LEVEL * example)) {
@@ -135,7 +131,7 @@ static sfit_status try_direction(search *self, sfit_error *error) {
   return value > self->value + example ? refuse(self, error) : SFIT_OK;
 }
 
-static void aim_at(search *self, const double *weights) {
+static void set_direction(search *self, const double *weights) {
   for (size_t j = 0; j < self->free.count; j++) {
     self->direction[j] = weights[self->free.weights[j]];
   }
@@ -153,15 +149,15 @@ static void add_pull(void *context, size_t example, size_t weight, double value)
 
 // A weight that separates alone is pulled the same way by every example, at any weights. Of those
 // that are, this picks the one that the fit has moved furthest.
-static size_t next_suspect(const search *self, const double *pulls) {
-  const sfit_study *study = self->study;
+static size_t next_single_weight(const search *self, const double *pulls) {
+  const sfit_analysis *analysis = self->analysis;
   size_t best = SIZE_MAX;
   double furthest = -INFINITY;
   for (size_t j = 0; j < self->free.count; j++) {
     const size_t weight = self->free.weights[j];
     const double pull = pulls[2 * weight];
-    const double rounding = 1e-9 * study->sizes[weight];
-    const double moved = self->point[weight] * copysign(study->sizes[weight], -pull);
+    const double rounding = 1e-9 * analysis->sizes[weight];
+    const double moved = self->point[weight] * copysign(analysis->sizes[weight], -pull);
     if (fabs(pull) > rounding && fabs(pull) >= pulls[2 * weight + 1] * (1 - 1e-9) - rounding &&
         moved > furthest) {
       best = j;
@@ -172,15 +168,16 @@ static size_t next_suspect(const search *self, const double *pulls) {
 }
 
 static sfit_status try_single_weights(search *self, double *pulls, sfit_error *error) {
-  const sfit_study *study = self->study;
-  const size_t all = study->model->layout.weight_count;
+  const sfit_analysis *analysis = self->analysis;
+  const size_t all = analysis->model->layout.weight_count;
   // At zero no probability has been rounded to 0 or 1.
   memset(self->trial, 0, all * sizeof *self->trial);
-  SFIT_TRY(
-      sfit_study_gradients(study, self->trial, NULL, study->data->count, add_pull, pulls, error));
-  sfit_team_sum(study->fitting->team, pulls, 2 * all);
-  for (size_t tried = 0; tried < SUSPECTS; tried++) {
-    const size_t j = next_suspect(self, pulls);
+  const sfit_status status = sfit_analysis_gradients(analysis, self->trial, NULL,
+                                                     analysis->data->count, add_pull, pulls, error);
+  SFIT_TRY(sfit_team_agree(analysis->fitting->team, status, error));
+  sfit_team_sum(analysis->fitting->team, pulls, 2 * all);
+  for (size_t tried = 0; tried < SINGLE_WEIGHTS; tried++) {
+    const size_t j = next_single_weight(self, pulls);
     if (j == SIZE_MAX) {
       break;
     }
@@ -193,18 +190,19 @@ static sfit_status try_single_weights(search *self, double *pulls, sfit_error *e
   return SFIT_OK;
 }
 
-sfit_status sfit_separation_screen(const sfit_study *study, bool *found, sfit_error *error) {
+sfit_status sfit_separation_screen(const sfit_analysis *analysis, bool *found, sfit_error *error) {
   search self;
   double *pulls = NULL;
-  sfit_status status = start(study, &self, error);
+  sfit_status status = start(analysis, &self, error);
   if (status == SFIT_OK) {
-    status = sfit_study_allocate(study, 2 * study->model->layout.weight_count, &pulls, error);
+    status =
+        sfit_analysis_allocate(analysis, 2 * analysis->model->layout.weight_count, &pulls, error);
   }
   if (status == SFIT_OK) {
     status = try_single_weights(&self, pulls, error);
   }
   if (status == SFIT_OK) {
-    aim_at(&self, self.point);
+    set_direction(&self, self.point);
     status = try_direction(&self, error);
   }
   *found = self.found;
@@ -227,23 +225,24 @@ static sfit_status descend(search *self, bool *moved, sfit_error *error) {
       *moved = true;
     }
   }
-  return sfit_loss_evaluate(self->study->loss, self->point, &self->value, self->gradient, error);
+  return sfit_loss_evaluate(self->analysis->loss, self->point, &self->value, self->gradient, error);
 }
 
-// Near a finite optimum Newton's step vanishes. Under separation it settles on the way to infinity,
-// until the curvature there is lost in rounding: then that way is the weights' flat component.
+// Near a finite optimum Newton's step vanishes. Under separation it keeps pointing the way to
+// infinity, until the curvature there is lost in rounding: then that way is the weights' flat
+// component.
 static sfit_status follow_newton(search *self, const sfit_curvature *curvature,
                                  sfit_curvature *later, sfit_error *error) {
   for (size_t round = 0; round < NEWTON_ROUNDS; round++) {
-    aim_at(self, self->point);
-    sfit_curvature_flatten(curvature, self->direction);
+    set_direction(self, self->point);
+    sfit_curvature_keep_flat(curvature, self->direction);
     SFIT_TRY(try_direction(self, error));
 
     for (size_t j = 0; j < self->free.count; j++) {
       self->direction[j] = -self->gradient[self->free.weights[j]];
     }
     sfit_curvature_solve(curvature, self->direction);
-    if (!(largest_effect(self) > SETTLED)) {
+    if (!(largest_effect(self) > SMALL_STEP)) {
       break;
     }
     SFIT_TRY(try_direction(self, error));
@@ -252,18 +251,19 @@ static sfit_status follow_newton(search *self, const sfit_curvature *curvature,
     if (!moved) {
       break;
     }
-    SFIT_TRY(sfit_curvature_measure(self->study, self->free, self->point, later, error));
+    sfit_curvature_free(later);
+    SFIT_TRY(sfit_curvature_measure(self->analysis, self->free, self->point, later, error));
     curvature = later;
   }
-  aim_at(self, self->point);
+  set_direction(self, self->point);
   return try_direction(self, error);
 }
 
-sfit_status sfit_separation_search(const sfit_study *study, const sfit_curvature *curvature,
+sfit_status sfit_separation_search(const sfit_analysis *analysis, const sfit_curvature *curvature,
                                    bool *found, sfit_error *error) {
   search self;
   sfit_curvature later = {0};
-  sfit_status status = start(study, &self, error);
+  sfit_status status = start(analysis, &self, error);
   if (status == SFIT_OK) {
     status = follow_newton(&self, curvature, &later, error);
   }

@@ -8,10 +8,10 @@
 #include "analysis/curvature.h"
 
 // Tries single weights, and the fitted weights as a whole. It takes a few passes over the data.
-sfit_status sfit_separation_screen(const sfit_study *study, bool *found, sfit_error *error);
+sfit_status sfit_separation_screen(const sfit_analysis *analysis, bool *found, sfit_error *error);
 
 // Finds any combination, given the curvature of the unpenalised weights at the fit.
-sfit_status sfit_separation_search(const sfit_study *study, const sfit_curvature *curvature,
+sfit_status sfit_separation_search(const sfit_analysis *analysis, const sfit_curvature *curvature,
                                    bool *found, sfit_error *error);
 
 #endif

@@ -151,12 +151,14 @@ static sfit_status refuse_key(const sfit_value *map, const char *key, sfit_error
 
 // These keys are about reading files or about a run's results, and ignoring them would mislead.
 static sfit_status refuse_run_keys(const sfit_value *config, sfit_error *error) {
-  static const char *const keys[] = {"data", "sweep", "validation", "standard_errors"};
+  static const char *const keys[] = {"data", "sweep", "validation", "standard_errors", "estimates"};
   for (size_t i = 0; i < SFIT_COUNT_OF(keys); i++) {
     SFIT_TRY(refuse_key(config, keys[i], error));
   }
   for (const sfit_option *option = sfit_feature_options; option->name != NULL; option++) {
-    SFIT_TRY(refuse_key(sfit_value_get(config, "features"), option->name, error));
+    if (strcmp(option->name, "reference") != 0) {
+      SFIT_TRY(refuse_key(sfit_value_get(config, "features"), option->name, error));
+    }
   }
   return SFIT_OK;
 }
@@ -193,7 +195,7 @@ static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data,
   }
   // This is also what finds that there is no finite optimum.
   SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
-                                 &training->fit, SFIT_ERRORS_NONE, warnings_of(experiment),
+                                 &training->fit, (sfit_estimating){0}, warnings_of(experiment),
                                  &work->estimates, error));
   SFIT_TRY(sfit_training_verdict(training, NULL, warnings_of(experiment), error));
   SFIT_TRY(sfit_training_record_history(training, work->config, error));

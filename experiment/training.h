@@ -6,6 +6,8 @@
 #include "experiment/config/config.h"
 #include "model/fit/training.h"
 
+#include <jansson.h>
+
 // Takes a resolved config. `context` gives the schema, the catalog, the team and the warnings.
 sfit_status sfit_config_training(const sfit_value *config, sfit_design context,
                                  sfit_subset examples, sfit_training *training, sfit_error *error);

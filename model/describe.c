@@ -87,8 +87,9 @@ static void add_table(const sfit_model *model, size_t table, weight_arrays *arra
       const size_t w = block->first + i;
       arrays->feature_of[w] = (uint32_t)(arrays->shown.feature_count + a);
       arrays->part_of[w] = (uint32_t)(arrays->shown.part_count + sfit_block_column(block, i));
-      arrays->strengths[w] =
+      const double strength =
           fmin(fabs(model->weights[w]), bias ? fabs(arrays->values[w]) : INFINITY);
+      arrays->strengths[w] = sfit_weight_is_unidentified(model, w) ? -1 : strength;
     }
     sfit_feature_name(model, table, a, &arrays->text);
     sfit_buffer_add(&arrays->text, "", 1);

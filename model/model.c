@@ -42,6 +42,8 @@ void sfit_model_free(sfit_model *model) {
   }
   sfit_scorer_free(model->scorer);
   free(model->weights);
+  free(model->unidentified);
+  sfit_references_free(&model->references);
   sfit_layout_free(&model->layout);
   sfit_oracle_free(model->oracle);
   free(model->labels);

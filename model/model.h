@@ -5,6 +5,7 @@
 
 #include "core/linear/scorer.h"
 #include "formats/schema.h"
+#include "model/references.h"
 #include "structures/structures.h"
 
 #include <sfit/sfit.h>
@@ -21,8 +22,10 @@ struct sfit_model {
   const char **labels; // the vocabulary's, as the oracle borrows them
   sfit_oracle *oracle;
   sfit_layout layout;
-  double *weights;     // [layout.weight_count], for the standardised attributes
-  sfit_scorer *scorer; // null while the weights may still change
+  sfit_references references; // zeroed in a loaded model
+  bool *unidentified;         // [layout.weight_count]; null unless that was examined
+  double *weights;            // [layout.weight_count], for the standardised attributes
+  sfit_scorer *scorer;        // null while the weights may still change
 };
 
 // Makes `scorer`, which spares each prediction that work. The weights must not change afterwards.

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { NAMES, SCHEMA, ORACLE, LAYOUT, WEIGHTS, HISTORY, SECTIONS };
+enum { NAMES, SCHEMA, ORACLE, LAYOUT, WEIGHTS, HISTORY, UNIDENTIFIED, SECTIONS };
 enum { HAS_SCALES = 1, HAS_FILLS = 2 }; // what follows the kinds of a source's attributes
 enum { NAMES_AHEAD = 16 }; // hashed together, so that their slots are fetched at the same time
 
@@ -20,6 +20,7 @@ static const sfit_section known_sections[SECTIONS] = {
     {.tag = "layout", .version = 1, .required = true},
     {.tag = "weights", .version = 1, .required = true},
     {.tag = "history", .version = 1},
+    {.tag = "flat", .version = 1},
 };
 
 typedef struct loader {
@@ -306,6 +307,21 @@ static sfit_status read_weights(loader *l) {
   return read_numbers(l, l->model->layout.weight_count, &l->model->weights);
 }
 
+// The numbers of the weights that are not identified.
+static sfit_status read_unidentified(loader *l) {
+  const size_t count = l->model->layout.weight_count;
+  l->model->unidentified = sfit_allocate(count, sizeof *l->model->unidentified);
+  if (l->model->unidentified == NULL) {
+    return SFIT_OUT_OF_MEMORY(l->error);
+  }
+  while (l->cursor->left > 0) {
+    const uint64_t weight = sfit_cursor_u64(l->cursor);
+    SFIT_TRY(require(l, weight < count));
+    l->model->unidentified[weight] = true;
+  }
+  return SFIT_OK;
+}
+
 // ---- The whole file ----
 
 static void write_bodies(const sfit_model *model, sfit_buffer *bodies) {
@@ -322,6 +338,11 @@ static void write_bodies(const sfit_model *model, sfit_buffer *bodies) {
   if (model->history != NULL) {
     sfit_buffer_add_value(&bodies[HISTORY], model->history);
   }
+  for (size_t w = 0; model->unidentified != NULL && w < model->layout.weight_count; w++) {
+    if (model->unidentified[w]) {
+      sfit_buffer_add_u64(&bodies[UNIDENTIFIED], w);
+    }
+  }
 }
 
 // To the file or, if that is null, to the buffer.
@@ -334,7 +355,7 @@ static sfit_status write_sections(const sfit_model *model, sfit_file *file, sfit
   write_bodies(model, bodies);
   for (size_t s = 0; s < SECTIONS; s++) {
     sfit_section section = known_sections[s];
-    section.required = s != HISTORY;
+    section.required = s < HISTORY;
     section.body = (sfit_cursor){.bytes = bodies[s].bytes, .left = bodies[s].length};
     if (s == WEIGHTS && section.body.bytes == NULL) { // in memory they are as in the file
       section.body.bytes = (const char *)model->weights;
@@ -367,7 +388,8 @@ sfit_status sfit_model_append(const sfit_model *model, sfit_buffer *bytes, sfit_
 
 static sfit_status read_sections(loader l, const sfit_buffer *bytes) {
   static sfit_status (*const readers[SECTIONS])(loader *) = {
-      read_vocabulary, read_schema, read_oracle, read_layout, read_weights, read_history};
+      read_vocabulary, read_schema,  read_oracle,      read_layout,
+      read_weights,    read_history, read_unidentified};
   sfit_section sections[SECTIONS];
   memcpy(sections, known_sections, sizeof sections);
   SFIT_TRY(sfit_sections_read(bytes, l.place.file, "model", sections, SECTIONS, l.error));

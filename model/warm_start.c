@@ -144,20 +144,6 @@ static sfit_status copy_model(finder *f, const sfit_model *from, sfit_error *err
   return whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
-sfit_status sfit_weights_copy(sfit_model *model, const sfit_model *from, size_t *matched,
-                              sfit_error *error) {
-  finder f;
-  sfit_status status = finder_start(&f, model, error);
-  if (status == SFIT_OK) {
-    status = copy_model(&f, from, error);
-  }
-  if (matched != NULL) {
-    *matched = f.matched;
-  }
-  finder_end(&f);
-  return status;
-}
-
 // ---- From weights.tsv ----
 
 static bool names_constant_table(const char *feature, const sfit_table *table) {
@@ -297,19 +283,53 @@ static sfit_status load_either(finder *f, const char *path, const sfit_catalog *
   return status;
 }
 
-sfit_status sfit_weights_load(sfit_model *model, const char *path, const sfit_catalog *catalog,
-                              const sfit_warnings *warnings, sfit_error *error) {
+// Where the weights come from: a model, or else a file.
+typedef struct origin {
+  const sfit_model *model;
+  const char *path;
+  const sfit_catalog *catalog;
+  const sfit_warnings *warnings;
+} origin;
+
+static sfit_status match(sfit_model *model, origin from, sfit_error *error) {
   finder f;
   size_t offered = 0;
   sfit_status status = finder_start(&f, model, error);
   if (status == SFIT_OK) {
-    status = load_either(&f, path, catalog, &offered, error);
+    status = from.model != NULL ? copy_model(&f, from.model, error)
+                                : load_either(&f, from.path, from.catalog, &offered, error);
   }
   if (status == SFIT_OK && f.matched < offered) {
-    sfit_warn(warnings, (sfit_place){.file = path},
+    sfit_warn(from.warnings, (sfit_place){.file = from.path},
               "%zu of its %zu weights have no namesake in this model, and are left out",
               offered - f.matched, offered);
   }
   finder_end(&f);
   return status;
+}
+
+// Names are matched in the layout that has the reference label and the base levels too.
+static sfit_status start_from(sfit_model *model, origin from, sfit_error *error) {
+  if (model->references.whole.blocks == NULL) {
+    return match(model, from, error);
+  }
+  sfit_model whole = *model; // which borrows all but its weights
+  whole.layout = model->references.whole;
+  whole.weights = sfit_allocate(whole.layout.weight_count, sizeof *whole.weights);
+  sfit_status status =
+      whole.weights != NULL ? match(&whole, from, error) : SFIT_OUT_OF_MEMORY(error);
+  if (status == SFIT_OK && !sfit_references_reduce(model, whole.weights)) {
+    status = SFIT_OUT_OF_MEMORY(error);
+  }
+  free(whole.weights);
+  return status;
+}
+
+sfit_status sfit_weights_copy(sfit_model *model, const sfit_model *from, sfit_error *error) {
+  return start_from(model, (origin){.model = from}, error);
+}
+
+sfit_status sfit_weights_load(sfit_model *model, const char *path, const sfit_catalog *catalog,
+                              const sfit_warnings *warnings, sfit_error *error) {
+  return start_from(model, (origin){NULL, path, catalog, warnings}, error);
 }

@@ -93,8 +93,16 @@ double *sfit_weights_original(const sfit_model *model) {
   return weights;
 }
 
-double sfit_weight_p_value(double z) {
-  return erfc(fabs(z) * M_SQRT1_2);
+void sfit_weight_quote(const sfit_model *model, size_t weight, sfit_buffer *text) {
+  sfit_buffer part = {0};
+  sfit_buffer_add_text(text, "'");
+  sfit_weight_names(model, weight, text, &part);
+  sfit_buffer_add_text(text, "'");
+  if (model->layout.blocks[sfit_layout_pair(&model->layout, weight).table].columns > 1) {
+    sfit_buffer_print(text, " for '%s'", sfit_buffer_text(&part));
+  }
+  text->failed |= part.failed;
+  sfit_buffer_free(&part);
 }
 
 static void add_number(sfit_buffer *text, double number) {
@@ -104,8 +112,8 @@ static void add_number(sfit_buffer *text, double number) {
   }
 }
 
-sfit_status sfit_weights_stream(const sfit_model *model, const double *std_errors, sfit_sink *sink,
-                                void *context, sfit_error *error) {
+sfit_status sfit_weights_stream(const sfit_model *model, const sfit_weight_columns *columns,
+                                sfit_sink *sink, void *context, sfit_error *error) {
   double *weights = sfit_weights_original(model);
   if (weights == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
@@ -113,8 +121,8 @@ sfit_status sfit_weights_stream(const sfit_model *model, const double *std_error
   sfit_buffer text = {0};
   sfit_buffer feature = {0};
   sfit_buffer part = {0};
-  sfit_buffer_print(&text, "feature\tpart\tweight%s\n",
-                    std_errors != NULL ? "\tstd_error\tz\tp" : "");
+  const sfit_weight_columns more = columns != NULL ? *columns : (sfit_weight_columns){.header = ""};
+  sfit_buffer_print(&text, "feature\tpart%s%s\n", more.alone ? "" : "\tweight", more.header);
   sfit_status status = SFIT_OK;
   for (size_t w = 0; status == SFIT_OK && w < model->layout.weight_count; w++) {
     sfit_buffer_clear(&feature);
@@ -123,12 +131,11 @@ sfit_status sfit_weights_stream(const sfit_model *model, const double *std_error
     sfit_tsv_escape(&text, sfit_buffer_text(&feature));
     sfit_buffer_add_text(&text, "\t");
     sfit_tsv_escape(&text, sfit_buffer_text(&part));
-    add_number(&text, weights[w]);
-    if (std_errors != NULL) {
-      const double z = std_errors[w] > 0 ? weights[w] / std_errors[w] : NAN;
-      add_number(&text, std_errors[w]);
-      add_number(&text, z);
-      add_number(&text, sfit_weight_p_value(z));
+    if (!more.alone) {
+      add_number(&text, weights[w]);
+    }
+    for (size_t c = 0; c < more.count; c++) {
+      add_number(&text, more.values[w * more.count + c]);
     }
     sfit_buffer_add_text(&text, "\n");
     text.failed |= feature.failed || part.failed;
@@ -149,7 +156,7 @@ static sfit_status append(void *text, const char *bytes, size_t length, sfit_err
   return sfit_buffer_status(text, error);
 }
 
-sfit_status sfit_weights_print(const sfit_model *model, const double *std_errors, sfit_buffer *text,
-                               sfit_error *error) {
-  return sfit_weights_stream(model, std_errors, append, text, error);
+sfit_status sfit_weights_print(const sfit_model *model, const sfit_weight_columns *columns,
+                               sfit_buffer *text, sfit_error *error) {
+  return sfit_weights_stream(model, columns, append, text, error);
 }

@@ -22,21 +22,31 @@ void sfit_features_to_original(const sfit_model *model, double *vector);
 // A copy of the weights in the data's own units, for the caller to free; null if no memory is left.
 double *sfit_weights_original(const sfit_model *model);
 
-// The two-sided normal p value of a weight that is z standard errors from 0.
-double sfit_weight_p_value(double z);
+static inline bool sfit_weight_is_unidentified(const sfit_model *model, size_t weight) {
+  return model->unidentified != NULL && model->unidentified[weight];
+}
 
-// Appends weights.tsv. `std_errors` is null, or [weight_count] in the data's own units with NAN
-// where there is none; it adds the columns std_error, z and p.
-sfit_status sfit_weights_print(const sfit_model *model, const double *std_errors, sfit_buffer *text,
-                               sfit_error *error);
+// Appends a weight's name for a message: 'feature', with its part if its table has several.
+void sfit_weight_quote(const sfit_model *model, size_t weight, sfit_buffer *text);
+
+// Numbers to write beside the weights. NAN leaves a field empty.
+typedef struct sfit_weight_columns {
+  const char *header; // their names, each after a tab
+  size_t count;
+  const double *values; // [weight_count][count]
+  bool alone;           // without the column `weight`
+} sfit_weight_columns;
+
+// Appends weights.tsv. `columns` may be null.
+sfit_status sfit_weights_print(const sfit_model *model, const sfit_weight_columns *columns,
+                               sfit_buffer *text, sfit_error *error);
 // The same in bounded memory, piece by piece to a sink.
-sfit_status sfit_weights_stream(const sfit_model *model, const double *std_errors, sfit_sink *sink,
-                                void *context, sfit_error *error);
+sfit_status sfit_weights_stream(const sfit_model *model, const sfit_weight_columns *columns,
+                                sfit_sink *sink, void *context, sfit_error *error);
 
-// Sets the weights that have a namesake in another model, or in a model file or weights.tsv, and
-// leaves the rest. `matched` may be null.
-sfit_status sfit_weights_copy(sfit_model *model, const sfit_model *from, size_t *matched,
-                              sfit_error *error);
+// Gives a new model the weights of the same names in another model, a model file or a
+// weights.tsv. Those there of its reference label or base levels are folded into the others.
+sfit_status sfit_weights_copy(sfit_model *model, const sfit_model *from, sfit_error *error);
 sfit_status sfit_weights_load(sfit_model *model, const char *path, const sfit_catalog *catalog,
                               const sfit_warnings *warnings, sfit_error *error);
 

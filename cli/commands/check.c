@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // sfit check: all that can be known of an experiment without fitting it.
-#include "analysis/hygiene.h"
+#include "analysis/data_warnings.h"
 #include "cli/command.h"
 #include "cli/report/report.h"
 #include "cli/run/summary.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/predict/metrics/compare.h"
+#include "analysis/nested.h"
 #include "cli/command.h"
 #include "core/base/grid.h"
 #include "core/base/json.h"
@@ -13,13 +14,18 @@ typedef struct session {
   const sfit_call *call;
   sfit_comparing how;
   sfit_scores runs[2];
+  bool scored; // both runs have test scores
+  bool nested;
+  sfit_nested_test test;
   size_t clusters;
   sfit_grid grid;
   json_t *metrics;
   sfit_buffer text;
 } session;
 
-static sfit_status read_run(const char *folder, sfit_scores *scores, sfit_error *error) {
+// Reads the run's test scores, or clears `scored` if it has none.
+static sfit_status read_run(const char *folder, sfit_scores *scores, bool *scored,
+                            sfit_error *error) {
   struct stat facts;
   if (stat(folder, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
     return SFIT_REFUSE(error, (sfit_place){.file = folder}, "is not a folder; give a run's folder");
@@ -28,14 +34,50 @@ static sfit_status read_run(const char *folder, sfit_scores *scores, sfit_error 
   sfit_buffer_print(&path, "%s/scores.tsv", folder);
   sfit_status status = sfit_buffer_status(&path, error);
   if (status == SFIT_OK && access(path.bytes, F_OK) != 0) {
-    status = SFIT_REFUSE(
-        error, (sfit_place){.file = folder},
-        "has no scores.tsv; give the folder of a run with data.test or data.test_fraction");
+    *scored = false;
   } else if (status == SFIT_OK) {
     status = sfit_scores_read(path.bytes, scores, error);
   }
   sfit_buffer_free(&path);
   return status;
+}
+
+// The runs need not be nested if they have test scores to compare.
+static sfit_status test_nested(session *s, sfit_error *error) {
+  sfit_error cause;
+  const sfit_status status = sfit_nested_test_runs(
+      (const char *[]){s->call->operands[0], s->call->operands[1]}, &s->test, &cause);
+  s->nested = status == SFIT_OK;
+  if (s->nested || (s->scored && status != SFIT_NO_MEMORY)) {
+    return SFIT_OK;
+  }
+  return SFIT_FAIL(error, status,
+                   "%s. To compare predictions instead, run both with data.test or "
+                   "data.test_fraction: one has no scores.tsv",
+                   cause.message);
+}
+
+static json_t *nested_json(const sfit_nested_test *test) {
+  json_t *json = json_pack("{ss ss sf sI sf}", "test", test->wald ? "wald" : "likelihood_ratio",
+                           "larger", test->larger == 0 ? "a" : "b", "statistic", test->statistic,
+                           "df", (json_int_t)test->freedom, "p", test->p);
+  if (test->denominator_freedom > 0) {
+    sfit_json_put(&json, "denominator_df", json_integer((json_int_t)test->denominator_freedom));
+  }
+  return json;
+}
+
+static void print_nested(const sfit_nested_test *test, sfit_buffer *text) {
+  sfit_buffer_print(text, "%s test of the weights that %c adds: ",
+                    test->wald ? "Wald's" : "Likelihood-ratio", "AB"[test->larger]);
+  if (test->denominator_freedom > 0) {
+    sfit_buffer_print(text, "F %.4f on %zu and %zu degrees", test->statistic, test->freedom,
+                      test->denominator_freedom);
+  } else {
+    sfit_buffer_print(text, "chi-squared %.4f on %zu degree%s", test->statistic, test->freedom,
+                      test->freedom == 1 ? "" : "s");
+  }
+  sfit_buffer_print(text, " of freedom, p %.4g\n", test->p);
 }
 
 static sfit_status refuse_metric(session *s, const char *name, sfit_error *error) {
@@ -91,11 +133,15 @@ static sfit_status add_metrics(session *s, sfit_error *error) {
 
 static void print_result(session *s) {
   if (sfit_call_flag(s->call, "json") != NULL) {
-    json_t *all = json_pack("{sI sI sI sO}", "examples", (json_int_t)s->runs[0].count, "clusters",
-                            (json_int_t)s->clusters, "resamples", (json_int_t)s->how.resamples,
-                            "metrics", s->metrics);
+    json_t *all = !s->scored ? json_object()
+                             : json_pack("{sI sI sI sO}", "examples", (json_int_t)s->runs[0].count,
+                                         "clusters", (json_int_t)s->clusters, "resamples",
+                                         (json_int_t)s->how.resamples, "metrics", s->metrics);
     if (s->runs[0].approximate || s->runs[1].approximate) {
       sfit_json_put(&all, "approximate", json_true());
+    }
+    if (s->nested) {
+      sfit_json_put(&all, "nested", nested_json(&s->test));
     }
     sfit_json_print(all, JSON_INDENT(2), &s->text);
     json_decref(all);
@@ -106,6 +152,12 @@ static void print_result(session *s) {
     sfit_visible_add(&s->text, s->call->operands[r]);
     sfit_buffer_add_text(&s->text,
                          s->runs[r].approximate ? " (its predictions are approximate)\n" : "\n");
+  }
+  if (s->nested) {
+    print_nested(&s->test, &s->text);
+  }
+  if (!s->scored) {
+    return;
   }
   sfit_buffer_print(&s->text, "%zu paired resamples of %zu test examples", s->how.resamples,
                     s->runs[0].count);
@@ -123,19 +175,21 @@ static sfit_status compare(session *s, sfit_error *error) {
   SFIT_TRY(sfit_call_integer(s->call, "resamples", MIN_RESAMPLES, MAX_RESAMPLES, &s->how.resamples,
                              error));
   s->how.seed = seed;
-  SFIT_TRY(read_run(s->call->operands[0], &s->runs[0], error));
-  SFIT_TRY(read_run(s->call->operands[1], &s->runs[1], error));
-  SFIT_TRY(sfit_scores_check_pair(s->runs, error));
+  SFIT_TRY(read_run(s->call->operands[0], &s->runs[0], &s->scored, error));
+  SFIT_TRY(read_run(s->call->operands[1], &s->runs[1], &s->scored, error));
+  SFIT_TRY(test_nested(s, error));
+  SFIT_TRY(s->scored ? sfit_scores_check_pair(s->runs, error) : SFIT_OK);
   for (size_t i = 0; s->grid.align[i] != '\0'; i++) {
     sfit_grid_add(&s->grid, "%s", titles[i]);
   }
-  SFIT_TRY(add_metrics(s, error));
+  SFIT_TRY(s->scored ? add_metrics(s, error) : SFIT_OK);
   print_result(s);
   return sfit_output_flush(&s->text, error);
 }
 
 static sfit_status run(const sfit_call *call, sfit_error *error) {
   session s = {.call = call,
+               .scored = true,
                .how = {.resamples = DEFAULT_RESAMPLES, .threads = call->threads},
                .grid = {.align = "lrrrrrl"},
                .metrics = json_object()};
@@ -161,7 +215,7 @@ const sfit_command sfit_command_compare = {
     .operands = "RUN_A RUN_B",
     .min_operands = 2,
     .max_operands = 2,
-    .summary = "test the difference between two runs by a paired bootstrap",
+    .summary = "test the difference between two runs, on their test set or as nested models",
     .example = "sfit compare runs/independent runs/chain --metric exact_match",
     .flags = flags,
     .run = run,

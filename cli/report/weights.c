@@ -3,6 +3,7 @@
 // deviation, or 1 for an indicator, so that units do not decide.
 #include "cli/report/gather.h"
 
+#include "analysis/tables.h"
 #include "cli/report/ranking.h"
 #include "core/base/memory.h"
 #include "model/weights.h"
@@ -40,6 +41,7 @@ static void measure_spreads(const sfit_dataset *data, sfit_source source, const 
 }
 
 typedef struct survey {
+  const sfit_model *model;
   const sfit_block *block;
   const double *weights; // the block's
   const uint8_t *kinds;  // null for a constant table
@@ -58,6 +60,10 @@ static void rank_attribute(survey *self, size_t a, sfit_ranked *overall) {
   sfit_ranked best = {0};
   double total = 0;
   for (size_t w = start; w < end; w++) {
+    if (sfit_weight_is_unidentified(self->model, block->first + w)) {
+      total += fabs(self->weights[w]) * spread; // a table's picture still shows its differences
+      continue;
+    }
     const sfit_ranked offer = {fabs(self->weights[w]) * spread, block->first + w, a};
     const size_t column = block->kept != NULL ? block->kept[w] : w - start;
     total += offer.strength;
@@ -125,7 +131,7 @@ static sfit_status gather_table(sfit_gathering *self, size_t t, sfit_ranked *ove
   const sfit_model *model = self->outcome->model;
   const sfit_team *team = self->outcome->fitting->team;
   const sfit_block *block = &model->layout.blocks[t];
-  survey seen = {.block = block, .weights = model->weights + block->first};
+  survey seen = {.model = model, .block = block, .weights = model->weights + block->first};
   bool numbers = false;
   if (block->source != SFIT_SOURCE_CONSTANT) {
     seen.kinds = model->vocabulary.attributes[block->source].kinds;
@@ -156,23 +162,33 @@ static sfit_status gather_table(sfit_gathering *self, size_t t, sfit_ranked *ove
 static void gather_coefficients(sfit_gathering *self) {
   const sfit_model *model = self->outcome->model;
   const sfit_estimates *estimates = self->outcome->estimates;
-  double *weights = sfit_weights_original(model);
-  if (weights == NULL) {
-    self->failed = true;
-    return;
-  }
   json_t *coefficients =
       sfit_gather_put(self, self->page, "coefficients",
-                      json_pack("{s:s, s:[]}", "kind", sfit_errors_name(estimates->kind), "rows"));
+                      json_pack("{s:s, s:[], s:[]}", "statistic",
+                                estimates->clusters > 0 ? "t" : "z", "rows", "notes"));
+  json_t *rows = json_object_get(coefficients, "rows");
   for (size_t w = 0; w < model->layout.weight_count; w++) {
-    json_t *row = sfit_gather_append(self, json_object_get(coefficients, "rows"),
-                                     sfit_gather_weight(model, w, weights[w]));
-    const double std_error = estimates->std_errors[w];
-    sfit_gather_put(self, row, "std_error", sfit_gather_number(std_error));
-    sfit_gather_put(self, row, "p",
-                    sfit_gather_number(sfit_weight_p_value(weights[w] / std_error)));
+    const sfit_estimate estimate = estimates->weights[w];
+    json_t *row = sfit_gather_append(self, rows, sfit_gather_weight(model, w, estimate.value));
+    sfit_gather_put(self, row, "estimate", sfit_estimate_json(estimate));
   }
-  free(weights);
+  for (size_t e = 0; estimates->derived != NULL && e < estimates->expressions->count; e++) {
+    json_t *row = sfit_gather_append(self, rows, json_object());
+    sfit_gather_put(self, row, "expression",
+                    sfit_gather_text(estimates->expressions->items[e]->key));
+    sfit_gather_put(self, row, "estimate", sfit_estimate_json(estimates->derived[e]));
+  }
+  sfit_buffer notes = {0};
+  sfit_estimates_print_notes(model, estimates, &notes);
+  if (estimates->has_criteria) {
+    sfit_criteria_describe(&estimates->criteria, &notes);
+  }
+  self->failed |= notes.failed;
+  for (char *rest = notes.bytes; rest != NULL && *rest != '\0';) {
+    sfit_gather_append(self, json_object_get(coefficients, "notes"),
+                       sfit_gather_text(strsep(&rest, "\n")));
+  }
+  sfit_buffer_free(&notes);
 }
 
 sfit_status sfit_gather_weights(sfit_gathering *self, sfit_main_weights *chosen,
@@ -191,13 +207,12 @@ sfit_status sfit_gather_weights(sfit_gathering *self, sfit_main_weights *chosen,
     chosen->weights[chosen->count++] = overall[i].id;
   }
   const sfit_estimates *estimates = outcome->estimates;
-  if (estimates != NULL && estimates->std_errors != NULL) {
+  if (estimates != NULL && estimates->weights != NULL) {
     gather_coefficients(self);
   }
   json_int_t collinear = 0;
-  for (size_t w = 0; estimates != NULL && estimates->collinear != NULL && w < layout->weight_count;
-       w++) {
-    collinear += estimates->collinear[w];
+  for (size_t w = 0; outcome->model->unidentified != NULL && w < layout->weight_count; w++) {
+    collinear += outcome->model->unidentified[w];
   }
   sfit_gather_put(self, self->page, "collinear", json_integer(collinear));
   return SFIT_OK;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/run/summary.h"
 
+#include "analysis/tables.h"
 #include "cli/terminal.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
@@ -8,10 +9,11 @@
 #include "experiment/run/ranking.h"
 #include "formats/counts.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { SHOWN_SETTINGS = 20, SHOWN_COEFFICIENTS = 200 };
+enum { SHOWN_SETTINGS = 20 };
 
 static const char *const sets[] = {"train", "validation", "dev", "test"};
 
@@ -118,8 +120,6 @@ static void add_data(const sfit_outcome *outcome, sfit_buffer *text) {
 }
 
 static void add_fit(const sfit_outcome *outcome, sfit_buffer *text) {
-  static const char *const criteria[][2] = {
-      {"null_loss", "at zero weights"}, {"aic", "AIC"}, {"bic", "BIC"}};
   const sfit_progress *last = &outcome->fit->last;
   sfit_summary_label("fit", text);
   sfit_buffer_print(text, "objective %.10g after ", last->objective);
@@ -133,16 +133,11 @@ static void add_fit(const sfit_outcome *outcome, sfit_buffer *text) {
                        "nonzero weight", text);
     sfit_buffer_add_text(text, "\n");
   }
-  if (!json_is_number(entry_of(outcome->results, "fit", "aic"))) {
-    return;
+  if (outcome->estimates->has_criteria && isfinite(outcome->estimates->criteria.loss)) {
+    sfit_summary_label("", text);
+    sfit_criteria_describe(&outcome->estimates->criteria, text);
+    sfit_buffer_add_text(text, "\n");
   }
-  sfit_summary_label("", text);
-  sfit_buffer_print(text, "log-likelihood %.4f", -outcome->fit->loss);
-  for (size_t c = 0; c < SFIT_COUNT_OF(criteria); c++) {
-    const double value = json_number_value(entry_of(outcome->results, "fit", criteria[c][0]));
-    sfit_buffer_print(text, ", %s %.4f", criteria[c][1], c == 0 ? -value : value);
-  }
-  sfit_buffer_add_text(text, "\n");
 }
 
 static void add_metric_row(const json_t *results, const char *metric, sfit_grid *grid) {
@@ -227,14 +222,13 @@ sfit_status sfit_summary_print(const sfit_outcome *outcome, const char *folder, 
   add_data(outcome, text);
   sfit_summary_model(outcome->model, outcome->fitting, text);
   add_fit(outcome, text);
-  if (outcome->estimates->std_errors != NULL) {
+  if (outcome->estimates->weights != NULL || outcome->estimates->derived != NULL) {
     sfit_buffer_add_text(text, "\n");
-    if (outcome->model->layout.weight_count <= SHOWN_COEFFICIENTS) {
-      SFIT_TRY(sfit_estimates_print_table(outcome->model, outcome->estimates, text, error));
-    } else {
-      sfit_buffer_add_text(text,
-                           "The coefficients and their standard errors are in weights.tsv.\n");
-    }
+    SFIT_TRY(sfit_estimates_print_table(outcome->model, outcome->estimates, SFIT_GRID_TERMINAL,
+                                        text, error));
+  } else if (outcome->model->references.whole.blocks != NULL) {
+    sfit_summary_label("", text);
+    sfit_estimates_print_notes(outcome->model, outcome->estimates, text);
   }
   add_metrics(outcome, text);
   sfit_buffer_add_text(text, "\n");

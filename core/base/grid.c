@@ -229,6 +229,22 @@ void sfit_grid_print(const sfit_grid *grid, sfit_grid_form form, sfit_buffer *te
   free(p.widths);
 }
 
+void sfit_grid_print_notes(const char *lines, sfit_grid_form form, sfit_buffer *text) {
+  const bool markup = form == SFIT_GRID_MARKDOWN || form == SFIT_GRID_LATEX;
+  while (*lines != '\0') {
+    sfit_buffer_add_text(text, markup ? "\n" : ""); // a paragraph each
+    for (; *lines != '\0' && *lines != '\n'; lines++) {
+      if (markup) {
+        (form == SFIT_GRID_LATEX ? add_latex_character : add_markdown_character)(text, *lines);
+      } else {
+        sfit_buffer_add(text, lines, 1);
+      }
+    }
+    sfit_buffer_add_text(text, "\n");
+    lines += *lines != '\0';
+  }
+}
+
 void sfit_grid_free(sfit_grid *grid) {
   sfit_buffer_free(&grid->cells);
   grid->count = 0;

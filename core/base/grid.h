@@ -38,6 +38,8 @@ typedef struct sfit_grid {
 void sfit_grid_add(sfit_grid *grid, const char *pattern, ...) SFIT_PRINTF(2, 3);
 // A failed allocation, here or earlier, is left in `text`.
 void sfit_grid_print(const sfit_grid *grid, sfit_grid_form form, sfit_buffer *text);
+// Appends lines to stand below a table in that form. They hold no control character but newlines.
+void sfit_grid_print_notes(const char *lines, sfit_grid_form form, sfit_buffer *text);
 void sfit_grid_free(sfit_grid *grid);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "core/base/memory.h"
 
+#include <string.h>
+
 sfit_status sfit_layout_all(const sfit_oracle *oracle, const sfit_vocabulary *vocabulary,
                             sfit_layout *layout, sfit_error *error) {
   *layout = (sfit_layout){.blocks = sfit_allocate(oracle->table_count, sizeof *layout->blocks)};
@@ -25,6 +27,45 @@ sfit_status sfit_layout_all(const sfit_oracle *oracle, const sfit_vocabulary *vo
                                                          .first = layout->weight_count,
                                                          .count = attributes * table->columns};
     layout->weight_count += attributes * table->columns;
+  }
+  return SFIT_OK;
+}
+
+static bool copy_block_without(const sfit_block *whole, const bool *left_out, sfit_block *block) {
+  if (whole->starts == NULL && memchr(left_out, true, whole->count) == NULL) {
+    return true;
+  }
+  block->starts = sfit_allocate(whole->attributes + 1, sizeof *block->starts);
+  block->kept = sfit_allocate(whole->count, sizeof *block->kept);
+  if (block->starts == NULL || block->kept == NULL) {
+    return false;
+  }
+  block->count = 0;
+  for (size_t a = 0; a < whole->attributes; a++) {
+    for (size_t w = sfit_block_start(whole, a); w < sfit_block_start(whole, a + 1); w++) {
+      if (!left_out[w]) {
+        block->kept[block->count++] = (uint32_t)sfit_block_column(whole, w);
+      }
+    }
+    block->starts[a + 1] = block->count;
+  }
+  return true;
+}
+
+sfit_status sfit_layout_without(const sfit_layout *whole, const bool *left_out, sfit_layout *layout,
+                                sfit_error *error) {
+  *layout = (sfit_layout){.blocks = sfit_allocate(whole->block_count, sizeof *layout->blocks)};
+  bool copied = layout->blocks != NULL;
+  for (size_t t = 0; copied && t < whole->block_count; t++) {
+    sfit_block *block = &layout->blocks[layout->block_count++];
+    *block = whole->blocks[t];
+    block->first = layout->weight_count;
+    copied = copy_block_without(&whole->blocks[t], left_out + whole->blocks[t].first, block);
+    layout->weight_count += block->count;
+  }
+  if (!copied) {
+    sfit_layout_free(layout);
+    return SFIT_OUT_OF_MEMORY(error);
   }
   return SFIT_OK;
 }

@@ -43,6 +43,9 @@ sfit_status sfit_layout_all(const sfit_oracle *oracle, const sfit_vocabulary *vo
 // The pairs that a gold output switches on, on the whole team.
 sfit_status sfit_layout_seen(const sfit_oracle *oracle, const sfit_dataset *data,
                              const sfit_team *team, sfit_layout *layout, sfit_error *error);
+// A copy without the weights that are marked in `left_out` [weight_count].
+sfit_status sfit_layout_without(const sfit_layout *whole, const bool *left_out, sfit_layout *layout,
+                                sfit_error *error);
 void sfit_layout_free(sfit_layout *layout);
 
 typedef struct sfit_pair {

@@ -45,7 +45,7 @@ sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *cata
 // catalog, team, warnings, callbacks. `threads` is the config's, or sfit_usable_cores.
 sfit_design sfit_config_design(const sfit_value *config);
 sfit_fitting sfit_config_fitting(const sfit_value *config);
-sfit_errors_kind sfit_config_errors(const sfit_value *config);
+sfit_estimating sfit_config_errors(const sfit_value *config);
 
 // aic and bic rank fits without held-out examples.
 static inline bool sfit_metric_is_criterion(const char *name) {

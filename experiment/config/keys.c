@@ -19,8 +19,9 @@ const sfit_option sfit_experiment_options[] = {
     {"optimizer", SFIT_OPTION_ANY, .help = "a name, or a map with 'type'"},
     {"decode", SFIT_OPTION_TEXT, "joint", .choices = "joint|marginal",
      .help = "predict the best whole output, or each variable's likeliest value"},
-    {"standard_errors", SFIT_OPTION_TEXT, .choices = "none|classical|robust|clustered",
-     .help = "classical for an unpenalised choice, else none"},
+    {"standard_errors", SFIT_OPTION_TEXT, .choices = "none|auto|classical|robust|clustered",
+     .help = "auto picks the kind that suits the data (auto for an unpenalised choice, else none)"},
+    {"estimates", SFIT_OPTION_ANY, .help = "names, each with an expression of weights to report"},
     {"validation", SFIT_OPTION_ANY, .help = "folds, and the metric that ranks a sweep"},
     {"sweep", SFIT_OPTION_ANY, .help = "keys with lists of values; every combination is fitted"},
     {0}};
@@ -31,6 +32,8 @@ const sfit_option sfit_data_file_options[] = {
     {"test", SFIT_OPTION_PATH, .help = "examples that are scored once, at the end"},
     {"test_fraction", SFIT_OPTION_REAL, NULL, 0, 1, NULL,
      "the share of 'train' to hold out as the test set"},
+    {"weight_type", SFIT_OPTION_TEXT, .choices = "frequency|sampling",
+     .help = "what data.weight is, for standard errors (frequency if all are whole numbers)"},
     {0}};
 
 const sfit_option sfit_design_options[] = {
@@ -49,7 +52,7 @@ const sfit_option sfit_objective_options[] = {
      "added to an output's score inside log Z for each wrong variable, in training (0)"},
     {"l1", SFIT_OPTION_REAL, "0", 0, HUGE_VAL, NULL, "times the sum of absolute weights"},
     {"l2", SFIT_OPTION_REAL, NULL, 0, HUGE_VAL, NULL,
-     "times the sum of squared weights (1; but 0 for a choice, or if l1 is set)"},
+     "times the sum of squared weights (1; but 0 for a choice, with l1 or with standard errors)"},
     {"penalize_bias", SFIT_OPTION_FLAG, "true", .help = "whether features.bias is penalised"},
     {0}};
 

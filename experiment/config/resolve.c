@@ -47,6 +47,10 @@ static sfit_status check_validation(sfit_value *config, sfit_error *error) {
 
 // All that can be checked without knowing the data.
 static sfit_status check_keys(sfit_value *config, sfit_error *error) {
+  bool errors = false;
+  if (sfit_flag_parse(sfit_value_text(config, "standard_errors", ""), &errors)) {
+    SFIT_TRY(sfit_value_put_text(config, "standard_errors", errors ? "auto" : "none", error));
+  }
   SFIT_TRY(sfit_options_apply((const sfit_option *[]){sfit_experiment_options, NULL}, "", config,
                               error));
   const sfit_value *structure = sfit_value_get(config, "structure");
@@ -156,16 +160,32 @@ static sfit_loss_settings read_loss(const sfit_value *config) {
       .cost = sfit_value_number(objective, "cost", 0)};
 }
 
+static bool is_penalised(const sfit_value *config) {
+  const sfit_value *objective = sfit_value_get(config, "objective");
+  return sfit_value_number(objective, "l1", 0) > 0 || sfit_value_number(objective, "l2", 0) > 0;
+}
+
+static bool wants_errors(const sfit_value *config) {
+  return strcmp(sfit_value_text(config, "standard_errors", "none"), "none") != 0;
+}
+
+// `auto`, or what that comes to where no data could change it.
+static const char *default_errors(const sfit_value *config) {
+  const sfit_value *data = sfit_value_get(config, "data");
+  const bool plain =
+      sfit_value_get(data, "weight") == NULL && sfit_value_get(data, "weight_type") == NULL &&
+      sfit_value_get(data, "cluster") == NULL && sfit_loss_is_likelihood(read_loss(config));
+  return plain ? "classical" : "auto";
+}
+
 static sfit_status resolve_task(sfit_value *config, const sfit_catalog *catalog,
                                 const sfit_task_type *task, bool seen, sfit_error *error) {
   sfit_value *objective = sfit_value_get(config, "objective");
   SFIT_TRY(resolve_structure(sfit_value_get(config, "structure"), catalog, task, error));
   SFIT_TRY(fill(sfit_value_get(config, "features"), "combinations", seen ? "seen" : "all", error));
-  SFIT_TRY(fill(objective, "l2", task->estimation ? "0" : "1", error));
-  const bool unpenalised =
-      sfit_value_number(objective, "l1", 0) == 0 && sfit_value_number(objective, "l2", 0) == 0;
-  const char *errors = sfit_loss_is_likelihood(read_loss(config)) ? "classical" : "robust";
-  return fill(config, "standard_errors", task->estimation && unpenalised ? errors : "none", error);
+  SFIT_TRY(fill(objective, "l2", task->estimation || wants_errors(config) ? "0" : "1", error));
+  return fill(config, "standard_errors",
+              task->estimation && !is_penalised(config) ? default_errors(config) : "none", error);
 }
 
 sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
@@ -198,7 +218,10 @@ sfit_design sfit_config_design(const sfit_value *config) {
   return (sfit_design){.structure = sfit_value_get(config, "structure"),
                        .seen = strcmp(sfit_value_text(features, "combinations", ""), "seen") == 0,
                        .min_count = sfit_value_number(features, "min_count", 1),
-                       .standardize = sfit_value_flag(features, "standardize", false)};
+                       .standardize = sfit_value_flag(features, "standardize", false),
+                       .references = {.wanted = wants_errors(config) || !is_penalised(config),
+                                      .label = sfit_value_get(features, "reference"),
+                                      .categories = sfit_value_get(features, "categorical")}};
 }
 
 sfit_fitting sfit_config_fitting(const sfit_value *config) {
@@ -212,11 +235,14 @@ sfit_fitting sfit_config_fitting(const sfit_value *config) {
                         .threads = threads > 0 ? threads : sfit_usable_cores()};
 }
 
-sfit_errors_kind sfit_config_errors(const sfit_value *config) {
-  for (sfit_errors_kind kind = SFIT_ERRORS_CLASSICAL; kind <= SFIT_ERRORS_CLUSTERED; kind++) {
+sfit_estimating sfit_config_errors(const sfit_value *config) {
+  sfit_estimating asked = {.weight_type =
+                               sfit_value_text(sfit_value_get(config, "data"), "weight_type", NULL),
+                           .expressions = sfit_value_get(config, "estimates")};
+  for (sfit_errors_kind kind = SFIT_ERRORS_CLASSICAL; kind <= SFIT_ERRORS_AUTO; kind++) {
     if (strcmp(sfit_value_text(config, "standard_errors", ""), sfit_errors_name(kind)) == 0) {
-      return kind;
+      asked.kind = kind;
     }
   }
-  return SFIT_ERRORS_NONE;
+  return asked;
 }

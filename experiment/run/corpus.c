@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "experiment/run/corpus.h"
 
-#include "analysis/hygiene.h"
+#include "analysis/data_warnings.h"
 #include "core/base/memory.h"
 
 #include <math.h>

@@ -38,7 +38,7 @@ typedef struct sfit_weights {
   size_t size;
   size_t count;
   const double *values;       // [count], in the data's own units
-  const double *strengths;    // [count]: each one's standardised size, to rank them by
+  const double *strengths;    // [count]: standardised sizes to rank by; -1 if not identified
   const uint32_t *feature_of; // [count]
   const uint32_t *part_of;    // [count]
   size_t feature_count;

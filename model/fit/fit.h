@@ -16,6 +16,7 @@ typedef struct sfit_design {
   bool seen; // features.combinations
   double min_count;
   bool standardize;
+  sfit_reference_choice references;
   const sfit_team *team;
   const sfit_warnings *warnings;
 } sfit_design;

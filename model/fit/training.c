@@ -25,6 +25,8 @@ sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *
       sfit_model_design(design, examples, &training->model, &training->data, error);
   if (status == SFIT_OK) {
     warn_of_unused_steps(training->model, design->warnings);
+    status = sfit_references_choose(training->model, &design->references, &training->data,
+                                    examples.data->vocabulary, design->team, error);
   }
   if (status == SFIT_OK && init != NULL) {
     status = sfit_weights_load(training->model, init, design->catalog, design->warnings, error);

@@ -86,11 +86,18 @@ Test(estimates, collinear_weights_are_named_and_the_others_keep_their_errors) {
   ASSERT_CLOSE(fit_entry("aic"), 2 * (1.4755605 + 2 * log(2)) + 2 * 2, 1e-6);
 }
 
-Test(estimates, a_softmax_is_said_to_be_redundant_in_one_line) {
-  const test_result result = succeed(SOFTMAX, "x,y\n0,a\n0,b\n0,c\n1,a\n1,b\n1,c\n1,c\n", "");
-  ASSERT_HOLDS(result.err, "6 weights are not identified, by construction");
+Test(estimates, what_a_chain_leaves_free_is_said_in_one_line_and_gets_no_error) {
+  sfit_random random = {2};
+  const char *csv = "s,x,y\n";
+  for (int i = 0; i < 120; i++) {
+    csv = test_format("%ss%d,%.3f,%c\n", csv, i / 3, sfit_random_uniform(&random),
+                      "ab"[sfit_random_below(&random, 2)]);
+  }
+  const test_result result = succeed("data: {train: d.csv, label: y, group: s}\nstructure: chain\n",
+                                     csv, "--set standard_errors=auto");
+  ASSERT_HOLDS(result.err, "not identified, by construction");
   cr_assert_null(strstr(result.err, "collinear"));
-  ASSERT_CLOSE(fit_entry("aic"), 2 * (3 * log(3) + 6 * log(2)) + 2 * 4, 1e-6);
+  cr_assert(estimate("x", P) > 0 && isnan(estimate("[transition]", P)));
 }
 
 // ---- A logit with one feature and a constant, where all is 2 by 2 ----
@@ -149,7 +156,7 @@ static double textbook(const row *rows, const char *kind, double l2, size_t whic
   if (strcmp(kind, "classical") == 0) {
     return sqrt(inverse[which]);
   }
-  return sqrt(strcmp(kind, "robust") == 0 ? robust : clustered);
+  return sqrt(strcmp(kind, "robust") == 0 ? robust : clustered * CLUSTERS / (CLUSTERS - 1));
 }
 
 Test(estimates, errors_follow_the_textbook_with_weights_scaling_and_a_penalty) {
@@ -250,18 +257,20 @@ Test(collinearity, a_redundant_column_neither_slows_a_fit_nor_inflates_its_weigh
   const char *config = SOFTMAX "features: {categorical: [group]}\n";
   succeed(config, csv.bytes, "--set 'features.ignore=[born]' --set optimizer.tolerance=1e-12");
   const double optimum = fit_entry("objective");
+  const double effort = fit_entry("evaluations");
   succeed(config, csv.bytes, "");
   ASSERT_CLOSE(fit_entry("objective"), optimum, 1e-7);
-  cr_assert_lt(fit_entry("evaluations"), 40); // about three for each of the 14 free weights
+  // The evidence of convergence takes a product for each weight, and there are two more.
+  cr_assert_leq(fit_entry("evaluations"), effort + 2);
   succeed(config, csv.bytes, "--set optimizer=newton");
   ASSERT_CLOSE(fit_entry("objective"), optimum, 1e-7);
-  cr_assert_lt(fabs(estimate("group=g0", WEIGHT)), 100);
+  cr_assert_lt(fabs(estimate("group=g1", WEIGHT)), 100);
   sfit_buffer_free(&csv);
 }
 
 // ---- Warnings ----
 
-Test(hygiene, counters_and_constants_are_named_and_measurements_are_not) {
+Test(data_warnings, counters_and_constants_are_named_and_measurements_are_not) {
   const char *csv = "row,shuffled,gapped,same,age,y\n";
   for (int i = 0; i < 20; i++) {
     csv = test_format("%s%d,%d,%d,0.1,%d,%d\n", csv, i, 100 + i * 7 % 20, 10 * i + i % 3,
@@ -272,7 +281,7 @@ Test(hygiene, counters_and_constants_are_named_and_measurements_are_not) {
   ASSERT_HOLDS(result.err, "column 'same' is constant");
 }
 
-Test(hygiene, shared_examples_are_counted_unless_they_recur_by_chance) {
+Test(data_warnings, shared_examples_are_counted_unless_they_recur_by_chance) {
   const char *flags = "--set objective.l2=1 --set data.test=t.csv --set features.standardize=true";
   test_write("t.csv", "y,x\n1,0.5\n0,0\n1,2.5\n0,9\n");
   ASSERT_HOLDS(succeed(LOGIT, "x,y\n0.5,1\n0,0\n2.5,0\n4,1\n", flags).err, "2 of 4 test examples");

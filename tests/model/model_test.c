@@ -53,9 +53,9 @@ static const char *save(const sfit_model *model) {
   return test_path("mödel 1.sfit");
 }
 
-static const char *table_of(const sfit_model *model, const double *std_errors) {
+static const char *table_of(const sfit_model *model, const sfit_weight_columns *columns) {
   sfit_buffer text = {0};
-  ASSERT_OK(sfit_weights_print(model, std_errors, &text, &test_error));
+  ASSERT_OK(sfit_weights_print(model, columns, &text, &test_error));
   const char *table = test_format("%s", text.bytes);
   sfit_buffer_free(&text);
   return table;
@@ -170,10 +170,10 @@ Test(weights, are_printed_in_the_original_units_with_z_and_p) {
   sfit_model *model = make_model(NAMES("a"), NAMES("bias", "x\ty"), 4);
   model->weights[0] = 1; // 1 + 2 (x - 1) / 4 = 0.5 + 0.5 x
   model->weights[1] = 2;
-  const char *table = table_of(model, (double[]){NAN, 0.25});
-  // 2 (1 - Phi(2)) = 0.04550026389635...
-  ASSERT_HOLDS(table, "feature\tpart\tweight\tstd_error\tz\tp\nbias\ta\t0.5\t\t\t\n"
-                      "x\\ty\ta\t0.5\t0.25\t2\t0.04550026389635");
+  const char *table =
+      table_of(model, &(sfit_weight_columns){"\tstd_error", 1, (double[]){NAN, 0.25}, false});
+  cr_assert_str_eq(table,
+                   "feature\tpart\tweight\tstd_error\nbias\ta\t0.5\t\nx\\ty\ta\t0.5\t0.25\n");
   double features[] = {3, 1.5}; // three rows whose x add up to 9: (9 - 3) / 4
   sfit_features_to_original(model, features);
   cr_assert(features[0] == 3 && features[1] == 9);
@@ -186,13 +186,11 @@ Test(weights, start_a_model_with_other_names_and_scales) {
                              "7\t[pair]\ta & b\r\n9\tlost\tb\r\n1\tx\tgone\r\n"));
   for (int way = 0; way < 3; way++) {
     sfit_model *model = make_model(NAMES("new", "a", "b"), NAMES("bias", "fresh", "x"), 2);
-    size_t matched = 5;
-    ASSERT_OK(way == 0   ? sfit_weights_copy(model, from, &matched, &test_error)
+    ASSERT_OK(way == 0   ? sfit_weights_copy(model, from, &test_error)
               : way == 1 ? sfit_weights_load(model, save(from), NULL, NULL, &test_error)
                          : load_table(model, table_of(from, NULL)));
     // 5 + 3 x = 11 + 6 (x - 2) / 2
     const double wanted[] = {0, 0, 11, 0, 0, 0, 0, 0, 6, 0, 0, 7};
-    cr_assert_eq(matched, 5);
     cr_assert_eq(model->layout.weight_count, SFIT_COUNT_OF(wanted));
     cr_assert_arr_eq(model->weights, wanted, sizeof wanted);
     sfit_model_free(model);

@@ -10,30 +10,31 @@ function coefficientsPanel() {
   if (!data.coefficients) {
     return;
   }
-  const { kind, rows } = data.coefficients;
-  const Z95 = 1.959964;
-  const known = (row) => row.std_error !== null;
-  const z = (row) => (known(row) && row.std_error > 0 ? row.weight / row.std_error : null);
+  const { statistic, rows, notes } = data.coefficients;
+  const known = ({ estimate }) => estimate.std_error !== null;
+  const tested = ({ estimate }) => estimate.p !== null;
   // Weights have units of their own, so each interval is drawn against its own size.
-  const drawn = (row) => {
-    const reach = Z95 * row.std_error;
-    const size = Math.abs(row.weight) + reach || 1;
-    return interval({ low: -size, high: size }, row.weight, reach, row.p < 0.05 ? signOf(row.weight) : "faint");
+  const drawn = ({ estimate: { value, high, p } }) => {
+    const size = Math.abs(value) + high - value;
+    return interval({ low: -size, high: size }, value, high - value, p < 0.05 ? signOf(value) : "faint");
   };
-  const bound = (row, side) => significant(row.weight + side * Z95 * row.std_error);
+  const range = ({ estimate }) => `${significant(estimate.low)} to ${significant(estimate.high)}`;
+  const tests = rows.some(tested) ? [
+    { title: statistic, number: true, cell: (row) => fixed(row.estimate.z, 2) },
+    { title: "p", number: true, cell: (row) => (tested(row) && row.estimate.p < 1e-4 ? "< 0.0001" : fixed(row.estimate.p, 4)) },
+    { title: "95% interval", number: true, cell: (row) => tested(row) && range(row) },
+    { title: "", cell: (row) => tested(row) && drawn(row) },
+  ] : [];
   panel({
     title: "Coefficients",
-    about: `In the data's own units, with ${kind} standard errors. Each interval is drawn on its own scale around 0, `
-      + "and is grey if it includes 0.",
-  }, html("div", { class: "scroll" }, table([
-    { title: "weight", cell: weightName },
-    { title: "estimate", number: true, cell: (row) => significant(known(row) ? row.weight : null, 4) },
-    { title: "std. error", number: true, cell: (row) => significant(row.std_error, 4) },
-    { title: "z", number: true, cell: (row) => fixed(z(row), 2) },
-    { title: "p", number: true, cell: (row) => (known(row) && row.p < 1e-4 ? "< 0.0001" : fixed(row.p, 4)) },
-    { title: "95% interval", number: true, cell: (row) => (known(row) ? `${bound(row, -1)} to ${bound(row, 1)}` : "not identified") },
-    { title: "", cell: (row) => known(row) && drawn(row) },
-  ], rows)));
+    about: "In the data's own units."
+      + (tests.length ? " Each interval is drawn on its own scale around 0, and is grey if it includes 0." : ""),
+  }, html("div", {}, html("div", { class: "scroll" }, table([
+    { title: "weight", cell: (row) => row.expression ?? weightName(row) },
+    { title: "estimate", number: true, cell: (row) => (known(row) ? significant(row.estimate.value, 4) : "not identified") },
+    { title: "std. error", number: true, cell: (row) => significant(row.estimate.std_error, 4) },
+    ...tests,
+  ], rows)), ...notes.map((note) => caption(note))));
 }
 
 function gridPicture(matrix, cells, nameOf) {

@@ -2,13 +2,13 @@
 // The files of a run's folder. One table says what is checked before the work and written after it.
 #include "experiment/run/stages/stages.h"
 
+#include "analysis/tables.h"
 #include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
 #include "model/model_file.h"
-#include "model/weights.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -68,13 +68,23 @@ static sfit_status write_trace(writer *self, sfit_error *error) {
 
 static sfit_status write_weights(writer *self, sfit_error *error) {
   const sfit_final *final = self->final;
-  return sfit_weights_print(final->training.model, final->estimates.std_errors, &self->text, error);
+  return sfit_estimates_print_weights(final->training.model, &final->estimates, &self->text, error);
 }
 
 static sfit_status write_covariance(writer *self, sfit_error *error) {
   const sfit_final *final = self->final;
   return sfit_estimates_print_covariance(final->training.model, &final->estimates, &self->text,
                                          error);
+}
+
+static sfit_status write_markdown(writer *self, sfit_error *error) {
+  return sfit_estimates_print_table(self->final->training.model, &self->final->estimates,
+                                    SFIT_GRID_MARKDOWN, &self->text, error);
+}
+
+static sfit_status write_latex(writer *self, sfit_error *error) {
+  return sfit_estimates_print_table(self->final->training.model, &self->final->estimates,
+                                    SFIT_GRID_LATEX, &self->text, error);
 }
 
 static sfit_status write_predictions(writer *self, sfit_error *error) {
@@ -128,6 +138,8 @@ static const run_file files[] = {
     {"trace.tsv", .write = write_trace},
     {"weights.tsv", write_weights, .needs = FEW_WEIGHTS},
     {"covariance.tsv", write_covariance, .needs = ERRORS},
+    {"coefficients.md", write_markdown, .needs = ERRORS},
+    {"coefficients.tex", write_latex, .needs = ERRORS},
     {"predictions.", write_predictions, .needs = TEST},
     {"scores.tsv", write_scores, .needs = TEST},
     {"sweep.tsv", .needs = RANKING, .form = SFIT_GRID_TSV},

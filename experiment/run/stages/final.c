@@ -2,7 +2,7 @@
 // Fits a chosen setting on all the training data, and works out all that a run reports of it.
 #include "experiment/run/stages/stages.h"
 
-#include "analysis/hygiene.h"
+#include "analysis/data_warnings.h"
 
 // Takes from the corpus what the fit will need of it.
 static sfit_status prepare(sfit_run_state *run, sfit_final *final, sfit_error *error) {

@@ -125,17 +125,18 @@ static sfit_status end_interrupted(sfit_run_state *run, const sfit_trial *trial,
 static sfit_status fit_from_checkpoint(watcher *self, sfit_training *training, sfit_error *error) {
   const sfit_run_state *run = self->run;
   sfit_cursor weights = run->checkpoint.weights;
-  const size_t count = training->model->layout.weight_count;
+  const size_t count = weights.left / sizeof(double);
   training->fitting.resume = run->checkpoint.state;
   const sfit_status status = sfit_training_fit(training, error);
   if (status != SFIT_INVALID || training->fitting.resume.bytes == NULL || self->begun ||
-      weights.left != count * sizeof(double)) {
+      !sfit_references_accept(training->model, count)) {
     return status;
   }
   sfit_warn(run->warnings, (sfit_place){.file = run->folder.path.bytes},
             "the optimizer's state is of another version, so the fit goes on from the saved "
             "weights alone");
-  sfit_cursor_words(&weights, training->model->weights, count, sizeof(double));
+  SFIT_TRY(sfit_team_agree(
+      run->team, sfit_references_read_weights(training->model, &weights, count, error), error));
   training->fitting.resume = (sfit_cursor){0};
   return sfit_training_fit(training, error);
 }

@@ -2,6 +2,7 @@
 // results.json, from what the stages have found.
 #include "experiment/run/stages/stages.h"
 
+#include "analysis/tables.h"
 #include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
@@ -72,16 +73,6 @@ static json_t *metrics_json(const sfit_run_state *run, const sfit_final *final) 
   return metrics;
 }
 
-static json_t *fit_json(const sfit_final *final) {
-  json_t *fit = sfit_fit_json(&final->training.fit);
-  const char *key = NULL;
-  json_t *criterion = NULL;
-  json_object_foreach(final->estimates.criteria, key, criterion) {
-    sfit_json_put(&fit, key, json_incref(criterion));
-  }
-  return fit;
-}
-
 static void add_sweep(const sfit_run_state *run, json_t **results) {
   json_t *entries = json_array();
   for (size_t rank = 0; rank < run->sweep.count; rank++) {
@@ -106,11 +97,10 @@ json_t *sfit_results_json(const sfit_run_state *run, const sfit_final *final, bo
   sfit_json_put(&results, "data", whole ? data_sets_json(run, final) : json_object());
   sfit_json_put(&results, "model", sfit_model_json(final->training.model));
   sfit_json_put(&results, "objective", sfit_settings_json(sfit_value_get(config, "objective")));
-  sfit_json_put(&results, "fit", fit_json(final));
+  sfit_json_put(&results, "fit", sfit_fit_json(&final->training.fit));
   sfit_json_put(&results, "metrics", whole ? metrics_json(run, final) : json_object());
   if (whole) {
-    sfit_json_put(&results, "standard_errors",
-                  json_string(sfit_errors_name(final->estimates.kind)));
+    sfit_estimates_add_results(&final->estimates, &results);
   }
   if (whole && top && run->validates) {
     add_sweep(run, &results);

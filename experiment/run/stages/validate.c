@@ -22,16 +22,16 @@ typedef struct path {
   sfit_buffer title;
 } path;
 
-static sfit_status add_criteria(path *self, sfit_error *error) {
+static sfit_status add_criteria(path *self, const sfit_trial *trial, sfit_error *error) {
   const sfit_training *training = &self->training;
   json_t **metrics = &self->evaluation.metrics;
-  sfit_estimates estimates = {0};
+  const sfit_estimating asked = {.weight_type = sfit_config_errors(trial->config).weight_type};
+  sfit_estimates estimates;
   SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
-                                 &training->fit, SFIT_ERRORS_NONE, self->run->warnings, &estimates,
-                                 error));
+                                 &training->fit, asked, self->run->warnings, &estimates, error));
   *metrics = *metrics != NULL ? *metrics : json_object();
-  sfit_json_put(metrics, "aic", json_incref(json_object_get(estimates.criteria, "aic")));
-  sfit_json_put(metrics, "bic", json_incref(json_object_get(estimates.criteria, "bic")));
+  sfit_json_put(metrics, "aic", sfit_json_number(estimates.criteria.aic));
+  sfit_json_put(metrics, "bic", sfit_json_number(estimates.criteria.bic));
   sfit_estimates_free(&estimates);
   return sfit_team_allocated(self->run->team, *metrics != NULL, error);
 }
@@ -60,6 +60,10 @@ static sfit_status fit_trial(path *self, const sfit_trial *trial, size_t fold, s
                       fold + 1, run->folds);
   }
   const char *title = sfit_buffer_text(&self->title);
+  // A path that ends without a penalty gets its reference label and base levels there.
+  const sfit_design design = sfit_config_design(trial->config);
+  SFIT_TRY(sfit_references_choose(self->training.model, &design.references, &self->training.data,
+                                  &run->corpus.vocabulary, run->team, error));
   SFIT_TRY(sfit_run_fit(run, trial, title, &self->training, error));
   SFIT_TRY(sfit_training_verdict(&self->training, title, run->warnings, error));
   const sfit_subset held_out = fold != SFIT_NO_FOLD ? sfit_split_held_out(&run->split, fold)
@@ -70,7 +74,7 @@ static sfit_status fit_trial(path *self, const sfit_trial *trial, size_t fold, s
   }
   bool separated = false;
   SFIT_TRY(sfit_metric_is_criterion(metric_of(trial))
-               ? add_criteria(self, error)
+               ? add_criteria(self, trial, error)
                : withhold_if_separated(self, &separated, error));
   return sfit_run_finish_fit(run, &self->training, self->evaluation.metrics, separated, error);
 }

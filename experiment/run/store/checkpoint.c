@@ -138,12 +138,12 @@ sfit_status sfit_checkpoint_restore(const sfit_checkpoint *checkpoint, size_t nu
     const size_t rows = sfit_cursor_count(&cursor, PROGRESS_BYTES);
     fit->loss = sfit_cursor_f64(&cursor);
     fit->last = take_progress(&cursor);
-    if (found != number || weights != model->layout.weight_count) {
+    if (found != number || !sfit_references_accept(model, weights)) {
       sfit_cursor_take(&cursor, weights, sizeof(double));
       sfit_cursor_take(&cursor, rows, PROGRESS_BYTES);
       continue;
     }
-    sfit_cursor_words(&cursor, model->weights, weights, sizeof(double));
+    SFIT_TRY(sfit_references_read_weights(model, &cursor, weights, error));
     if (!SFIT_RESERVE(fit->trace.rows, fit->trace.capacity, rows)) {
       return SFIT_OUT_OF_MEMORY(error);
     }

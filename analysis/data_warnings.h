@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Warnings for the usual mistakes in data. Both are quick enough for every run.
-#ifndef SFIT_ANALYSIS_HYGIENE_H
-#define SFIT_ANALYSIS_HYGIENE_H
+#ifndef SFIT_ANALYSIS_DATA_WARNINGS_H
+#define SFIT_ANALYSIS_DATA_WARNINGS_H
 
 #include "core/base/team.h"
 #include "core/data/dataset.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "analysis/hygiene.h"
+#include "analysis/data_warnings.h"
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
