@@ -78,11 +78,15 @@ struct sfit_file_format {
   // The same for a kept header, whose prediction has no values.
   void (*write_header)(const sfit_reader *reader, sfit_span header, const sfit_added_cells *added,
                        sfit_buffer *text);
+  // In place of `write`, for a format with an example a line. It keeps each item's word, and then
+  // the line as text. `added` has a value for each item.
+  void (*write_example)(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
+                        sfit_buffer *text);
   sfit_span (*word)(const sfit_reader *reader, sfit_span line); // may be null
 };
 
 extern const sfit_file_format sfit_format_conll, sfit_format_conllu, sfit_format_crfsuite,
-    sfit_format_csv, sfit_format_arff, sfit_format_libsvm;
+    sfit_format_csv, sfit_format_arff, sfit_format_libsvm, sfit_format_jsonl;
 
 // Null if there is none.
 const sfit_file_format *sfit_format_named(const char *name);

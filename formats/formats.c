@@ -5,11 +5,11 @@
 #include "core/base/memory.h"
 
 static const sfit_file_format *const formats[] = {
-    &sfit_format_conll, &sfit_format_conllu, &sfit_format_crfsuite,
+    &sfit_format_conll, &sfit_format_conllu, &sfit_format_jsonl,  &sfit_format_crfsuite,
     &sfit_format_csv,   &sfit_format_arff,   &sfit_format_libsvm,
 };
 
-#define FORMAT_NAMES "conll|conllu|crfsuite|csv|arff|libsvm"
+#define FORMAT_NAMES "conll|conllu|jsonl|crfsuite|csv|arff|libsvm"
 #define TEXT_KEY(key, words)                                                                       \
   { .name = (key), .type = SFIT_OPTION_TEXT, .help = (words) }
 #define LIST_KEY(key, words)                                                                       \

@@ -28,7 +28,8 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
       .path = reading->path,
       .memory = reading->memory,
       .encoding = reading->encoding != NULL ? reading->encoding : schema->encoding,
-      .encoding_setting = reading->encoding != NULL ? "--encoding" : NULL};
+      .encoding_setting = reading->encoding != NULL ? "--encoding" : NULL,
+      .joins_only = !sfit_value_flag(schema->kept.found, "nfc", false)};
   const sfit_status status = self->state != NULL && self->loads != NULL && self->item_cells != NULL
                                  ? sfit_lines_open_source(&source, &self->lines, error)
                                  : SFIT_OUT_OF_MEMORY(error);
@@ -206,6 +207,17 @@ static void write_item(sfit_reader *reader, size_t index, const sfit_dataset *da
   reader->schema->format->write(reader, piece_text(reader, index), &added, text);
 }
 
+static void write_example(const sfit_reader *reader, size_t index, const sfit_dataset *data,
+                          const int32_t *outputs, const double *probabilities, sfit_buffer *text) {
+  const sfit_record *record = &data->records[reader->pieces[index].example];
+  const sfit_added_cells added = {
+      .data = data,
+      .count = record->items,
+      .values = outputs + record->first_gold,
+      .probabilities = probabilities != NULL ? probabilities + record->first_item : NULL};
+  reader->schema->format->write_example(reader, piece_text(reader, index), &added, text);
+}
+
 void sfit_reader_write(sfit_reader *reader, const sfit_dataset *data, const bool *member,
                        const int32_t *outputs, const double *probabilities, sfit_buffer *text) {
   const sfit_added_cells all = {
@@ -216,7 +228,13 @@ void sfit_reader_write(sfit_reader *reader, const sfit_dataset *data, const bool
                                                         : piece->kind == SFIT_PIECE_LEFT_OUT)) {
       continue;
     }
-    if (piece->kind == SFIT_PIECE_ITEM) {
+    const bool by_example = reader->schema->format->write_example != NULL;
+    if (by_example && piece->kind == SFIT_PIECE_ITEM) {
+      continue;
+    }
+    if (by_example && piece->item > 0) {
+      write_example(reader, p, data, outputs, probabilities, text);
+    } else if (piece->kind == SFIT_PIECE_ITEM) {
       write_item(reader, p, data, outputs, probabilities, text);
     } else if (piece->kind == SFIT_PIECE_LEFT_OUT) {
       reader->schema->format->write(reader, piece_text(reader, p), &all, text);

@@ -102,6 +102,7 @@ static sfit_status settle(sfit_value *data, sfit_value *features, sfit_value *se
   SFIT_TRY(sfit_entry_open(settings, "data", SFIT_VALUE_MAP, &kept->data, error));
   SFIT_TRY(sfit_entry_open(settings, "features", SFIT_VALUE_MAP, &kept->features, error));
   SFIT_TRY(sfit_entry_open(settings, "found", SFIT_VALUE_MAP, &kept->found, error));
+  SFIT_TRY(sfit_entry_default(kept->found, "nfc", "true", error)); // see sfit_span_join_accents
   SFIT_TRY(sfit_entry_default(data, "format", info->name, error));
   if (format->settle != NULL) {
     SFIT_TRY(format->settle(&settling, error));

@@ -15,7 +15,7 @@ enum { NAMES_AHEAD = 16 }; // hashed together, so that their slots are fetched a
 
 static const sfit_section known_sections[SECTIONS] = {
     {.tag = "names", .version = 1, .required = true},
-    {.tag = "schema", .version = 1},
+    {.tag = "schema", .version = 2},
     {.tag = "oracle", .version = 1, .required = true},
     {.tag = "layout", .version = 1, .required = true},
     {.tag = "weights", .version = 1, .required = true},

@@ -4,7 +4,7 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "experiment/config/yaml.h"
-#include "formats/guess.h"
+#include "formats/guess/guess.h"
 
 #include <errno.h>
 #include <string.h>
@@ -21,26 +21,43 @@ static const note data_notes[] = {
     {"encoding", NULL},
     {"train", NULL},
     {"test", NULL},
-    {"header", "so the columns are numbered from 0"},
+    {"delimiter", "between the columns"},
+    {"quote", "so a quote is plain text"},
+    {"comment", "starts a line that is no item"},
+    {"header", "whether a first line names the columns; their numbers start at 0"},
+    {"row_names", "each row starts with a name that has no heading"},
     {"decimal", "so 1,200 is 1.2; check that no comma marks thousands"},
+    {"totals", "what to do with a row that starts with a word such as Total"},
     {"multilabel", "a line starts with a list of labels"},
     {"label", "the column to predict"},
-    {"label_set", "the 0/1 columns to predict together"},
+    {"label_set", "the labels to predict together"},
+    {"label_separator", "between the labels in a cell"},
+    {"unknown", "a label that is not known; it is no class"},
+    {"missing", "the cells that have no value"},
     {"chosen", "1 in the row of the chosen candidate"},
+    {"group", "what the rows of one example share"},
+    {"grouping", "how rows are gathered into examples"},
+    {"candidate", "names each candidate"},
+    {"available", "0 in the row of a candidate that could not be chosen"},
+    {"cluster", "examples that share it are not independent"},
     {0},
 };
 
 static const note feature_notes[] = {
+    {"tokens", "the column of words, then any of tags"},
     {"preset", "ready templates; add your own under `templates`"},
+    {"columns", "read as numbers"},
+    {"text", "free text, with an attribute for each word"},
     {"categorical", "read as categories; other columns are numbers"},
-    {"ignore",
-     "row counters, names, numbers with gaps, or the same in all rows or within a choice"},
+    {"missing", "a missing number becomes the mean, and is marked; or drop"},
+    {"ignore", "row counters, ids, names, or the same in all rows or within a choice"},
     {0},
 };
 
 static void add_scalar(const char *scalar, sfit_buffer *text) {
   static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-";
-  if (scalar[strspn(scalar, plain)] == '\0' && scalar[0] != '-' && !sfit_yaml_spells_null(scalar)) {
+  if (scalar[0] != '\0' && scalar[strspn(scalar, plain)] == '\0' && scalar[0] != '-' &&
+      !sfit_yaml_spells_null(scalar)) {
     sfit_buffer_add_text(text, scalar);
     return;
   }
@@ -101,32 +118,17 @@ static void add_keys(const note *notes, const sfit_value *map, sfit_buffer *text
   }
 }
 
-static void add_blank(const char *start, const char *comment, const sfit_value *hint,
-                      sfit_buffer *text) {
-  open_line(start, NULL, comment, text);
-  if (hint != NULL) {
-    sfit_buffer_add_text(text, "; probably ");
-    add_value(hint, text);
-  }
-  sfit_buffer_add_text(text, "\n");
-}
-
 static void add_data(const sfit_guess *guess, sfit_buffer *text) {
   sfit_buffer_add_text(text, "data:\n");
   add_keys(data_notes, guess->data, text);
-  if (guess->task->source == SFIT_SOURCE_CANDIDATE) {
-    add_blank("  group: FILL_IN", "the column that the rows of one choice share",
-              sfit_value_get(guess->hints, "group"), text);
-    add_blank("  candidate: FILL_IN", "the column that names each candidate, if any",
-              sfit_value_get(guess->hints, "candidate"), text);
-  } else if (sfit_value_get(guess->data, "test") == NULL) {
+  if (!guess->task->estimation && sfit_value_get(guess->data, "test") == NULL) {
     add_line("  test_fraction: 0.2", NULL, "held out for the metrics; or name a file as `test`",
              text);
   }
 }
 
 static void add_features(const sfit_guess *guess, sfit_buffer *text) {
-  const sfit_value *crossed = sfit_value_get(guess->hints, "per_candidate");
+  const sfit_value *crossed = sfit_value_get(guess->suggestions, "per_candidate");
   if (guess->features->count > 0) {
     sfit_buffer_add_text(text, "\nfeatures:\n");
     add_keys(feature_notes, guess->features, text);
@@ -140,7 +142,7 @@ static void add_features(const sfit_guess *guess, sfit_buffer *text) {
 static void add_model(const sfit_guess *guess, sfit_buffer *text) {
   const sfit_task_type *task = guess->task;
   const bool rows = !guess->grouped && task->source == SFIT_SOURCE_ITEM;
-  const char *row_help = sfit_value_get(guess->data, "label") != NULL
+  const char *row_help = strcmp(sfit_value_text(guess->data, "format", ""), "libsvm") != 0
                              ? "a softmax per row; with data.group, try chain"
                              : "a softmax per row";
   const bool many = task->labels == SFIT_LABELS_VARIABLES && guess->labels > MOST_FULL_LABELS;
@@ -201,10 +203,7 @@ static sfit_status write_experiment(const sfit_call *call, sfit_guess *guess, sf
                                     sfit_error *error) {
   SFIT_TRY(take_arguments(call, guess->data, error));
   SFIT_TRY(name_flags(sfit_guess_settings(guess, error), error));
-  sfit_buffer_add_text(text, guess->task->source == SFIT_SOURCE_CANDIDATE
-                                 ? "# This file holds choices. Replace each FILL_IN, then: "
-                                 : "# Check these guesses, then: ");
-  sfit_buffer_add_text(text, "sfit run THIS_FILE\n"
+  sfit_buffer_add_text(text, "# Check these guesses, then: sfit run THIS_FILE\n"
                              "# `sfit list data` and `sfit list features` show every key.\n\n");
   add_data(guess, text);
   add_features(guess, text);
@@ -216,22 +215,23 @@ static sfit_status write_experiment(const sfit_call *call, sfit_guess *guess, sf
 static sfit_status run(const sfit_call *call, sfit_error *error) {
   sfit_guess guess = {.data = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
                       .features = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
-                      .hints = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
+                      .suggestions = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0}),
                       .warnings = call->warnings};
   sfit_buffer text = {0};
-  const sfit_status status = guess.data != NULL && guess.features != NULL && guess.hints != NULL
-                                 ? write_experiment(call, &guess, &text, error)
-                                 : SFIT_OUT_OF_MEMORY(error);
+  const sfit_status status =
+      guess.data != NULL && guess.features != NULL && guess.suggestions != NULL
+          ? write_experiment(call, &guess, &text, error)
+          : SFIT_OUT_OF_MEMORY(error);
   sfit_value_free(guess.data);
   sfit_value_free(guess.features);
-  sfit_value_free(guess.hints);
+  sfit_value_free(guess.suggestions);
   sfit_buffer_free(&text);
   return status;
 }
 
 static const sfit_flag flags[] = {
     {"label", "COLUMN", "the column to predict; repeat it for a label set"},
-    {"format", "NAME", "the file's format, if its extension does not tell"},
+    {"format", "NAME", "the file's format, if the guess from its contents is wrong"},
     {"encoding", "NAME", "the file's encoding, as iconv names it (UTF-8)"},
     {0},
 };

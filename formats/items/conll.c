@@ -1,198 +1,152 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// An item a line, in columns split at white space, and a blank line after each sequence.
-#include "core/base/number.h"
-#include "formats/items/tokens.h"
-
-enum { MOST_COLUMNS = 100000 };
+// An item a line, in columns, and a blank line after each sequence.
+#include "formats/guess/tokens.h"
+#include "formats/items/item_columns.h"
 
 typedef struct conll {
-  sfit_expander expander;
-  sfit_span *cells;         // [schema width]
-  size_t width;             // of this file: the schema's, or one less with no labels
-  size_t first_line;        // where that was seen
-  size_t facts[SFIT_FACTS]; // their columns, or SFIT_NONE
-  bool has_facts;
+  sfit_item_reader items;
+  sfit_conll_syntax syntax;
+  size_t width;      // of this file: the schema's, or one less with no labels; 0 until it is known
+  size_t first_line; // where that was seen
 } conll;
 
-static bool starts_document(sfit_span first_word) {
-  return sfit_span_is_keyword(first_word, "-docstart-");
-}
-
-// Returns the number of words, and stores the first `room`.
-static size_t split(sfit_span line, sfit_span *cells, size_t room) {
-  size_t count = 0;
-  for (sfit_span word = sfit_span_word(&line); word.length > 0; word = sfit_span_word(&line)) {
-    if (count < room) {
-      cells[count] = word;
-    }
-    count++;
+static sfit_status settle_sample(const sfit_settling *settling, const sfit_sample *sample,
+                                 sfit_error *error) {
+  const bool header = sfit_value_flag(settling->data, "header", false);
+  sfit_conll_syntax syntax;
+  sfit_profile profile;
+  SFIT_TRY(sfit_conll_syntax_read(settling->data, &syntax, error));
+  SFIT_TRY(sfit_profile_conll(sample, &syntax, header, &profile, error));
+  const bool label_given = sfit_value_get(settling->data, "label") != NULL;
+  sfit_status status = sfit_entry_default_index(settling->data, "label", profile.width - 1, error);
+  if (status == SFIT_OK) {
+    status = sfit_item_columns_settle(settling, &profile, header, error);
   }
-  return count;
-}
-
-static sfit_status find_width(sfit_lines *lines, size_t *width, sfit_error *error) {
-  sfit_line line;
-  sfit_span first = {0};
-  do {
-    SFIT_TRY(sfit_lines_next(lines, &line, error));
-    if (line.text == NULL) {
-      return sfit_refuse_empty(sfit_lines_name(lines), error);
-    }
-    *width = split(line.composed, &first, 1);
-  } while (*width == 0 || starts_document(first));
-  const sfit_place place = {sfit_lines_name(lines), line.number, 0};
-  if (*width == 1) {
-    return SFIT_REFUSE(error, place,
-                       "this line has one column; conll needs a word and a label, with a space or "
-                       "a tab between");
+  if (status == SFIT_OK) {
+    status = sfit_conll_check(settling->data, sample, &syntax, &profile, label_given, error);
   }
-  if (*width > MOST_COLUMNS) {
-    return SFIT_REFUSE(error, place, "this line has %zu columns; the limit is %d", *width,
-                       MOST_COLUMNS);
-  }
-  return SFIT_OK;
-}
-
-// SFIT_NONE if the key is absent.
-static sfit_status find_column(const sfit_value *data, const char *key, size_t width,
-                               size_t *column, sfit_error *error) {
-  *column = SFIT_NONE;
-  if (sfit_value_get(data, key) != NULL && !sfit_entry_index(data, key, width, column)) {
-    return SFIT_REFUSE(error, sfit_value_place(data, key),
-                       "data.%s is '%s'; a conll file's columns have numbers, here 0 to %zu", key,
-                       sfit_value_text(data, key, ""), width - 1);
-  }
-  return SFIT_OK;
-}
-
-static sfit_status find_facts(const sfit_value *data, size_t width, size_t label, size_t *facts,
-                              sfit_error *error) {
-  for (size_t f = 0; f < SFIT_FACTS; f++) {
-    SFIT_TRY(find_column(data, sfit_fact_keys[f], width, &facts[f], error));
-    if (facts[f] == label) {
-      return SFIT_REFUSE(error, sfit_value_place(data, sfit_fact_keys[f]),
-                         "data.%s is the label's column; name another, or set data.label",
-                         sfit_fact_keys[f]);
-    }
-  }
-  return SFIT_OK;
-}
-
-// Of the columns with no role, the first holds words and the rest tags. `spare` is [width].
-static sfit_status settle_columns(const sfit_settling *settling, size_t width, size_t *spare,
-                                  sfit_error *error) {
-  size_t label = 0;
-  size_t facts[SFIT_FACTS];
-  SFIT_TRY(sfit_entry_default_index(settling->kept.found, "width", width, error));
-  SFIT_TRY(sfit_entry_default_index(settling->data, "label", width - 1, error));
-  SFIT_TRY(find_column(settling->data, "label", width, &label, error));
-  SFIT_TRY(find_facts(settling->data, width, label, facts, error));
-  size_t count = 0;
-  for (size_t c = 0; c < width; c++) {
-    if (c != label && c != facts[SFIT_FACT_WEIGHT] && c != facts[SFIT_FACT_CLUSTER] &&
-        c != facts[SFIT_FACT_FOLD]) {
-      spare[count++] = c;
-    }
-  }
-  if (count == 0) {
-    return SFIT_REFUSE(error, settling->data->place,
-                       "every column has a role, so none is left for the words; remove one");
-  }
-  const sfit_token_columns columns = {false, width, label, spare[0], spare + 1, count - 1};
-  return sfit_tokens_settle(settling, &columns, error);
-}
-
-static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
-  sfit_lines *lines = NULL;
-  size_t width = 0;
-  SFIT_TRY(sfit_settling_open(settling, &lines, error));
-  sfit_status status = find_width(lines, &width, error);
-  sfit_lines_close(lines);
-  SFIT_TRY(status);
-  size_t *spare = sfit_allocate(width, sizeof *spare);
-  status =
-      spare != NULL ? settle_columns(settling, width, spare, error) : SFIT_OUT_OF_MEMORY(error);
-  free(spare);
+  sfit_profile_free(&profile);
   return status;
 }
 
-static sfit_status load(sfit_schema *schema, sfit_error *error) {
-  if (!sfit_entry_index(schema->kept.found, "width", MOST_COLUMNS + 1, &schema->width) ||
-      schema->width < 2 ||
-      !sfit_entry_index(schema->kept.data, "label", schema->width, &schema->label_column)) {
-    return SFIT_FAIL(error, SFIT_INVALID, "the model's columns are damaged; fit it again");
-  }
-  return sfit_tokens_load(schema, error);
+static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
+  sfit_sample sample;
+  SFIT_TRY(sfit_sample_read(settling, &sample, error));
+  const sfit_status status = settle_sample(settling, &sample, error);
+  sfit_sample_free(&sample);
+  return status;
 }
 
 static sfit_status start(sfit_reader *reader, sfit_error *error) {
   conll *self = reader->state;
-  const sfit_schema *schema = reader->schema;
-  SFIT_TRY(find_facts(schema->kept.data, schema->width, schema->label_column, self->facts, error));
-  for (size_t f = 0; f < SFIT_FACTS; f++) {
-    self->has_facts |= self->facts[f] != SFIT_NONE;
-  }
-  self->cells = sfit_allocate(schema->width, sizeof *self->cells);
-  return self->cells != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  SFIT_TRY(sfit_conll_syntax_read(reader->schema->kept.data, &self->syntax, error));
+  return sfit_item_reader_start(&self->items, reader, error);
 }
 
-static sfit_status check_width(sfit_reader *reader, size_t count, sfit_error *error) {
-  conll *self = reader->state;
+static bool fits(const sfit_reader *reader, size_t count) {
+  const conll *self = reader->state;
   const size_t width = reader->schema->width;
-  const bool optional = reader->reading.gold_optional;
+  return self->width != 0 ? count == self->width
+                          : count == width || (reader->reading.gold_optional && count + 1 == width);
+}
+
+// The key that would make a line of the wrong width right.
+static const char *width_cure(const sfit_reader *reader, const char *otherwise) {
+  const conll *self = reader->state;
+  const sfit_conll_syntax other = {.delimiter = self->syntax.delimiter == 0 ? '\t' : 0};
+  if (sfit_span_trim(reader->line).text[0] == '#' && self->syntax.comment.length == 0) {
+    return "set data.comment to \"#\" if it is a comment";
+  }
+  if (fits(reader, sfit_conll_split(&other, reader->line, NULL, 0))) {
+    return other.delimiter != 0 ? "set data.delimiter to tab if a word may be blank or hold a space"
+                                : "set data.delimiter to space if spaces split columns too";
+  }
+  return otherwise;
+}
+
+static sfit_status refuse_width(const sfit_reader *reader, size_t count, sfit_error *error) {
+  const conll *self = reader->state;
+  const sfit_place place = sfit_reader_place(reader, NULL);
+  const char *plural = count == 1 ? "" : "s";
   if (self->width != 0) {
-    return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "this line has %zu column%s, but line %zu has %zu; every item needs the "
-                       "same columns, and a word cannot hold a space",
-                       count, count == 1 ? "" : "s", self->first_line, self->width);
+    return SFIT_REFUSE(error, place, "this line has %zu column%s, but line %zu has %zu; %s", count,
+                       plural, self->first_line, self->width,
+                       width_cure(reader, "every item needs the same columns"));
   }
-  if (count != width && !(optional && count == width - 1)) {
+  return SFIT_REFUSE(error, place, "this line has %zu column%s, but the training file has %zu; %s",
+                     count, plural, reader->schema->width,
+                     width_cure(reader, reader->reading.gold_optional
+                                            ? "give the same columns, with or without the label"
+                                            : "give the same columns, the label too"));
+}
+
+static bool is_known_label(const sfit_reader *reader, sfit_span text) {
+  return sfit_names_find(&reader->data->vocabulary->labels, text.text, text.length) != SFIT_NO_ID;
+}
+
+// A file may be laid out unlike the training file, and still have the right number of columns.
+static sfit_status check_first_item(const sfit_reader *reader, size_t count, sfit_error *error) {
+  const conll *self = reader->state;
+  const sfit_conll_syntax commented = {self->syntax.delimiter, sfit_span_of("#")};
+  const sfit_span line = sfit_span_trim(reader->line);
+  const char *space = memrchr(line.text, ' ', line.length);
+  const sfit_span last = sfit_span_from(line, space != NULL ? (size_t)(space - line.text) + 1 : 0);
+  if (count == 1 && space != NULL && is_known_label(reader, last)) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "this line has %zu column%s, but the training file has %zu; give the same "
-                       "columns%s",
-                       count, count == 1 ? "" : "s", width,
-                       optional ? ", with or without the label" : ", the label too");
+                       "a space stands before the label, but data.delimiter is '%s'; split the "
+                       "columns as the training file does",
+                       sfit_value_text(reader->schema->kept.data, "delimiter", ""));
   }
-  self->width = count;
-  self->first_line = reader->line_number;
+  if (sfit_value_get(reader->schema->kept.data, "comment") == NULL &&
+      sfit_conll_is_comment(&commented, line, true)) {
+    return sfit_conll_refuse_comment(sfit_reader_place(reader, NULL), commented.comment, error);
+  }
   return SFIT_OK;
 }
 
-static sfit_status read_facts(sfit_reader *reader, sfit_error *error) {
+// The training file's header, which other files need not have.
+static bool is_header(const sfit_reader *reader, size_t count) {
   const conll *self = reader->state;
-  sfit_span cells[SFIT_FACTS] = {{0}};
-  for (size_t f = 0; f < SFIT_FACTS; f++) {
-    cells[f] = self->facts[f] != SFIT_NONE ? self->cells[self->facts[f]] : cells[f];
+  const sfit_value *names = self->items.names;
+  for (size_t c = 0; names != NULL && c < count; c++) {
+    const size_t column = c + (count < names->count && c >= reader->schema->label_column);
+    if (!sfit_span_is(self->items.cells[c], names->items[column]->text)) {
+      return false;
+    }
   }
-  const sfit_span text = cells[SFIT_FACT_WEIGHT];
-  double weight = 1;
-  if (text.text != NULL && !sfit_number_parse(text.text, text.length, &weight)) {
-    return SFIT_REFUSE(error, sfit_reader_place(reader, text.text),
-                       "the weight '%.*s' is not a number; %s", SFIT_SHOWN(text),
-                       sfit_number_cure(text, "check data.weight"));
-  }
-  return sfit_reader_facts(reader, weight, cells[SFIT_FACT_CLUSTER], cells[SFIT_FACT_FOLD],
-                           reader->record.items == 0, &reader->record, error);
+  // Where the words stand alone, a later `word` is one of them.
+  return names != NULL && (count > 1 || self->width == 0);
 }
 
 static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *error) {
   conll *self = reader->state;
+  sfit_span *cells = self->items.cells;
   const size_t label = reader->schema->label_column;
-  if (count != self->width) {
-    SFIT_TRY(check_width(reader, count, error));
+  const bool labelled = count == reader->schema->width;
+  if (!fits(reader, count)) {
+    return refuse_width(reader, count, error);
   }
-  int32_t gold = SFIT_UNKNOWN;
-  if (count == reader->schema->width) {
-    SFIT_TRY(sfit_reader_label(reader, self->cells[label], &gold, error));
-  } else {
-    memmove(self->cells + label + 1, self->cells + label, (count - label) * sizeof *self->cells);
+  const bool header = is_header(reader, count);
+  if (self->width == 0) {
+    SFIT_TRY(check_first_item(reader, count, error));
+    self->width = count;
+    self->first_line = reader->line_number;
   }
-  if (self->has_facts) {
-    SFIT_TRY(read_facts(reader, error));
+  if (header) {
+    if (self->first_line == reader->line_number) {
+      sfit_reader_keep(reader, sfit_span_trim(reader->saved), SFIT_PIECE_HEADER);
+    }
+    return SFIT_OK;
   }
-  sfit_expander_add(&self->expander, reader, self->cells);
-  sfit_reader_add_item(reader, sfit_span_trim(reader->saved), &gold);
-  return SFIT_OK;
+  if (!labelled) {
+    memmove(cells + label + 1, cells + label, (count - label) * sizeof *cells);
+  }
+  // The blank before a delimiter is a cell.
+  sfit_span kept = sfit_span_trim(reader->saved);
+  if (self->syntax.delimiter != 0) {
+    kept = (sfit_span){reader->saved.text, (size_t)(kept.text - reader->saved.text) + kept.length};
+  }
+  return sfit_item_reader_add(&self->items, reader, labelled, kept, error);
 }
 
 // Where the file may have one column, a wide space alone on its line is a word, as in Japanese.
@@ -203,16 +157,32 @@ static sfit_span present_line(const sfit_reader *reader) {
   return single && reader->line.length == 0 ? reader->saved : reader->line;
 }
 
+// A line that ends in the delimiter may have an empty label there.
+static size_t split_line(const sfit_reader *reader, sfit_span line) {
+  const conll *self = reader->state;
+  const size_t width = reader->schema->width;
+  const size_t count = sfit_conll_split(&self->syntax, line, self->items.cells, width);
+  if (self->syntax.delimiter != 0 && count + 1 == width && count == reader->schema->label_column &&
+      self->width != count && line.text[line.length - 1] == self->syntax.delimiter) {
+    self->items.cells[count] = sfit_span_from(line, line.length);
+    return width;
+  }
+  return count;
+}
+
 static sfit_status next(sfit_reader *reader, sfit_error *error) {
   conll *self = reader->state;
   for (;;) {
     SFIT_TRY(sfit_reader_line(reader, error));
-    const size_t count = split(present_line(reader), self->cells, reader->schema->width);
-    if (count > 0 && !starts_document(self->cells[0])) {
+    const sfit_span line = present_line(reader);
+    const size_t count = split_line(reader, line);
+    if (count > 0 && sfit_conll_is_comment(&self->syntax, line, fits(reader, count))) {
+      sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
+    } else if (count > 0 && !sfit_conll_starts_document(self->items.cells[0])) {
       SFIT_TRY(read_item(reader, count, error));
     } else if (reader->record.items > 0 || reader->ended) {
       reader->held = count > 0;
-      sfit_expander_finish(&self->expander, reader);
+      sfit_expander_finish(&self->items.expander, reader);
       return sfit_reader_end_sequence(reader, error);
     } else if (count > 0) {
       sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
@@ -222,42 +192,77 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
 }
 
 static void stop(sfit_reader *reader) {
-  conll *self = reader->state;
-  sfit_expander_free(&self->expander);
-  free(self->cells);
+  sfit_item_reader_free(&((conll *)reader->state)->items);
+}
+
+static char separator_of(const sfit_reader *reader, sfit_span line) {
+  const char delimiter = ((const conll *)reader->state)->syntax.delimiter;
+  if (delimiter != 0) {
+    return delimiter;
+  }
+  return sfit_span_has(line, '\t') ? '\t' : ' ';
 }
 
 static void write_item(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
                        sfit_buffer *text) {
-  (void)reader;
-  const char separator = sfit_span_has(line, '\t') ? '\t' : ' ';
+  const conll *self = reader->state;
+  const char separator = separator_of(reader, line);
   sfit_span_append(text, line);
+  if (separator == '\t' && sfit_conll_split(&self->syntax, line, NULL, 0) < self->width) {
+    sfit_buffer_add(text, &separator, 1); // an empty label keeps its place
+  }
   sfit_buffer_add(text, &separator, 1);
   sfit_added_append(added, separator, text);
 }
 
-static sfit_span word(const sfit_reader *reader, sfit_span line) {
-  const conll *self = reader->state;
-  if (reader->schema->label_column == 0 && self->width == reader->schema->width) {
-    sfit_span_word(&line);
+static void write_header(const sfit_reader *reader, sfit_span header, const sfit_added_cells *added,
+                         sfit_buffer *text) {
+  const char separator = separator_of(reader, header);
+  sfit_span_append(text, header);
+  sfit_buffer_print(text, "%cpredicted", separator);
+  if (added->probabilities != NULL) {
+    sfit_buffer_print(text, "%cprobability", separator);
   }
-  return sfit_span_word(&line);
 }
 
+static sfit_span word(const sfit_reader *reader, sfit_span line) {
+  const conll *self = reader->state;
+  const size_t words = self->items.words;
+  const bool shifted = self->width < reader->schema->width && words > reader->schema->label_column;
+  sfit_span cell = {"", 0};
+  for (size_t c = 0; c + shifted <= words && line.length > 0; c++) {
+    cell = sfit_conll_take_cell(&self->syntax, &line);
+  }
+  return cell;
+}
+
+static const sfit_option options[] = {
+    {.name = "delimiter",
+     .type = SFIT_OPTION_TEXT,
+     .help = "tab or one character, so that a word may be blank or hold a space (space: any run of "
+             "spaces and tabs)"},
+    {.name = "comment",
+     .type = SFIT_OPTION_TEXT,
+     .help = "the text that starts a comment line, such as \"#\", or none"},
+    {.name = "header", .type = SFIT_OPTION_FLAG, .help = "the first line names the columns"},
+    {0},
+};
+
 const sfit_file_format sfit_format_conll = {
-    .info = {.name = "conll",
-             .help = "an item a line in columns, read by CRF++ templates; a blank line ends a "
-                     "sequence"},
+    .info = {"conll",
+             "an item a line in columns, read by CRF++ templates; a blank line ends a sequence",
+             options},
     .extensions = "conll iob iob2 bio",
     .extension = "txt",
-    .keys = "label weight cluster fold templates preset",
+    .keys = "label weight cluster fold templates preset tokens columns",
     .settle = settle,
-    .load = load,
+    .load = sfit_item_columns_load,
     .describe = sfit_tokens_describe,
     .state_bytes = sizeof(conll),
     .start = start,
     .next = next,
     .stop = stop,
     .write = write_item,
+    .write_header = write_header,
     .word = word,
 };

@@ -48,7 +48,7 @@ Test(new, sorts_the_columns_of_a_table) {
   ASSERT_HOLDS(text, "categorical: [hue]\n");
   ASSERT_HOLDS(text, "ignore: [id]\n");
   generate("bare.csv", "", "print i % 5 \".5,\" i % 3 \",\" i % 2");
-  ASSERT_HOLDS(new_and_run("bare.csv"), "header: false\n  label: 2\n");
+  ASSERT_HOLDS(new_and_run("bare.csv"), "label: 2\n");
   generate("sets.csv", "a,b,x\n", "print i % 2 \",\" (i % 3 == 0) \",\" i % 5");
   ASSERT_HOLDS(new_and_run("sets.csv --label a --label b"), "label_set: [a, b]\n");
 }
@@ -73,23 +73,47 @@ Test(new, finds_the_labels_of_an_arff_file) {
   ASSERT_HOLDS(new_and_run("birds-train.arff"), "/birds.xml\n");
 }
 
-Test(new, leaves_a_choice_to_fill_in) {
-  generate("a.csv", "trip,mode,taken,fare\n",
-           "print i \",bus,\" i % 2 \",\" i % 5 \"\\n\" i \",car,\" 1 - i % 2 \",\" i % 3");
-  const char *text = test_shell("sfit new a.csv | tee e.yaml").out;
-  ASSERT_HOLDS(text, "group: FILL_IN");
-  ASSERT_HOLDS(text, "probably trip\n");
-  const test_result unfilled = test_shell("sfit run e.yaml");
-  cr_assert_eq(unfilled.status, 2);
-  ASSERT_HOLDS(unfilled.err, "FILL_IN");
-  const test_result filled =
-      test_shell("sed -i 's/FILL_IN.*probably //' e.yaml && sfit run e.yaml");
-  cr_assert_eq(filled.status, 0, "%s", filled.err);
-  ASSERT_HOLDS(filled.out, "(bias):car");
+Test(new, finds_a_panel_of_choices_but_not_a_dummy_for_its_first_wave) {
+  generate("a.csv", "who,trip,mode,bus,taken,fare,age\n",
+           "w = int(i / 2); print w \",\" i \",bus,1,\" i % 2 \",\" i % 5 \",\" w % 3; "
+           "print w \",\" i \",car,0,\" 1 - i % 2 \",\" i % 3 \",\" w % 3");
+  const char *text = test_shell("sfit new a.csv | sed 's/ *#.*//'").out;
+  ASSERT_HOLDS(text, "chosen: taken\n  group: trip\n");
+  ASSERT_HOLDS(text, "candidate: mode\n  cluster: who\n");
+  ASSERT_HOLDS(text, "ignore: [age]\n");
+  generate("b.csv", "patient_id,first,x,y\n",
+           "print i \",1,\" i % 5 \",\" (i % 3 == 0); print i \",0,\" i % 4 \",\" (i % 4 == 0)");
+  ASSERT_HOLDS(new_and_run("b.csv"), "label: y\n  cluster: patient_id\n");
+}
+
+Test(new, refuses_to_make_classes_of_measurements) {
+  test_shell("awk 'BEGIN {print \"kind,x,score\"; for (i = 0; i < 990; i++) "
+             "print i %% 2 \",\" i / 7 \",\" 1 + i %% 99}' > a.csv; "
+             "awk -F, 'NR > 1 {print $2, \"1:\" $3}' a.csv > a.svm");
+  const test_result result = test_shell("sfit new a.csv");
+  cr_assert_eq(result.status, 2);
+  ASSERT_HOLDS(result.err, "column 'score' has 99 different numbers in 990 rows");
+  ASSERT_HOLDS(result.err, "such as 'kind'");
+  cr_assert_eq(test_shell("sfit new a.csv --label x").status, 2);
+  cr_assert_eq(test_shell("sfit new a.svm").status, 2);
+  ASSERT_HOLDS(test_shell("sfit new a.csv --label score").err, "each of the 99 numbers");
+}
+
+Test(new, reads_free_text_after_its_label_and_no_missing_label_as_a_class) {
+  generate("sms", "", "print (i == 5 ? \"NA\" : i % 2 ? \"ham\" : \"spam\") \"\\tcall me on \" i");
+  const char *text = new_and_run("sms");
+  ASSERT_HOLDS(text, "header: false\n  label: 0\n  unknown: NA\n");
+  ASSERT_HOLDS(text, "text: [1]\n");
+}
+
+Test(new, finds_gaps_past_the_rows_whose_values_it_keeps) {
+  test_shell(
+      "awk 'BEGIN {for (i = 0; i < 5100; i++) print (i == 5050 ? \"?\" : i %% 7) \",\" i %% 2}' "
+      "> a.csv");
+  ASSERT_HOLDS(test_shell("sfit new a.csv").out, "missing: indicator");
 }
 
 Test(new, names_its_own_flags_in_a_cure) {
   test_write("a.txt", "caf\xe9 A\n");
-  ASSERT_HOLDS(test_shell("sfit new a.txt").err, "give --format one of");
-  ASSERT_HOLDS(test_shell("sfit new a.txt --format conll").err, "give --encoding with");
+  ASSERT_HOLDS(test_shell("sfit new a.txt").err, "give --encoding with");
 }

@@ -3,7 +3,7 @@
 
 #include "core/base/memory.h"
 #include "experiment/config/yaml.h"
-#include "formats/guess.h"
+#include "formats/guess/guess.h"
 #include "formats/reader.h"
 
 #include <math.h>
@@ -145,12 +145,12 @@ void fuzz_read(const char *path, const char *data, const char *features) {
 void fuzz_guess(const char *path, const char *format) {
   sfit_guess guess = {.data = parse_map(path, format),
                       .features = parse_map(NULL, ""),
-                      .hints = parse_map(NULL, "")};
+                      .suggestions = parse_map(NULL, "")};
   if (sfit_guess_settings(&guess, &error) == SFIT_OK) {
     settle_and_read(path, guess.data, guess.features);
   } else {
     sfit_value_free(guess.data);
     sfit_value_free(guess.features);
   }
-  sfit_value_free(guess.hints);
+  sfit_value_free(guess.suggestions);
 }

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Reads a table into a profile, again and again until no key of its layout changes.
+#include "core/base/memory.h"
+#include "formats/guess/table.h"
+#include "formats/tables/roles.h"
+
+enum { MOST_CELLS = 50000000 }; // that are looked at; a sparse file may stand for far more
+
+void sfit_table_guesser_free(sfit_table_guesser *self) {
+  sfit_profile_free(&self->profile);
+  sfit_sheet_free(&self->sheet);
+  sfit_names_free(&self->wanted);
+  sfit_names_free(&self->gaps);
+  sfit_lines_close(self->lines);
+  *self = (sfit_table_guesser){.guess = self->guess, .file = self->file, .label = SFIT_NONE};
+}
+
+static void add_cell(sfit_table_guesser *self, size_t c) {
+  sfit_sheet *sheet = &self->sheet;
+  sfit_cell cell = {.text = sheet->cells[c]};
+  bool flag = false;
+  if (sfit_sheet_is_missing(sheet, c)) {
+    cell.kinds = 1U << SFIT_CELL_MISSING;
+    self->profile.failed |=
+        sfit_names_add(&self->gaps, cell.text.text, cell.text.length) == SFIT_NO_ID;
+  } else if (sfit_sheet_number(sheet, c, &cell.number)) {
+    const bool bit = cell.number == 0 || cell.number == 1;
+    cell.kinds = 1U << SFIT_CELL_NUMBER | (unsigned)bit << SFIT_CELL_BIT;
+  } else {
+    cell.kinds = (unsigned)sfit_sheet_truth(sheet, c, &flag) << SFIT_CELL_TRUTH |
+                 (unsigned)sfit_sheet_bit(sheet, c, &flag) << SFIT_CELL_BIT;
+    sheet->decimal_comma = !sheet->decimal_comma;
+    cell.kinds |= (unsigned)sfit_sheet_number(sheet, c, &cell.number) << SFIT_CELL_COMMA;
+    sheet->decimal_comma = !sheet->decimal_comma;
+  }
+  sfit_profile_add(&self->profile, c, cell, sheet->line);
+}
+
+static sfit_status read_rows(sfit_table_guesser *self, sfit_error *error) {
+  sfit_sheet *sheet = &self->sheet;
+  sfit_profile *profile = &self->profile;
+  SFIT_TRY(sfit_profile_start(profile, sheet->width, error));
+  for (size_t c = 0; c < sheet->width; c++) {
+    sfit_profile_name(profile, c, sfit_span_of(sheet->headings[c].name));
+  }
+  while (profile->total <= MOST_CELLS / sheet->width) {
+    SFIT_TRY(sfit_sheet_next(sheet, error));
+    if (sheet->row.text == NULL) {
+      break;
+    }
+    for (size_t c = 0; c < sheet->width; c++) {
+      add_cell(self, c);
+    }
+    self->ends_in_total = sfit_sheet_is_total(sheet);
+    self->total_rows += self->ends_in_total;
+    SFIT_TRY(sfit_profile_end_row(profile, sheet->after_blank, error));
+  }
+  return profile->rows > 0 ? SFIT_OK : sfit_refuse_empty(self->file->path, error);
+}
+
+// With no name to look for, the header is the first line of two cells or more.
+static sfit_status read_once(sfit_table_guesser *self, sfit_error *error) {
+  const sfit_settling *file = self->file;
+  const char *label = sfit_value_text(file->data, "label", NULL);
+  size_t number = 0;
+  const bool numbered = label != NULL && sfit_span_index(sfit_span_of(label), &number);
+  sfit_table_guesser_free(self);
+  SFIT_TRY(sfit_settling_open(file, &self->lines, error));
+  if (!numbered) {
+    SFIT_TRY(sfit_roles_want(&(sfit_roles){.data = file->data}, &self->wanted, error));
+  }
+  self->sheet = (sfit_sheet){.format = file->format->sheet,
+                             .lines = self->lines,
+                             .data = file->data,
+                             .wanted = &self->wanted,
+                             .least_width = 2};
+  SFIT_TRY(sfit_sheet_start(&self->sheet, error));
+  if (label != NULL && !numbered) {
+    sfit_roles roles = {.sheet = &self->sheet, .data = file->data};
+    const sfit_status status = sfit_roles_bind(&roles, error);
+    sfit_roles_free(&roles);
+    SFIT_TRY(status);
+  }
+  return read_rows(self, error);
+}
+
+// Some column is numbers only with a decimal comma, and none has a decimal point.
+static bool has_decimal_commas(const sfit_table_guesser *self) {
+  const sfit_profile *profile = &self->profile;
+  bool found = false;
+  for (size_t c = 0; c < profile->width; c++) {
+    const size_t *counts = profile->columns[c].counts;
+    const size_t fitting =
+        counts[SFIT_CELL_COMMA] + counts[SFIT_CELL_NUMBER] + counts[SFIT_CELL_MISSING];
+    if (counts[SFIT_CELL_FRACTION] > 0) {
+      return false;
+    }
+    found |= counts[SFIT_CELL_COMMA] > 0 && 10 * fitting >= 9 * profile->total &&
+             c != sfit_profile_named(profile, "labels tags");
+  }
+  return found && self->sheet.delimiter != ',';
+}
+
+// A key that the last reading calls for and that is not set yet, with its value; else null.
+static const char *const *next_key(const sfit_table_guesser *self, sfit_status status) {
+  static const char *const keys[][2] = {{"quote", "none"},  {"row_names", "true"},
+                                        {"decimal", ","},   {"header", "false"},
+                                        {"totals", "skip"}, {"totals", "keep"}};
+  const sfit_value *data = self->file->data;
+  const bool read = status == SFIT_OK;
+  const bool label_named = self->wanted.count > 0;
+  const bool wanted[] = {
+      status == SFIT_INVALID && self->sheet.bare_quotes,
+      status == SFIT_INVALID && self->sheet.short_header,
+      read && has_decimal_commas(self),
+      read && !label_named && sfit_profile_header_score(&self->profile) < 0,
+      read && self->ends_in_total && self->total_rows == 1,
+      read && self->ends_in_total,
+  };
+  for (size_t k = 0; k < SFIT_COUNT_OF(keys); k++) {
+    const char *set = sfit_value_text(data, keys[k][0], NULL);
+    // The header is presumed, so that the sheet hands its first row over as names.
+    if (wanted[k] &&
+        (set == NULL || (strcmp(keys[k][0], "header") == 0 && !self->sheet.numbered))) {
+      return keys[k];
+    }
+  }
+  return NULL;
+}
+
+// The sheet finds the usual separators itself.
+static sfit_status find_spaces(sfit_value *data, const sfit_sample *sample, sfit_error *error) {
+  size_t separated = 0;
+  size_t padded = 0; // the first such line
+  for (size_t i = 0; i < sample->count; i++) {
+    separated += strpbrk(sample->lines[i].text.text, ",;\t|") != NULL;
+    const sfit_span line = sfit_span_trim(sample->lines[i].text);
+    const bool wide =
+        sample->lines[i].text.text[0] == ' ' || memmem(line.text, line.length, "  ", 2) != NULL;
+    padded = padded == 0 && wide ? sample->lines[i].number : padded;
+  }
+  bool even = false;
+  if (2 * separated < sample->count &&
+      sfit_sample_width(sample, &(sfit_conll_syntax){0}, &even) > 1 && even) {
+    return padded == 0 ? sfit_entry_default(data, "delimiter", " ", error)
+                       : SFIT_REFUSE(error, ((sfit_place){sample->file, padded, 0}),
+                                     "runs of spaces line up this table's columns; put a comma "
+                                     "between them instead, as `awk -v OFS=, '{$1=$1} 1'` does");
+  }
+  return separated > 0 ? SFIT_OK
+                       : SFIT_REFUSE(error, ((sfit_place){sample->file, 0, 0}),
+                                     "its lines do not split into even columns; give a label and "
+                                     "an input on each, with a comma or a tab between");
+}
+
+sfit_status sfit_table_read_profile(sfit_table_guesser *self, const sfit_sample *sample,
+                                    sfit_error *error) {
+  if (self->file->format != &sfit_format_csv) {
+    return read_once(self, error);
+  }
+  SFIT_TRY(sfit_entry_default(self->file->data, "header", "true", error));
+  SFIT_TRY(find_spaces(self->file->data, sample, error));
+  sfit_status first_fault = SFIT_OK;
+  sfit_error first_error;
+  for (;;) {
+    const sfit_status status = read_once(self, error);
+    const char *const *key = next_key(self, status);
+    if (status == SFIT_INVALID && first_fault == SFIT_OK) {
+      first_fault = status;
+      first_error = *error;
+    }
+    if (key == NULL) {
+      // If a key did not cure the file, its first fault is the one to mend.
+      *error = status == SFIT_INVALID ? first_error : *error;
+      return status;
+    }
+    SFIT_TRY(sfit_value_put_text(self->file->data, key[0], key[1], error));
+  }
+}
+
+// ---- Divisions ----
+
+sfit_status sfit_division_start(const sfit_profile *profile, sfit_division *division,
+                                sfit_error *error) {
+  *division = (sfit_division){.groups = sfit_allocate(2 * profile->rows, sizeof *division->groups)};
+  division->notes = division->groups != NULL ? division->groups + profile->rows : NULL;
+  return division->groups != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+}
+
+sfit_status sfit_division_make(const sfit_profile *profile, sfit_division *division,
+                               sfit_error *error) {
+  uint32_t *groups = division->groups;
+  if (!sfit_profile_group(profile, division->columns, division->column_count, groups,
+                          &division->count)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  division->runs = 0;
+  for (size_t r = 0; r < profile->rows; r++) {
+    division->runs += r == 0 || groups[r] != groups[r - 1];
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_division_put(sfit_table_guesser *self, const sfit_division *division,
+                              sfit_error *error) {
+  sfit_value *data = self->guess->data;
+  if (division->column_count == 1) {
+    return sfit_profile_put(&self->profile, division->columns[0], data, "group", error);
+  }
+  for (size_t i = 0; i < division->column_count; i++) {
+    SFIT_TRY(sfit_profile_list(&self->profile, division->columns[i], data, "group", error));
+  }
+  return SFIT_OK;
+}
