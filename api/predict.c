@@ -5,7 +5,7 @@
 #include "core/base/machine.h"
 #include "core/base/memory.h"
 #include "core/data/select.h"
-#include "model/predict/metrics/tagged.h"
+#include "model/predict/evaluate.h"
 
 #include <string.h>
 
@@ -204,7 +204,7 @@ sfit_status sfit_file_evaluate(const sfit_read_options *options, char **json, sf
   }
   const sfit_warnings warnings = {how.warning, how.context};
   sfit_evaluation evaluation = {0};
-  const sfit_status status = sfit_evaluate_tagged(
+  const sfit_status status = sfit_evaluate_file(
       how.path, how.encoding, how.warning != NULL ? &warnings : NULL, &evaluation, error);
   return give_metrics(status, &evaluation, json, error);
 }

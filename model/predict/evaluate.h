@@ -45,6 +45,11 @@ sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
 sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_answers *predictions,
                                       const sfit_evaluating *how, sfit_evaluation *evaluation,
                                       sfit_error *error);
+// The same, with details, for a file whose lines each end with a gold and a predicted label.
+// `encoding` may be null.
+sfit_status sfit_evaluate_file(const char *path, const char *encoding,
+                               const sfit_warnings *warnings, sfit_evaluation *evaluation,
+                               sfit_error *error);
 void sfit_evaluation_free(sfit_evaluation *evaluation);
 
 // Appends scores.tsv, the row per example that `sfit compare` resamples. On a team every member

@@ -249,6 +249,7 @@ Test(eval, finds_spans_as_conlleval_and_seqeval_do) {
       {"w B-X I-X\r\nw B-Y I-Y\r\nw O O\r\nw I-Y B-Y\r\nw I-Y B-Y", 2. / 4, 2. / 3},
       {"S-X B-X\nB-X S-X\nE-X S-X\n", 1. / 3, 1. / 2},
       {"B-X B-X\n\nI-X B-X\n-DOCSTART- -X- O\nI-X B-Y\n", 2. / 3, 2. / 3},
+      {"-X- O\n# B-X B-X\n-X- O O\n# I-X B-X\n#a B-X B-x\n", 2. / 3, 2. / 3},
   };
   for (size_t i = 0; i < SFIT_COUNT_OF(cases); i++) {
     const double p = cases[i].precision;
@@ -259,7 +260,8 @@ Test(eval, finds_spans_as_conlleval_and_seqeval_do) {
     number_is("span_recall", r);
     number_is("span_f1", p > 0 ? 2 * p * r / (p + r) : 0);
   }
-  refused("printf 'a O O\\nb O\\n' | sfit eval --predictions -", ":2: has 2 of 3 fields");
+  refused("printf 'a O O\\nb O\\n' | sfit eval --predictions -",
+          ":2: this line has 2 columns, but line 1 has 3");
   refused("echo | sfit eval --predictions -", "has no items");
 }
 
