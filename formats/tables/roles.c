@@ -363,6 +363,14 @@ sfit_status sfit_roles_cell(sfit_roles *roles, sfit_column_role role, sfit_span 
               ? ", unless data.grouping is first_row, where only a group's first has it"
               : "");
     }
+    if (role != SFIT_ROLE_CANDIDATE &&
+        sfit_sheet_is_missing(sheet, column)) { // they would all be one
+      return SFIT_REFUSE(
+          error, sfit_sheet_place(sheet, column),
+          "'%.*s' in column '%s' marks a missing %s; fill it in or, if it is a name, "
+          "list the real marks in data.missing",
+          SFIT_SHOWN(*cell), sheet->headings[column].name, sfit_role_keys[role]);
+    }
     if (parts->count == 1) {
       return SFIT_OK;
     }

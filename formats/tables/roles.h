@@ -85,7 +85,7 @@ bool sfit_has_templates(const sfit_value *features);
 // Whether the present row is a candidate; any row is, without data.available.
 sfit_status sfit_roles_available(const sfit_roles *roles, bool *available, sfit_error *error);
 // The present row's cell for a role, or its cells joined by tabs. Null text if there is no such
-// column. An empty cell is refused.
+// column. A missing cell is refused.
 sfit_status sfit_roles_cell(sfit_roles *roles, sfit_column_role role, sfit_span *cell,
                             sfit_error *error);
 

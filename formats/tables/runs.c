@@ -54,10 +54,6 @@ static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
   return SFIT_OK;
 }
 
-static bool is_empty(sfit_span cell) {
-  return cell.length == 0 || cell.text == sfit_sheet_gap;
-}
-
 static bool starts_group(const sfit_sheet *sheet) {
   const runs_state *self = sheet->state;
   for (size_t i = 0; i < self->count && self->items[i].role == SFIT_ROLE_GROUP; i++) {
@@ -67,7 +63,7 @@ static bool starts_group(const sfit_sheet *sheet) {
     const sfit_span before =
         sfit_spellings_whole((sfit_span){sfit_buffer_text(last), last->length});
     if (self->first_row
-            ? !is_empty(cell)
+            ? !sfit_sheet_is_missing(sheet, self->items[i].column)
             : now.length != before.length || memcmp(now.text, before.text, now.length) != 0) {
       return true;
     }
@@ -85,7 +81,8 @@ static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
   for (watched *own = self->items; own < self->items + self->count; own++) {
     sfit_span *cell = &sheet->cells[own->column];
     // A document's name may hold for many groups, but each has a weight of its own.
-    if (!is_empty(*cell) || (own->role == SFIT_ROLE_WEIGHT && sheet->after_blank)) {
+    if (!sfit_sheet_is_missing(sheet, own->column) ||
+        (own->role == SFIT_ROLE_WEIGHT && sheet->after_blank)) {
       sfit_buffer_clear(&own->last);
       sfit_span_append(&own->last, *cell);
       SFIT_TRY(sfit_buffer_status(&own->last, error));

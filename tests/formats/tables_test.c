@@ -62,11 +62,20 @@ Test(tables, groups_may_restart_or_be_named_once) {
   ASSERT_LISTS(wanted, CLASSES ", group: [d, g], cluster: [d, g]", x, restarts);
   ASSERT_LISTS("a b a b [x:2] [x:3] [x:6] [x:7]\na b [x:4] [x:5]\n",
                CLASSES ", group: g, grouping: value", x, restarts);
-  const char *once = "g,x,y\n1,2,a\n,3,b\n1,4,a\n,5,b\n2,6,a\n,7,b\n";
+  const char *once = "g,x,y\n1,2,a\n,3,b\n1,4,a\nNA,5,b\n2,6,a\n,7,b\n";
   ASSERT_HOLDS(test_listing(TEST_FILES(CLASSES ", group: g", x, once)), "data.grouping");
   ASSERT_LISTS(wanted, CLASSES ", group: g, cluster: g, grouping: first_row", x, once);
   ASSERT_REFUSES("train:2:1: column 'g' is empty", CLASSES ", group: g, grouping: first_row", x,
                  "g,x,y\n,2,a\n");
+}
+
+Test(tables, rows_with_no_group_are_not_made_one) {
+  const char *text = "g,x,y\nNA,2,a\nNA,3,b\n";
+  ASSERT_REFUSES("train:2:1: 'NA' in column 'g' marks a missing group", CLASSES ", group: g", PLAIN,
+                 text);
+  ASSERT_REFUSES("train:2:1: 'NA' in column 'g' marks a missing cluster", CLASSES ", cluster: g",
+                 PLAIN, text);
+  ASSERT_LISTS("a b [x:2] [x:3]\n", CLASSES ", group: g, missing: []", PLAIN, text);
 }
 
 Test(tables, tokens_in_a_table_give_what_they_give_in_conll) {
