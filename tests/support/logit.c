@@ -118,16 +118,18 @@ typedef struct search {
 static void choose_weights(search *s) {
   const size_t size = s->t.columns * s->t.classes;
   size_t steepest = 0;
+  real restless = 0;
   s->count = 0;
   for (size_t w = 0; w < size; w++) {
     const real smooth = s->gradient[w] + 2 * s->t.l2 * s->weights[w];
     s->slopes[w] = s->weights[w] != 0 ? smooth + copysign(s->t.l1, s->weights[w])
                                       : copysign(fmax(fabs(smooth) - s->t.l1, 0), smooth);
     steepest = fabs(s->slopes[w]) > fabs(s->slopes[steepest]) ? w : steepest;
+    restless = fmax(restless, s->weights[w] != 0 ? fabs(s->slopes[w]) : 0);
     s->moved[s->count] = w;
     s->count += s->weights[w] != 0 || s->t.l1 == 0;
   }
-  if (s->weights[steepest] == 0 && s->t.l1 > 0) {
+  if (s->t.l1 > 0 && restless < 1e-6L * fabs(s->slopes[steepest])) {
     s->moved[s->count++] = steepest;
   }
 }
