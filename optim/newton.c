@@ -2,6 +2,7 @@
 // Newton's method as a GSL minimizer type: a step from quadratic.h, then a search along it.
 #include "core/base/memory.h"
 #include "optim/quadratic.h"
+#include "optim/stopping.h"
 
 // Up to SMALL_MODEL variables every step is exact. For more, each takes at least one product more
 // than the last, so that rough steps cannot go on missing a flat direction.
@@ -73,6 +74,31 @@ static void update_radius(newton *self, const double *x, double length) {
   }
 }
 
+// Finds the step and its length. Where the loss is flat, errors in the Hessian's products can send
+// the step astray, most of all if they come from differences. It is then found again with more
+// damping. Beyond 1e-12 that could hide a real fall, so the decrement is no evidence.
+static double find_step(newton *self, const double *x, const double *gradient, double *objective,
+                        double *step) {
+  static const double dampings[] = {1e-20, 1e-12, 1e-8, 1e-4};
+  sfit_search *search = self->search;
+  sfit_quadratic *quadratic = &self->quadratic;
+  const size_t least =
+      search->function->size <= SMALL_MODEL ? SIZE_MAX : FIRST_PRODUCTS + search->newton_steps;
+  double length = 0;
+  for (size_t i = 0; length == 0 && i < SFIT_COUNT_OF(dampings) && search->status == SFIT_OK; i++) {
+    const sfit_decrement decrement = sfit_quadratic_solve(
+        quadratic, x, gradient, *objective, (sfit_roughness){least, self->radius, dampings[i]});
+    search->decrement = dampings[i] <= 1e-12 ? decrement : (sfit_decrement){.fall = INFINITY};
+    sfit_pieces_combine(&search->pieces, step, quadratic->target, -1, x);
+    length =
+        line_search(search, x, gradient, step, objective, quadratic->direction, quadratic->product);
+    if (2 * fabs(decrement.fall) <= sfit_gap_allowed(search->tolerance, *objective)) {
+      break;
+    }
+  }
+  return length;
+}
+
 static int iterate(void *state, gsl_multimin_function_fdf *fdf, gsl_vector *x, double *f,
                    gsl_vector *gradient, gsl_vector *dx) {
   newton *self = state;
@@ -88,12 +114,7 @@ static int iterate(void *state, gsl_multimin_function_fdf *fdf, gsl_vector *x, d
   if (search->status != SFIT_OK) {
     return GSL_EFAILED;
   }
-  const size_t least = x->size <= SMALL_MODEL ? SIZE_MAX : FIRST_PRODUCTS + search->newton_steps;
-  search->decrement = sfit_quadratic_solve(quadratic, x->data, gradient->data, *f,
-                                           (sfit_roughness){least, self->radius});
-  sfit_pieces_combine(&search->pieces, dx->data, quadratic->target, -1, x->data);
-  const double length = line_search(search, x->data, gradient->data, dx->data, f,
-                                    quadratic->direction, quadratic->product);
+  const double length = find_step(self, x->data, gradient->data, f, dx->data);
   if (length > 0) {
     update_radius(self, x->data, length);
     sfit_pieces_combine(&search->pieces, x->data, NULL, 1, quadratic->direction);

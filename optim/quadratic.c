@@ -8,10 +8,9 @@
 
 enum { LEAST_BUDGET = 250, TEXT_BUDGET = 100 };
 
-// Rounding leaves a slope of about this share of sqrt(objective * the diagonal's curvature), and a
-// curvature of about this share of the diagonal's, along a direction in which the loss is flat.
+// Rounding leaves a slope of about this share of sqrt(objective * the diagonal's curvature) along a
+// direction in which the loss is flat.
 static const double SLOPE_NOISE = 1e-15;
-static const double CURVATURE_NOISE = 1e-20;
 // How much flatter than the preconditioner says a direction is ever taken to be.
 static const double FLATTEST = 1e-12;
 
@@ -60,6 +59,7 @@ typedef struct solver {
   double fall;
   size_t products;
   double proximal_length;
+  double damping;
 } solver;
 
 static double diagonal_curvature(const solver *s, const double *direction) {
@@ -85,14 +85,14 @@ static double multiply(solver *s, const double *direction, double *product) {
   sfit_search *search = s->q->search;
   double *centred = s->q->centred;
   sfit_pieces_combine(s->pieces, centred, NULL, 1, direction);
-  function->centre(function->self, centred);
+  function->centre_by_curvature(function->self, centred, false);
   search->status = function->hessian_product(function->self, s->x, centred, product, search->error);
-  function->centre(function->self, product);
+  function->centre_by_curvature(function->self, product, true);
   search->evaluations++;
   s->q->falls[s->products++] = s->fall;
   for (size_t i = 0; i < function->size; i++) {
-    product[i] += (sfit_function_merged_ridge(function, i) + CURVATURE_NOISE * s->q->diagonal[i]) *
-                  direction[i];
+    product[i] +=
+        (sfit_function_merged_ridge(function, i) + s->damping * s->q->diagonal[i]) * direction[i];
   }
   return sfit_pieces_dot(s->pieces, direction, product);
 }
@@ -103,12 +103,18 @@ static void update_slopes(const solver *s) {
   sfit_search_all_slopes(s->function, s->q->target, s->q->gradient, s->q->slopes);
 }
 
-// A descent along the direction; or 0 if it is lost in rounding, or too slight to matter.
+// A descent along the direction; or 0 if it is lost in rounding, or too slight to matter. No slope
+// is too slight while it may hide a fall behind outliers.
 static double significant(const solver *s, double descent, const double *direction) {
-  const double noise = SLOPE_NOISE * sqrt(fmax(s->objective, 1) * diagonal_curvature(s, direction));
-  const double slight =
-      FLATTEST * fmax(sfit_gap_allowed(s->q->search->tolerance, s->objective), s->fall);
-  return descent > noise && descent > slight ? descent : 0;
+  const sfit_function *function = s->function;
+  const double allowed = sfit_gap_allowed(s->q->search->tolerance, s->objective);
+  if (!(descent > SLOPE_NOISE * sqrt(fmax(s->objective, 1) * diagonal_curvature(s, direction)))) {
+    return 0;
+  }
+  const bool matters =
+      descent > FLATTEST * fmax(allowed, s->fall) ||
+      function->fall_behind_outliers(function->self, s->q->target, s->q->slopes) > allowed / 10;
+  return matters ? descent : 0;
 }
 
 // Sets a direction that is conjugate to the basis, and returns its descent.
@@ -176,8 +182,8 @@ static bool follow_direction(solver *s) {
   double curvature = multiply(s, q->direction, q->product);
   const double diagonal = diagonal_curvature(s, q->direction);
   const bool upward = s->function->convex || curvature > -1e-9 * diagonal;
-  if (curvature < CURVATURE_NOISE / 2 * diagonal) {
-    damp(s, CURVATURE_NOISE + 2 * fabs(curvature) / diagonal, q->direction, q->product);
+  if (curvature < s->damping / 2 * diagonal) {
+    damp(s, s->damping + 2 * fabs(curvature) / diagonal, q->direction, q->product);
     curvature = sfit_pieces_dot(s->pieces, q->direction, q->product);
   }
   if (!isnormal(curvature) || q->search->status != SFIT_OK) {
@@ -272,7 +278,7 @@ double sfit_quadratic_step_length(const sfit_quadratic *self, const double *x) {
 sfit_decrement sfit_quadratic_solve(sfit_quadratic *self, const double *x, const double *gradient,
                                     double objective, sfit_roughness roughness) {
   sfit_search *search = self->search;
-  solver s = {self, search->function, &search->pieces, x, objective, 0, 0, 1};
+  solver s = {self, search->function, &search->pieces, x, objective, 0, 0, 1, roughness.damping};
   start(&s, gradient);
   self->basis.count = 0;
   const double negligible = 5 * search->tolerance * fmax(objective, 1);

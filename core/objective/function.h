@@ -53,6 +53,10 @@ typedef struct sfit_function {
   // Takes from a vector its part in the directions in which `prepare_inverse` found the loss flat.
   // Without l1, `apply_inverse` leaves those out.
   void (*centre)(void *self, double *vector);
+  // The same, but measured by the diagonal, so that the steepest variables change least. A
+  // direction then has the same Hessian product, with the least rounding. `transposed` is for that
+  // product.
+  void (*centre_by_curvature)(void *self, double *vector, bool transposed);
   // With M the matrix that it inverts, sets y to minimize
   //   gradient . (y - x) + (y - x)' M (y - x) / (2 length) + l1 |y|
   void (*proximal_step)(void *self, const sfit_proximal *step, double *y);

@@ -13,8 +13,10 @@ static double exponent_of(double value) {
   return (double)(bits >> 52 & 0x7ffU) - 1023;
 }
 
-// Leaves sums of squares and of exponents in place of the two means.
-static void add_values(const sfit_loss_setup *setup, sfit_source source, sfit_magnitude *sums) {
+// Leaves sums of squares and of exponents in place of the two means. With `all`, such sums of all
+// values, it takes only those whose exponent is not well above the mean.
+static void add_values(const sfit_loss_setup *setup, sfit_source source, const sfit_magnitude *all,
+                       sfit_magnitude *sums, size_t count) {
   const sfit_dataset *data = setup->data;
   for (size_t i = 0; i < data->count; i++) {
     const sfit_rows rows = sfit_dataset_rows(data, i, source);
@@ -22,13 +24,15 @@ static void add_values(const sfit_loss_setup *setup, sfit_source source, sfit_ma
     for (size_t e = rows.starts[0]; weight != 0 && e < rows.starts[rows.count]; e++) {
       const uint32_t a = sfit_layout_attribute(setup, source, rows.ids[e]);
       const double value = sfit_rows_value(&rows, e);
-      if (a != SFIT_NO_ID && value != 0) {
+      if (a != SFIT_NO_ID && value != 0 &&
+          (all == NULL || (exponent_of(value) - 1) * all[a].count <= all[a].typical_square)) {
         sums[a].count += weight;
         sums[a].mean_square += weight * value * value;
         sums[a].typical_square += weight * exponent_of(value);
       }
     }
   }
+  sfit_team_sum(setup->team, (double *)sums, count * (sizeof *sums / sizeof(double)));
 }
 
 sfit_status sfit_magnitudes_measure(const sfit_loss_setup *setup, sfit_source source,
@@ -52,19 +56,22 @@ sfit_status sfit_magnitudes_measure(const sfit_loss_setup *setup, sfit_source so
   }
   const size_t count = data->vocabulary->attributes[source].names.count;
   sfit_magnitude *all = sfit_allocate(count, sizeof *all);
-  const sfit_status status = sfit_team_allocated(setup->team, all != NULL, error);
-  if (status != SFIT_OK) {
+  sfit_magnitude *small = sfit_allocate(count, sizeof *small);
+  const sfit_status status = sfit_team_allocated(setup->team, all != NULL && small != NULL, error);
+  if (status == SFIT_OK) {
+    add_values(setup, source, NULL, all, count);
+    add_values(setup, source, all, small, count);
+    for (size_t a = 0; a < count; a++) {
+      magnitudes->row_square += all[a].mean_square / totals[ROWS];
+      const double mean = all[a].mean_square / all[a].count;
+      all[a].mean_square = isnormal(mean) ? mean : 1;
+      all[a].typical_square =
+          isnormal(mean) ? exp2(2 * small[a].typical_square / small[a].count + 1) : 1;
+    }
+    magnitudes->attributes = all;
+  } else {
     free(all);
-    return status;
   }
-  add_values(setup, source, all);
-  sfit_team_sum(setup->team, (double *)all, count * (sizeof *all / sizeof(double)));
-  for (sfit_magnitude *own = all; own < all + count; own++) {
-    magnitudes->row_square += own->mean_square / totals[ROWS];
-    const double mean = own->mean_square / own->count;
-    own->mean_square = isnormal(mean) ? mean : 1;
-    own->typical_square = isnormal(mean) ? exp2(2 * own->typical_square / own->count + 1) : 1;
-  }
-  magnitudes->attributes = all;
-  return SFIT_OK;
+  free(small);
+  return status;
 }

@@ -9,7 +9,7 @@
 typedef struct sfit_magnitude {
   double count;
   double mean_square;
-  double typical_square; // the geometric mean, roughly, which a few outliers hardly move
+  double typical_square; // about the geometric mean of the smaller ones, which outliers do not move
 } sfit_magnitude;
 
 typedef struct sfit_magnitudes {

@@ -95,6 +95,11 @@ static void centre(void *self, double *x) {
   sfit_preconditioner_centre(&((sfit_objective *)self)->preconditioner, x);
 }
 
+static void centre_by_curvature(void *self, double *vector, bool transposed) {
+  sfit_preconditioner_centre_by_curvature(&((sfit_objective *)self)->preconditioner, vector,
+                                          transposed);
+}
+
 static void proximal_step(void *self, const sfit_proximal *step, double *y) {
   sfit_preconditioner_proximal_step(&((sfit_objective *)self)->preconditioner, step, y);
 }
@@ -165,6 +170,7 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
                                         .prepare_inverse = prepare_inverse,
                                         .apply_inverse = apply_inverse,
                                         .centre = centre,
+                                        .centre_by_curvature = centre_by_curvature,
                                         .proximal_step = proximal_step};
   const bool ready = (penalty.on_bias || objective->spared != NULL) &&
                      objective->function.scales != NULL &&

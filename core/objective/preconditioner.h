@@ -34,6 +34,8 @@ sfit_status sfit_preconditioner_prepare_inverse(sfit_preconditioner *self, sfit_
 void sfit_preconditioner_apply_inverse(const sfit_preconditioner *self, const bool *held,
                                        double *vector);
 void sfit_preconditioner_centre(const sfit_preconditioner *self, double *x);
+void sfit_preconditioner_centre_by_curvature(const sfit_preconditioner *self, double *vector,
+                                             bool transposed);
 void sfit_preconditioner_proximal_step(const sfit_preconditioner *self, const sfit_proximal *step,
                                        double *y);
 

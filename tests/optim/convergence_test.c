@@ -8,7 +8,15 @@
 
 #include <stdio.h>
 
-enum { SHIFTED = 1, SCALED = 2, CORRELATED = 4, SENTINELS = 8, ALL = 7, MOST_CLASSES = 3 };
+enum {
+  SHIFTED = 1,
+  SCALED = 2,
+  CORRELATED = 4,
+  SENTINELS = 8,
+  CODES = 16,
+  ALL = 7,
+  MOST_CLASSES = 3
+};
 
 typedef struct table {
   size_t rows;
@@ -65,6 +73,10 @@ static test_logit generate(table t, uint64_t seed) {
   }
   for (size_t j = 1; t.faults & SENTINELS && j <= 3; j++) {
     logit.values[sfit_random_below(&random, t.rows) * width + j] = j == 1 ? 999999999 : -999999;
+  }
+  for (size_t cell = 0; t.faults & CODES && cell < t.rows * width; cell++) {
+    const bool missing = cell % width % 2 == 1 && sfit_random_uniform(&random) < 0.1;
+    logit.values[cell] = missing ? 999999999 : logit.values[cell];
   }
   free(shared);
   return logit;
@@ -161,4 +173,16 @@ Test(convergence, with_sentinels_in_several_columns) {
   check_penalties((table){200, 8, 3, SENTINELS});
   check((table){200, 8, 3, SENTINELS}, 0, 1, "newton");
   check((table){100, 8, 2, SENTINELS | SHIFTED}, 0, 1, "conjugate_pr");
+}
+
+Test(convergence, with_a_code_for_missing_values) {
+  check_penalties((table){200, 6, 3, CODES});
+}
+
+// The slope that balances this value comes from a probability of 1 - 1e-30, which rounds to 1.
+Test(convergence, a_fit_that_cannot_get_there_fails) {
+  test_write("table.csv", "x,y\n1,a\n2,a\n-1,a\n-2,b\n-1,b\n1,b\n1e30,b\n");
+  test_write("e.yaml", "{data: {train: table.csv, label: y}, structure: independent}");
+  MUST_FAIL(1, "nothing shows that this is its minimum", "sfit run e.yaml --output out");
+  cr_assert(json_is_false(test_result_at("out", "fit.converged")));
 }
