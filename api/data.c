@@ -3,6 +3,7 @@
 #include "api/handles.h"
 
 #include "core/base/memory.h"
+#include "core/base/number.h"
 #include "formats/matrix.h"
 
 #include <math.h>
@@ -245,6 +246,21 @@ static sfit_status check_lengths(const sfit_data *data, const arrays_copy *copy,
   return SFIT_OK;
 }
 
+// The examples are the last ones in the data set.
+static sfit_status add_clusters(sfit_dataset *examples, const sfit_arrays *arrays,
+                                sfit_error *error) {
+  for (size_t e = 0; arrays->clusters != NULL && e < arrays->count; e++) {
+    char name[24];
+    sfit_format(name, sizeof name, "%lld", (long long)arrays->clusters[e]);
+    const uint32_t cluster = sfit_names_add(&examples->clusters, name, strlen(name));
+    if (cluster == SFIT_NO_ID) {
+      return SFIT_OUT_OF_MEMORY(error);
+    }
+    examples->records[examples->count - arrays->count + e].cluster = cluster;
+  }
+  return SFIT_OK;
+}
+
 static sfit_status add_examples(sfit_data *data, const sfit_arrays *arrays,
                                 sfit_matrix_reader *readers, sfit_error *error) {
   sfit_dataset *examples = &data->examples;
@@ -261,7 +277,7 @@ static sfit_status add_examples(sfit_data *data, const sfit_arrays *arrays,
     const double weight = arrays->weights != NULL ? arrays->weights[e] : 1;
     SFIT_TRY(sfit_name_example(end_example(examples, items, output, weight, error), e, error));
   }
-  return SFIT_OK;
+  return add_clusters(examples, arrays, error);
 }
 
 sfit_status sfit_data_add_arrays(sfit_data *data, const sfit_arrays *arrays, sfit_error *error) {

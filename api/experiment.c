@@ -2,10 +2,12 @@
 // Experiments: settings by name, and the runs and fits that use them.
 #include "api/handles.h"
 
+#include "analysis/tables.h"
 #include "core/base/json.h"
 #include "core/base/memory.h"
 #include "experiment/run/run.h"
 #include "experiment/training.h"
+#include "model/weights.h"
 
 const char *sfit_version(void) {
   return SFIT_VERSION;
@@ -34,6 +36,7 @@ void sfit_experiment_free(sfit_experiment *experiment) {
     sfit_value_free(experiment->config);
     sfit_catalog_free(&experiment->catalog);
     free(experiment->results);
+    sfit_estimates_free(&experiment->estimates);
     free(experiment);
   }
 }
@@ -104,6 +107,8 @@ static bool wants_to_stop(void *context, const sfit_progress *progress) {
 static void forget_results(sfit_experiment *experiment) {
   free(experiment->results);
   experiment->results = NULL;
+  sfit_estimates_free(&experiment->estimates);
+  experiment->estimates = (sfit_estimates){0};
 }
 
 // Takes `results` over. The text is not jansson's to allocate, since a host may replace its malloc.
@@ -136,7 +141,7 @@ sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error) 
 typedef struct fit_work {
   sfit_value *config;
   sfit_training training;
-  sfit_estimates estimates;
+  const sfit_model *start; // may be null
   sfit_error error;
 } fit_work;
 
@@ -151,7 +156,17 @@ static sfit_status refuse_key(const sfit_value *map, const char *key, sfit_error
 
 // These keys are about reading files or about a run's results, and ignoring them would mislead.
 static sfit_status refuse_run_keys(const sfit_value *config, sfit_error *error) {
-  static const char *const keys[] = {"data", "sweep", "validation", "standard_errors", "estimates"};
+  static const char *const keys[] = {"sweep", "validation"};
+  const sfit_value *data = sfit_value_get(config, "data");
+  const sfit_value *weight_type = sfit_value_get(data, "weight_type");
+  if (weight_type == NULL || data->count > 1) {
+    SFIT_TRY(refuse_key(config, "data", error));
+  }
+  const char *type = sfit_value_text(data, "weight_type", "");
+  if (weight_type != NULL && strcmp(type, "frequency") != 0 && strcmp(type, "sampling") != 0) {
+    return SFIT_REFUSE(error, weight_type->place,
+                       "data.weight_type is '%.80s'; give frequency or sampling", type);
+  }
   for (size_t i = 0; i < SFIT_COUNT_OF(keys); i++) {
     SFIT_TRY(refuse_key(config, keys[i], error));
   }
@@ -173,10 +188,15 @@ static sfit_status design_model(sfit_experiment *experiment, const sfit_data *da
   }
   SFIT_TRY(refuse_run_keys(experiment->config, error));
   SFIT_TRY(sfit_experiment_resolve(experiment, data->own.task, &work->config, error));
+  if (work->start != NULL) {
+    sfit_value_remove(work->config, "init");
+  }
   const sfit_design context = {.catalog = &experiment->catalog,
                                .warnings = warnings_of(experiment)};
-  return sfit_config_training(work->config, context, (sfit_subset){.data = &data->examples},
-                              &work->training, error);
+  SFIT_TRY(sfit_config_training(work->config, context, (sfit_subset){.data = &data->examples},
+                                &work->training, error));
+  return work->start != NULL ? sfit_weights_copy(work->training.model, work->start, error)
+                             : SFIT_OK;
 }
 
 static sfit_wish observe(void *context, const sfit_progress *progress) {
@@ -189,35 +209,60 @@ static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data,
   sfit_training *training = &work->training;
   training->fitting.context = experiment;
   training->fitting.observe = observe;
+  sfit_estimating asked = sfit_config_errors(work->config);
+  if (sfit_value_get(experiment->config, "standard_errors") == NULL) {
+    asked.kind = SFIT_ERRORS_NONE; // a run's default would cost a caller who never reads them
+  }
+  SFIT_TRY(
+      sfit_estimates_check(training->model, &training->data, &training->fitting, asked, error));
   SFIT_TRY(sfit_training_fit(training, error));
   if (training->fit.last.stop == SFIT_STOP_INTERRUPTED) {
     return SFIT_FAIL(error, SFIT_INTERRUPTED, "the fit was interrupted");
   }
   // This is also what finds that there is no finite optimum.
   SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
-                                 &training->fit, (sfit_estimating){0}, warnings_of(experiment),
-                                 &work->estimates, error));
+                                 &training->fit, asked, warnings_of(experiment),
+                                 &experiment->estimates, error));
   SFIT_TRY(sfit_training_verdict(training, NULL, warnings_of(experiment), error));
   SFIT_TRY(sfit_training_record_history(training, work->config, error));
   SFIT_TRY(sfit_model_prepare(training->model, error));
   json_t *results = json_object();
   sfit_json_put(&results, "model", sfit_model_json(training->model));
   sfit_json_put(&results, "fit", sfit_fit_json(&training->fit));
+  sfit_estimates_add_results(&experiment->estimates, &results);
+  _Static_assert(sizeof(sfit_estimate) == 6 * sizeof(double), "a row of sfit_coefficients");
+  experiment->coefficients =
+      (sfit_coefficients){.size = sizeof(sfit_coefficients),
+                          .count = training->model->layout.weight_count,
+                          .table = (const double *)experiment->estimates.weights,
+                          .covariance = experiment->estimates.covariance};
   return keep_results(experiment, results, error);
+}
+
+const sfit_coefficients *sfit_experiment_coefficients(const sfit_experiment *experiment) {
+  return experiment != NULL && experiment->estimates.weights != NULL ? &experiment->coefficients
+                                                                     : NULL;
 }
 
 sfit_status sfit_experiment_fit(sfit_experiment *experiment, const sfit_data *data,
                                 sfit_model **model, sfit_error *error) {
+  return sfit_experiment_fit_from(experiment, data, NULL, model, error);
+}
+
+sfit_status sfit_experiment_fit_from(sfit_experiment *experiment, const sfit_data *data,
+                                     const sfit_model *start, sfit_model **model,
+                                     sfit_error *error) {
   SFIT_NEED_ROOM(model);
   SFIT_NEED(experiment);
   SFIT_NEED(data);
   forget_results(experiment);
-  fit_work work = {0};
+  fit_work work = {.start = start};
   const sfit_status status = fit_model(experiment, data, &work);
-  sfit_estimates_free(&work.estimates);
   if (status == SFIT_OK) {
     *model = work.training.model;
     work.training.model = NULL;
+  } else {
+    forget_results(experiment);
   }
   sfit_training_free(&work.training);
   sfit_value_free(work.config);

@@ -3,6 +3,7 @@
 #ifndef SFIT_API_HANDLES_H
 #define SFIT_API_HANDLES_H
 
+#include "analysis/estimates.h"
 #include "formats/reader.h"
 #include "model/model.h"
 
@@ -15,6 +16,8 @@ struct sfit_experiment {
   int (*progress)(void *context, size_t iteration, double objective);
   void *progress_context;
   char *results;
+  sfit_estimates estimates;       // of the last fit
+  sfit_coefficients coefficients; // which point into those
 };
 
 struct sfit_data {

@@ -50,6 +50,7 @@ typedef struct sfit_arrays {
   const int32_t *outputs;             // each example's output in turn, or null if none is known
   size_t output_count;                // the length of `outputs`
   const double *weights;              // [count], or null for all 1
+  const int64_t *clusters;            // [count], or null: examples with one number are a cluster
 } sfit_arrays;
 
 // Adds all of these examples or, if it fails, none. No example may be open.

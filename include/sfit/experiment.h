@@ -43,6 +43,24 @@ SFIT_API sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error
 // One fit to examples built in memory. It writes no file.
 SFIT_API sfit_status sfit_experiment_fit(sfit_experiment *experiment, const sfit_data *data,
                                          sfit_model **model, sfit_error *error);
+// The same, from the weights of the same names in `start`, which may be null. It takes the place of
+// `init`.
+SFIT_API sfit_status sfit_experiment_fit_from(sfit_experiment *experiment, const sfit_data *data,
+                                              const sfit_model *start, sfit_model **model,
+                                              sfit_error *error);
+
+// The regression table of a fit. NAN stands for what a weight does not have.
+typedef struct sfit_coefficients {
+  size_t size;
+  size_t count; // of weights, in the order of sfit_model_weights
+  // [count][6]: the weight, its standard error, z or t, p, and the ends of its 95% interval.
+  const double *table;
+  const double *covariance; // [count][count]
+} sfit_coefficients;
+
+// Null unless the last call was a fit that succeeded with `standard_errors` set. It lasts until the
+// next run or fit.
+SFIT_API const sfit_coefficients *sfit_experiment_coefficients(const sfit_experiment *experiment);
 // The text of results.json for the last run, or its "model" and "fit" for the last fit; null unless
 // that succeeded. It lasts until the next run or fit.
 SFIT_API const char *sfit_experiment_results(const sfit_experiment *experiment);

@@ -260,3 +260,64 @@ Test(binding, scores_predictions_from_anywhere) {
   ASSERT_FAILS(sfit_data_evaluate(data, (int32_t[]){1}, 1, &text, &test_error), SFIT_INVALID,
                "need 5");
 }
+
+// A two-by-two table with the counts 3, 1, 2 and 4. The slope is the log of its odds ratio, and
+// its variance the sum of the counts' reciprocals.
+static void add_table_of_counts(const int64_t *clusters) {
+  ASSERT_OK(
+      add((sfit_matrix){.rows = 4, .columns = 1, .values = (double[]){0, 0, 1, 1}, .bias = "one"},
+          (sfit_arrays){.count = 4,
+                        .outputs = (int32_t[]){0, 1, 0, 1},
+                        .output_count = 4,
+                        .weights = (double[]){3, 1, 2, 4},
+                        .clusters = clusters}));
+  set("structure", "independent");
+}
+
+static const double *fit_slope(void) {
+  sfit_model_free(model);
+  sfit_weights_free(weights);
+  ASSERT_OK(sfit_experiment_fit(experiment, data, &model, &test_error));
+  ASSERT_OK(sfit_model_weights(model, &weights, &test_error));
+  const sfit_coefficients *found = sfit_experiment_coefficients(experiment);
+  cr_assert(found != NULL && found->count == 2 && weights->count == 2);
+  const size_t slope = strcmp(weights->features[weights->feature_of[1]], "x") == 0;
+  ASSERT_CLOSE(found->covariance[3 * slope], pow(found->table[6 * slope + 1], 2), 1e-12);
+  return found->table + 6 * slope;
+}
+
+Test(binding, a_fit_from_memory_has_standard_errors) {
+  add_table_of_counts(NULL);
+  set("standard_errors", "classical");
+  const double *slope = fit_slope();
+  const double spread = sqrt(1.0 / 3 + 1 + 1.0 / 2 + 1.0 / 4);
+  ASSERT_CLOSE(slope[0], log(6), 1e-6);
+  ASSERT_CLOSE(slope[1], spread, 1e-6);
+  ASSERT_CLOSE(slope[5], log(6) + 1.959964 * spread, 1e-6);
+  set("data.weight_type", "sampling");
+  sfit_model *other = NULL;
+  ASSERT_FAILS(sfit_experiment_fit(experiment, data, &other, &test_error), SFIT_INVALID,
+               "sampling");
+  cr_assert_null(sfit_experiment_coefficients(experiment));
+}
+
+// Each of the four rows moves the slope by 1, so alone in their clusters they give the variance
+// 4 G / (G - 1).
+Test(binding, clusters_come_with_the_arrays) {
+  add_table_of_counts((int64_t[]){7, -1, 0, 1LL << 40});
+  set("standard_errors", "auto");
+  ASSERT_CLOSE(fit_slope()[1], sqrt(4 * 4.0 / 3), 1e-6);
+}
+
+Test(binding, a_fit_starts_from_another_model) {
+  add_table_of_counts(NULL);
+  set("objective.l2", "0");
+  sfit_model *start = NULL;
+  ASSERT_OK(sfit_experiment_fit(experiment, data, &start, &test_error));
+  cr_assert_null(sfit_experiment_coefficients(experiment));
+  set("optimizer.max_iterations", "0");
+  ASSERT_OK(sfit_experiment_fit_from(experiment, data, start, &model, &test_error));
+  sfit_model_free(start);
+  ASSERT_OK(sfit_model_weights(model, &weights, &test_error));
+  ASSERT_CLOSE(weight_of("x", "b") - weight_of("x", "a"), log(6), 1e-5);
+}

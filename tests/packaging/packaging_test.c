@@ -82,6 +82,15 @@ Test(packaging, the_layer_check_finds_planted_faults) {
                    "optim/b.c:2: optim may not include formats/reader.h\n");
 }
 
+Test(packaging, the_layer_check_keeps_three_commands_to_the_public_headers) {
+  output_of("mkdir -p cli/commands");
+  test_write("cli/commands/eval.c", "#include \"core/base/grid.h\"\n#include \"model/model.h\"\n");
+  test_write("cli/commands/run.c", "#include \"model/model.h\"\n");
+  cr_assert_str_eq(
+      test_shell("'%s/scripts/check_layers.py' .", SFIT_SOURCE_DIR).err,
+      "cli/commands/eval.c:2: model/model.h is private; this command uses <sfit/sfit.h> alone\n");
+}
+
 Test(packaging, the_layer_check_rejects_code_that_names_a_task) {
   output_of("mkdir model structures tasks");
   test_write("model/a.c", "if (t == SFIT_TASK_TREE) // or SFIT_TASK_CHOICE\n"
