@@ -41,6 +41,7 @@ static sfit_status fill_settings(sfit_value *settings, size_t width, size_t labe
   SFIT_TRY(sfit_entry_default_index(map, "width", width, error));
   SFIT_TRY(sfit_entry_open(settings, "data", SFIT_VALUE_MAP, &map, error));
   SFIT_TRY(sfit_entry_default(map, "format", "conll", error));
+  SFIT_TRY(sfit_entry_default(map, "comment", "none", error));
   return sfit_entry_default_index(map, "label", label, error);
 }
 

@@ -246,6 +246,7 @@ Test(eval, finds_spans_as_conlleval_and_seqeval_do) {
   } cases[] = {
       {"B B\nE I\nB I\nE E\n", 0, 0},
       {"B I\nI I\n", 1, 1},
+      {"# = B B\n", 1, 1},
       {"w B-X I-X\r\nw B-Y I-Y\r\nw O O\r\nw I-Y B-Y\r\nw I-Y B-Y", 2. / 4, 2. / 3},
       {"S-X B-X\nB-X S-X\nE-X S-X\n", 1. / 3, 1. / 2},
       {"B-X B-X\n\nI-X B-X\n-DOCSTART- -X- O\nI-X B-Y\n", 2. / 3, 2. / 3},
