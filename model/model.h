@@ -24,6 +24,7 @@ struct sfit_model {
   sfit_layout layout;
   sfit_references references; // zeroed in a loaded model
   bool *unidentified;         // [layout.weight_count]; null unless that was examined
+  double adjusted;            // training values that the structure changed; 0 in a loaded model
   double *weights;            // [layout.weight_count], for the standardised attributes
   sfit_scorer *scorer;        // null while the weights may still change
 };

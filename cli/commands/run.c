@@ -47,6 +47,7 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
                                 .context = &display,
                                 .begin = sfit_display_begin,
                                 .observe = sfit_display_observe,
+                                .interrupted = sfit_was_interrupted,
                                 .report = sfit_report_print,
                                 .present = present,
                                 .communication_seconds = call->communication_seconds};

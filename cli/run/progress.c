@@ -31,6 +31,10 @@ void sfit_catch_interrupts(void) {
   sigaction(SIGTERM, &action, NULL);
 }
 
+bool sfit_was_interrupted(void) {
+  return atomic_load(&interrupted_at) != 0;
+}
+
 void sfit_display_begin(void *context, size_t number, size_t count, const char *title) {
   sfit_display *display = context;
   sfit_error printable; // a message is one line without control characters
@@ -55,5 +59,5 @@ bool sfit_display_observe(void *context, const sfit_progress *progress) {
     (display->live ? sfit_terminal_live : sfit_terminal_say)(line);
     display->shown_at = progress->seconds;
   }
-  return atomic_load(&interrupted_at) != 0;
+  return sfit_was_interrupted();
 }

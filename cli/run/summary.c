@@ -113,6 +113,11 @@ static void add_data(const sfit_outcome *outcome, sfit_buffer *text) {
         sfit_summary_count(trivial, task->example_noun, text);
         sfit_buffer_print(text, " %s", task->trivial_reason);
       }
+      const double adjusted = json_number_value(json_object_get(file, "adjusted"));
+      if (adjusted > 0) {
+        const char *how = outcome->model->oracle->structure.adjustment;
+        sfit_buffer_print(text, "; %s: %.0f", how != NULL ? how : "values changed", adjusted);
+      }
       sfit_buffer_add_text(text, "\n");
       add_counts(file, text);
     }

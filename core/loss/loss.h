@@ -32,6 +32,9 @@ typedef struct sfit_loss_setup {
   int threads;
   const sfit_team *team;
   const sfit_renaming *renaming; // null unless the layout is for renamed attributes
+  // May be null. Any thread asks it between batches, and true ends a call with SFIT_INTERRUPTED.
+  bool (*interrupted)(const void *context);
+  const void *context;
 } sfit_loss_setup;
 
 typedef struct sfit_loss sfit_loss;

@@ -269,6 +269,9 @@ static sfit_status run_shard(const sfit_pass *pass, worker *self) {
   }
   memset(self->sums, 0, sizeof self->sums);
   for (size_t b = 0; b < self->shard->count; b++) {
+    if (pass->setup->interrupted != NULL && pass->setup->interrupted(pass->setup->context)) {
+      return SFIT_FAIL(&self->work.error, SFIT_INTERRUPTED, "the fit was interrupted");
+    }
     SFIT_TRY(run_batch(pass, self, &self->shard->batches[b]));
   }
   return SFIT_OK;

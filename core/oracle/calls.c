@@ -313,3 +313,23 @@ uint8_t *sfit_oracle_clamp(sfit_workspace *work, const sfit_example *example,
   }
   return allowed;
 }
+
+sfit_status sfit_oracle_adjust(const sfit_oracle *oracle, sfit_workspace *work,
+                               const sfit_example *example, int32_t *output, size_t *changed) {
+  *changed = 0;
+  if (oracle->structure.adjust == NULL) {
+    return SFIT_OK;
+  }
+  const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
+  int32_t *given = sfit_workspace_take(work, example->variables, sizeof *given);
+  if (given == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  memcpy(given, output, example->variables * sizeof *given);
+  const sfit_status status =
+      oracle->structure.adjust(oracle->self, &work->context, example, output);
+  for (size_t v = 0; v < example->variables; v++) {
+    *changed += output[v] != given[v];
+  }
+  return leave(work, mark, status);
+}

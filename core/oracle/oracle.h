@@ -130,6 +130,10 @@ sfit_status sfit_oracle_pseudolikelihood(const sfit_oracle *oracle, sfit_workspa
                                          const sfit_example *example, const int32_t *output,
                                          double *loss);
 
+// The structure's `adjust`, if it has one. `changed` counts the variables that it changed.
+sfit_status sfit_oracle_adjust(const sfit_oracle *oracle, sfit_workspace *work,
+                               const sfit_example *example, int32_t *output, size_t *changed);
+
 // S(x, y), the sum of the output's part scores.
 sfit_status sfit_oracle_score(const sfit_oracle *oracle, sfit_workspace *work,
                               const sfit_example *example, const int32_t *output, double *score);

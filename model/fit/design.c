@@ -135,6 +135,24 @@ static sfit_status create_oracle(const sfit_design *design, const sfit_dataset *
       error);
 }
 
+static sfit_status adjust_outputs(sfit_model *model, sfit_dataset *data, sfit_error *error) {
+  sfit_workspace work;
+  sfit_workspace_init(&work);
+  sfit_status status = SFIT_OK;
+  for (size_t e = 0; status == SFIT_OK && e < data->count; e++) {
+    const sfit_example example = sfit_oracle_example(model->oracle, data->records[e].items);
+    size_t changed = 0;
+    status = sfit_oracle_adjust(model->oracle, &work, &example,
+                                data->gold + data->records[e].first_gold, &changed);
+    model->adjusted += (double)changed;
+    if (status != SFIT_OK) {
+      sfit_error_write(error, sfit_dataset_place(data, e), "%s", work.error.message);
+    }
+  }
+  sfit_workspace_free(&work);
+  return status == SFIT_IMPOSSIBLE ? SFIT_INVALID : status;
+}
+
 static sfit_status allocate_weights(sfit_model *model, const sfit_dataset *data,
                                     sfit_error *error) {
   const size_t count = model->layout.weight_count;
@@ -174,6 +192,8 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
   SFIT_TRY(sfit_team_agree(team, sfit_dataset_translate(training, &model->vocabulary, data, error),
                            error));
   SFIT_TRY(create_oracle(design, data, model, error));
+  SFIT_TRY(sfit_team_agree(team, adjust_outputs(model, data, error), error));
+  sfit_team_sum(team, &model->adjusted, 1);
   const sfit_status laid_out =
       design->seen ? sfit_layout_seen(model->oracle, data, team, &model->layout, error)
                    : sfit_layout_all(model->oracle, &model->vocabulary, &model->layout, error);

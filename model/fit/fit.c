@@ -10,6 +10,7 @@ typedef struct fitter {
   sfit_model *model;
   const sfit_fitting *fitting;
   sfit_objective *objective;
+  bool begun; // there is an iteration to go back to
 } fitter;
 
 // Small and unpenalised models are fitted for their weights, which need the objective's last
@@ -30,9 +31,16 @@ static void finish(void *context, const double *x) {
 }
 
 static sfit_wish observe(void *context, const sfit_progress *progress) {
-  const sfit_fitting *fitting = ((const fitter *)context)->fitting;
+  fitter *self = context;
+  const sfit_fitting *fitting = self->fitting;
+  self->begun = true;
   return fitting->observe != NULL ? fitting->observe(fitting->context, progress)
                                   : SFIT_WISH_CONTINUE;
+}
+
+static bool interrupted(const void *context) {
+  const fitter *self = context;
+  return self->begun && self->fitting->interrupted != NULL && self->fitting->interrupted();
 }
 
 static sfit_status checkpoint(void *context, const sfit_buffer *state, sfit_error *error) {
@@ -44,7 +52,9 @@ static sfit_status checkpoint(void *context, const sfit_buffer *state, sfit_erro
 static sfit_status minimize(fitter *self, const sfit_dataset *data, sfit_fit *fit,
                             sfit_error *error) {
   const sfit_fitting *fitting = self->fitting;
-  const sfit_loss_setup setup = sfit_fitting_loss(fitting, self->model, data);
+  sfit_loss_setup setup = sfit_fitting_loss(fitting, self->model, data);
+  setup.interrupted = interrupted;
+  setup.context = self;
   const bool moves = sfit_value_number(fitting->optimizer, "max_iterations", 1) > 0;
   SFIT_TRY(sfit_objective_create(&setup, fitting->penalty, moves, &self->objective, error));
   const sfit_minimizing how = {

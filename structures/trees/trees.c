@@ -256,7 +256,7 @@ static const sfit_option options[] = {
 #define PROJECTIVE                                                                                 \
   OPERATIONS, .name = "projective_tree", .options = options, .create = create_projective,          \
               .help = "dependency trees in which no arcs cross", .top_k = top_k,                   \
-              .adjust = sfit_trees_lift, .adjustment = "lifted, so that no arcs cross"
+              .adjust = sfit_trees_lift, .adjustment = "crossing arcs lifted"
 
 const sfit_structure sfit_spanning_tree = {SPANNING, .task = SFIT_TASK_TREE};
 const sfit_structure sfit_spanning_labelled_tree = {SPANNING, .task = SFIT_TASK_LABELLED_TREE};

@@ -2,6 +2,7 @@
 // Projective trees, relations, lifting and draws.
 #include "core/base/memory.h"
 #include "tests/support/oracle_fixture.h"
+#include "tests/support/runs.h"
 
 static test_structure trees(const char *name, sfit_task task, bool single_root) {
   return (test_structure){name, task, .options = single_root ? NULL : "single_root=false"};
@@ -133,4 +134,32 @@ Test(draws, follow_the_marginals_with_and_without_walks) {
     }
     test_oracle_close(&fixture);
   }
+}
+
+#define CROSSING                                                                                   \
+  "1\ta\t_\tN\t_\t_\t3\tx\t_\t_\n2\tb\t_\tV\t_\t_\t0\troot\t_\t_\n3\tc\t_\tN\t_\t_\t2\tx:sub\t_"   \
+  "\t_\n\n"
+
+Test(lifting, is_counted_and_leaves_the_test_trees_alone) {
+  test_write("d.conllu", CROSSING);
+  test_write("e.yaml", "data: {train: d.conllu, test: d.conllu, label: head}\n"
+                       "structure: projective_tree\nobjective: {l2: 0.01}\n");
+  ASSERT_HOLDS(MUST_RUN("sfit run e.yaml --output r").out, "crossing arcs lifted: 1\n");
+  cr_assert(test_number("r", "data.train.adjusted") == 1);
+  ASSERT_CLOSE(test_number("r", "metrics.test.uas"), 2.0 / 3, 1e-12);
+}
+
+// The model learns its one sentence. Of the test's three words, one has another subtype, one
+// another relation and one another head.
+Test(labelled_trees, las_needs_the_head_and_the_relation_less_its_subtype) {
+  test_write("d.conllu", CROSSING);
+  test_write("t.conllu", "1\ta\t_\tN\t_\t_\t2\tx\t_\t_\n2\tb\t_\tV\t_\t_\t0\tnew\t_\t_\n"
+                         "3\tc\t_\tN\t_\t_\t2\tx:other\t_\t_\n\n");
+  test_write("e.yaml", "data: {train: d.conllu, test: t.conllu, label: [head, deprel]}\n"
+                       "structure: spanning_tree\nobjective: {l2: 0.01}\n");
+  MUST_RUN("sfit run e.yaml --output r && cmp r/predictions.conllu d.conllu");
+  ASSERT_CLOSE(test_number("r", "metrics.test.uas"), 2.0 / 3, 1e-12);
+  ASSERT_CLOSE(test_number("r", "metrics.test.las"), 1.0 / 3, 1e-12);
+  MUST_FAIL(2, "need U templates", "sfit run e.yaml --set 'features.templates=[A]'");
+  MUST_FAIL(2, "which is the label", "sfit run e.yaml --set 'features.templates=[\"U%%x[0,7]\"]'");
 }

@@ -156,6 +156,7 @@ sfit_status sfit_run_fit(sfit_run_state *run, const sfit_trial *trial, const cha
   watcher self = {.run = run, .model = training->model, .interval = checkpoint_seconds(training)};
   training->fitting.context = &self;
   training->fitting.observe = observe;
+  training->fitting.interrupted = run->running.interrupted;
   training->fitting.checkpoint = save_state;
   const sfit_status status = fit_from_checkpoint(&self, training, error);
   training->fitting = plain;

@@ -45,9 +45,12 @@ static json_t *data_sets_json(const sfit_run_state *run, const sfit_final *final
   const char *train = sfit_value_text(paths, "train", NULL);
   const sfit_data_file *dev = &run->corpus.dev;
   json_t *sets = json_object();
-  sfit_json_put(
-      &sets, "train",
-      data_json(run->team, &final->training.data, train, final->train_hash, &final->train_counts));
+  json_t *trained =
+      data_json(run->team, &final->training.data, train, final->train_hash, &final->train_counts);
+  if (final->training.model->oracle->structure.adjust != NULL) {
+    sfit_json_put(&trained, "adjusted", sfit_json_count(final->training.model->adjusted));
+  }
+  sfit_json_put(&sets, "train", trained);
   if (dev->data.total > 0) {
     sfit_json_put(&sets, "dev",
                   data_json(run->team, &dev->data, sfit_value_text(paths, "dev", NULL), dev->hash,
