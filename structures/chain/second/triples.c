@@ -259,13 +259,13 @@ static bool fill_dense(const sfit_chain *chain, sfit_context *context, const dou
   memset(p->scores, 0, 3 * cells * sizeof(double));
   p->exp_forward = p->scores + cells;
   p->exp_backward = p->scores + 2 * cells;
-  for (size_t pair = 0; pair < labels * labels; pair++) {
-    const size_t j = pair / labels;
-    const size_t k = pair % labels;
-    for (size_t n = 0; n < sfit_triples_into(chain, j, k); n++) {
-      const sfit_triple triple = sfit_triple_into(chain, j, k, n);
-      p->scores[(j * labels + triple.first) * width + k] = scores[triple.column];
-      p->exp_backward[pair * width + triple.first] = scores[triple.column];
+  for (size_t j = 0; j < labels; j++) {
+    for (size_t k = 0; k < labels; k++) {
+      for (size_t n = 0; n < sfit_triples_into(chain, j, k); n++) {
+        const sfit_triple triple = sfit_triple_into(chain, j, k, n);
+        p->scores[(j * labels + triple.first) * width + k] = scores[triple.column];
+        p->exp_backward[(j * labels + k) * width + triple.first] = scores[triple.column];
+      }
     }
   }
   if (!p->needs_logs) {
