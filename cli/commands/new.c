@@ -34,11 +34,13 @@ static const note data_notes[] = {
     {"label_separator", "between the labels in a cell"},
     {"unknown", "a label that is not known; it is no class"},
     {"missing", "the cells that have no value"},
-    {"chosen", "1 in the row of the chosen candidate"},
+    {"where", "rows where this is 0 are left out"},
+    {"chosen", "tells which candidate was chosen"},
+    {"varying", "each has a column per candidate, as cost has in cost.bus"},
     {"group", "what the rows of one example share"},
     {"grouping", "how rows are gathered into examples"},
     {"candidate", "names each candidate"},
-    {"available", "0 in the row of a candidate that could not be chosen"},
+    {"available", "0 for a candidate that could not be chosen"},
     {"cluster", "examples that share it are not independent"},
     {0},
 };
@@ -118,9 +120,28 @@ static void add_keys(const note *notes, const sfit_value *map, sfit_buffer *text
   }
 }
 
+static void add_candidates(const sfit_value *candidates, sfit_buffer *text) {
+  add_line("  candidates:", NULL, "an attribute may be an expression, such as COST / 100", text);
+  for (size_t k = 0; k < candidates->count; k++) {
+    const sfit_value *candidate = candidates->items[k];
+    sfit_buffer_add_text(text, "    ");
+    add_scalar(candidate->key, text);
+    for (size_t a = 0; a < candidate->count; a++) {
+      sfit_buffer_add_text(text, a == 0 ? ": {" : ", ");
+      add_scalar(candidate->items[a]->key, text);
+      sfit_buffer_add_text(text, ": ");
+      add_scalar(candidate->items[a]->text, text);
+    }
+    sfit_buffer_add_text(text, "}\n");
+  }
+}
+
 static void add_data(const sfit_guess *guess, sfit_buffer *text) {
   sfit_buffer_add_text(text, "data:\n");
   add_keys(data_notes, guess->data, text);
+  if (sfit_value_get(guess->data, "candidates") != NULL) {
+    add_candidates(sfit_value_get(guess->data, "candidates"), text);
+  }
   if (!guess->task->estimation && sfit_value_get(guess->data, "test") == NULL) {
     add_line("  test_fraction: 0.2", NULL, "held out for the metrics; or name a file as `test`",
              text);
@@ -129,12 +150,12 @@ static void add_data(const sfit_guess *guess, sfit_buffer *text) {
 
 static void add_features(const sfit_guess *guess, sfit_buffer *text) {
   const sfit_value *crossed = sfit_value_get(guess->suggestions, "per_candidate");
-  if (guess->features->count > 0) {
+  if (guess->features->count > 0 || crossed != NULL) {
     sfit_buffer_add_text(text, "\nfeatures:\n");
     add_keys(feature_notes, guess->features, text);
   }
   if (crossed != NULL) {
-    add_line("  # per_candidate", crossed, "a weight per candidate, for some of those instead",
+    add_line("  # per_candidate", crossed, "some of these could get a weight per candidate",
              text);
   }
 }

@@ -139,7 +139,10 @@ static sfit_status take_gold(sfit_table_guesser *self, sfit_error *error) {
                     ? column
                     : SFIT_NONE;
   SFIT_TRY(sfit_table_find_choices(self, error));
-  if (self->rows_are == SFIT_ROWS_CANDIDATES) {
+  if (self->rows_are == SFIT_ROWS_EXAMPLES) {
+    SFIT_TRY(sfit_table_find_wide(self, label != NULL ? column : SFIT_NONE, error));
+  }
+  if (self->rows_are != SFIT_ROWS_EXAMPLES) {
     return SFIT_OK;
   }
   SFIT_TRY(column == SFIT_NONE ? find_label_by_place(self, &column, error) : SFIT_OK);
@@ -278,6 +281,20 @@ static sfit_status sort_column(sfit_table_guesser *self, size_t c, sfit_error *e
              : SFIT_OK;
 }
 
+// A wide file's other columns are no features unless they are crossed with the candidates.
+static sfit_status suggest_crossing(sfit_table_guesser *self, sfit_error *error) {
+  sfit_profile *profile = &self->profile;
+  for (size_t c = 0; c < profile->width; c++) {
+    const sfit_column_profile *column = &profile->columns[c];
+    if (!column->taken && column->name[0] != '\0' && column->values.count > 1 &&
+        sfit_profile_is_numeric(profile, c) && !sfit_column_is_id(column) &&
+        column->counts[SFIT_CELL_COUNTED] + 1 < profile->total) {
+      SFIT_TRY(sfit_profile_list(profile, c, self->guess->suggestions, "per_candidate", error));
+    }
+  }
+  return SFIT_OK;
+}
+
 static sfit_status guess_table(sfit_table_guesser *self, const sfit_sample *sample,
                                sfit_error *error) {
   sfit_profile *profile = &self->profile;
@@ -285,6 +302,10 @@ static sfit_status guess_table(sfit_table_guesser *self, const sfit_sample *samp
   const size_t blocks = sfit_profile_sequences(profile);
   const size_t usual_gaps = self->gaps.count;
   SFIT_TRY(take_gold(self, error));
+  if (self->rows_are == SFIT_ROWS_CHOICES) {
+    SFIT_TRY(take_cluster(self, error));
+    return suggest_crossing(self, error);
+  }
   if (self->rows_are == SFIT_ROWS_EXAMPLES) {
     SFIT_TRY(take_cluster(self, error));
     SFIT_TRY(blocks > 1 && self->file->format == &sfit_format_csv

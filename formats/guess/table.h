@@ -18,7 +18,7 @@ typedef struct sfit_table_guesser {
   size_t total_rows; // those that start with a word such as Total
   bool ends_in_total;
   size_t label; // or SFIT_NONE
-  enum { SFIT_ROWS_EXAMPLES, SFIT_ROWS_CANDIDATES, SFIT_ROWS_TOKENS } rows_are;
+  enum { SFIT_ROWS_EXAMPLES, SFIT_ROWS_CANDIDATES, SFIT_ROWS_CHOICES, SFIT_ROWS_TOKENS } rows_are;
 } sfit_table_guesser;
 
 sfit_status sfit_table_guess(sfit_guess *guess, const sfit_settling *file,
@@ -53,5 +53,7 @@ void sfit_table_guesser_free(sfit_table_guesser *self);
 // The first heeds `label` if there is one, and the second needs it.
 sfit_status sfit_table_find_choices(sfit_table_guesser *self, sfit_error *error);
 sfit_status sfit_table_find_sentences(sfit_table_guesser *self, sfit_error *error);
+// wide.c: the same for a row per choice. `given` is the user's column to predict, or SFIT_NONE.
+sfit_status sfit_table_find_wide(sfit_table_guesser *self, size_t given, sfit_error *error);
 
 #endif
