@@ -155,8 +155,7 @@ static void add_features(const sfit_guess *guess, sfit_buffer *text) {
     add_keys(feature_notes, guess->features, text);
   }
   if (crossed != NULL) {
-    add_line("  # per_candidate", crossed, "some of these could get a weight per candidate",
-             text);
+    add_line("  # per_candidate", crossed, "some of these could get a weight per candidate", text);
   }
 }
 

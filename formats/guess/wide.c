@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Finds choices in a table with a row per choice. The names of its columns are split in one of a few
-// ways into an attribute and a candidate, and some other column must name those candidates.
+// Finds choices in a table with a row per choice. The names of its columns are split in one of a
+// few ways into an attribute and a candidate, and some other column must name those candidates.
 #include "core/base/memory.h"
 #include "formats/guess/table.h"
 
@@ -37,25 +37,31 @@ static bool split_name(const char *name, naming how, sfit_span *attribute, sfit_
   const sfit_span whole = sfit_span_of(name);
   size_t at = strcspn(name, "._");
   if (how == CANDIDATE_LAST || how == NUMBERED) {
-    for (at = whole.length; at > 0 && (how == NUMBERED ? sfit_is_digit(name[at - 1]) : strchr("._", name[at - 1]) == NULL);) {
+    for (at = whole.length; at > 0 && (how == NUMBERED ? sfit_is_digit(name[at - 1])
+                                                       : strchr("._", name[at - 1]) == NULL);) {
       at--;
     }
     at -= how == CANDIDATE_LAST && at > 0;
   }
   const size_t rest = at + (how != NUMBERED);
   *(how == CANDIDATE_FIRST ? candidate : attribute) = (sfit_span){name, at};
-  *(how == CANDIDATE_FIRST ? attribute : candidate) = sfit_span_from(whole, sfit_min(rest, whole.length));
-  return at > 0 && rest < whole.length && !sfit_span_has(whole, '`') && !sfit_span_is(*attribute, "code");
+  *(how == CANDIDATE_FIRST ? attribute : candidate) =
+      sfit_span_from(whole, sfit_min(rest, whole.length));
+  return at > 0 && rest < whole.length && !sfit_span_has(whole, '`') &&
+         !sfit_span_is(*attribute, "code");
 }
 
-static sfit_status split_names(const sfit_profile *profile, wide_layout *layout, sfit_error *error) {
+static sfit_status split_names(const sfit_profile *profile, wide_layout *layout,
+                               sfit_error *error) {
   for (size_t c = 0; c < profile->width; c++) {
     sfit_span attribute;
     sfit_span candidate;
     layout->attribute_of[c] = SFIT_NO_ID;
     if (split_name(profile->columns[c].name, layout->naming, &attribute, &candidate)) {
-      layout->attribute_of[c] = sfit_names_add(&layout->attributes, attribute.text, attribute.length);
-      layout->candidate_of[c] = sfit_names_add(&layout->candidates, candidate.text, candidate.length);
+      layout->attribute_of[c] =
+          sfit_names_add(&layout->attributes, attribute.text, attribute.length);
+      layout->candidate_of[c] =
+          sfit_names_add(&layout->candidates, candidate.text, candidate.length);
       if (layout->attribute_of[c] == SFIT_NO_ID || layout->candidate_of[c] == SFIT_NO_ID) {
         return SFIT_OUT_OF_MEMORY(error);
       }
@@ -66,7 +72,8 @@ static sfit_status split_names(const sfit_profile *profile, wide_layout *layout,
 }
 
 // The columns of an attribute that belong to the candidates.
-static size_t count_columns(const sfit_profile *profile, const wide_layout *layout, size_t attribute) {
+static size_t count_columns(const sfit_profile *profile, const wide_layout *layout,
+                            size_t attribute) {
   size_t count = 0;
   for (size_t c = 0; c < profile->width; c++) {
     count += layout->attribute_of[c] == attribute && layout->is_candidate[layout->candidate_of[c]];
@@ -85,7 +92,8 @@ static void take_candidates(const sfit_profile *profile, wide_layout *layout, si
   layout->count = layout->sizes[attribute];
   layout->full = 0;
   for (size_t a = 0; a < layout->attributes.count; a++) {
-    layout->full += layout->sizes[a] == layout->count && count_columns(profile, layout, a) == layout->count;
+    layout->full +=
+        layout->sizes[a] == layout->count && count_columns(profile, layout, a) == layout->count;
   }
 }
 
@@ -98,8 +106,8 @@ static bool is_candidate_name(const wide_layout *layout, const char *name) {
   return false;
 }
 
-// Without a telling name it takes more evidence, since x_1 and x_2 beside a class of 1 or 2 are common
-// enough, as are rate_male and rate_female beside a sex.
+// Without a telling name it takes more evidence, since x_1 and x_2 beside a class of 1 or 2 are
+// common enough, as are rate_male and rate_female beside a sex.
 static bool holds_choice(const sfit_profile *profile, wide_layout *layout, size_t c, bool given) {
   const sfit_column_profile *column = &profile->columns[c];
   const bool telling = sfit_column_is_named(column, "choice chosen choose mode depvar alt");
@@ -117,10 +125,12 @@ static bool holds_choice(const sfit_profile *profile, wide_layout *layout, size_
   layout->by_place = false;
   if (!sfit_profile_is_numeric(profile, c)) {
     return !others && named >= 2 && 2 * named >= layout->count &&
- (given || telling || (!classes && (layout->full >= 2 || c + 1 == profile->width)));
+           (given || telling || (!classes && (layout->full >= 2 || c + 1 == profile->width)));
   }
   if (!others && named == layout->count) {
-    return telling || (layout->full >= 2 && !classes && !sfit_column_is_named(column, "label class target outcome y") && (given || c + 1 == profile->width));
+    return telling || (layout->full >= 2 && !classes &&
+                       !sfit_column_is_named(column, "label class target outcome y") &&
+                       (given || c + 1 == profile->width));
   }
   layout->by_place = true;
   layout->first_place = column->most == count;
@@ -132,7 +142,8 @@ static bool holds_choice(const sfit_profile *profile, wide_layout *layout, size_
 // As colour_red and colour_blue are for the values of a colour.
 static bool are_dummies(const sfit_profile *profile, const wide_layout *layout, size_t attribute) {
   for (size_t c = 0; c < profile->width; c++) {
-    if (layout->attribute_of[c] == attribute && profile->columns[c].counts[SFIT_CELL_BIT] < profile->total) {
+    if (layout->attribute_of[c] == attribute &&
+        profile->columns[c].counts[SFIT_CELL_BIT] < profile->total) {
       return false;
     }
   }
@@ -142,13 +153,16 @@ static bool are_dummies(const sfit_profile *profile, const wide_layout *layout, 
 static bool find_choice(const sfit_table_guesser *self, wide_layout *layout, size_t given) {
   const sfit_profile *profile = &self->profile;
   for (size_t a = 0; a < layout->attributes.count; a++) {
-    if (layout->sizes[a] < 2 || layout->sizes[a] > MOST_CANDIDATES || are_dummies(profile, layout, a)) {
+    if (layout->sizes[a] < 2 || layout->sizes[a] > MOST_CANDIDATES ||
+        are_dummies(profile, layout, a)) {
       continue;
     }
     take_candidates(profile, layout, a);
     for (size_t c = 0; c < profile->width; c++) {
-      const bool is_attribute = layout->attribute_of[c] != SFIT_NO_ID && layout->is_candidate[layout->candidate_of[c]];
-      if ((given == SFIT_NONE || c == given) && !is_attribute && holds_choice(profile, layout, c, c == given)) {
+      const bool is_attribute =
+          layout->attribute_of[c] != SFIT_NO_ID && layout->is_candidate[layout->candidate_of[c]];
+      if ((given == SFIT_NONE || c == given) && !is_attribute &&
+          holds_choice(profile, layout, c, c == given)) {
         return true;
       }
     }
@@ -184,11 +198,13 @@ static sfit_status put_expression(sfit_value *map, const char *key, const char *
                                   const char *rest, sfit_error *error) {
   bool plain = !sfit_is_digit(column[0]);
   for (const char *at = column; *at != '\0'; at++) {
-    plain &= sfit_is_digit(*at) || *at == '_' || *at == '.' || ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z');
+    plain &= sfit_is_digit(*at) || *at == '_' || *at == '.' ||
+             ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z');
   }
   sfit_buffer text = {0};
   sfit_buffer_print(&text, plain ? "%s%s" : "`%s`%s", column, rest);
-  const sfit_status status = text.failed ? SFIT_OUT_OF_MEMORY(error) : sfit_value_put_text(map, key, text.bytes, error);
+  const sfit_status status =
+      text.failed ? SFIT_OUT_OF_MEMORY(error) : sfit_value_put_text(map, key, text.bytes, error);
   sfit_buffer_free(&text);
   return status;
 }
@@ -197,13 +213,18 @@ static sfit_status spell_out(const sfit_table_guesser *self, const wide_layout *
                              const char *attribute, sfit_error *error) {
   const char *name = sfit_names_text(&layout->candidates, layout->candidate_of[c]);
   sfit_value *all = sfit_value_get(self->guess->data, "candidates");
-  SFIT_TRY(all == NULL ? sfit_entry_open(self->guess->data, "candidates", SFIT_VALUE_MAP, &all, error) : SFIT_OK);
+  SFIT_TRY(all == NULL
+               ? sfit_entry_open(self->guess->data, "candidates", SFIT_VALUE_MAP, &all, error)
+               : SFIT_OK);
   sfit_value *own = sfit_value_get(all, name);
   if (own == NULL) {
     SFIT_TRY(sfit_entry_open(all, name, SFIT_VALUE_MAP, &own, error));
-    SFIT_TRY(layout->by_place ? sfit_entry_default_index(own, "code", layout->first_place + all->count - 1, error) : SFIT_OK);
+    SFIT_TRY(layout->by_place ? sfit_entry_default_index(
+                                    own, "code", layout->first_place + all->count - 1, error)
+                              : SFIT_OK);
   }
-  return put_expression(own, is_availability(attribute) ? "available" : attribute, self->profile.columns[c].name, "", error);
+  return put_expression(own, is_availability(attribute) ? "available" : attribute,
+                        self->profile.columns[c].name, "", error);
 }
 
 // Whether data.varying can say it all.
@@ -213,7 +234,8 @@ static bool is_regular(const sfit_profile *profile, const wide_layout *layout) {
     const size_t a = layout->attribute_of[c];
     regular = !is_used(profile, layout, c) ||
               (layout->sizes[a] == count_columns(profile, layout, a) &&
-               (layout->sizes[a] == layout->count || is_availability(sfit_names_text(&layout->attributes, a))));
+               (layout->sizes[a] == layout->count ||
+                is_availability(sfit_names_text(&layout->attributes, a))));
   }
   return regular;
 }
@@ -224,7 +246,8 @@ static sfit_status put_column(sfit_table_guesser *self, const wide_layout *layou
   const sfit_column_profile *column = &profile->columns[c];
   const sfit_guess *guess = self->guess;
   const char *attribute = sfit_names_text(&layout->attributes, layout->attribute_of[c]);
-  const size_t plain = column->counts[SFIT_CELL_NUMBER] + column->counts[SFIT_CELL_TRUTH] + column->counts[SFIT_CELL_MISSING];
+  const size_t plain = column->counts[SFIT_CELL_NUMBER] + column->counts[SFIT_CELL_TRUTH] +
+                       column->counts[SFIT_CELL_MISSING];
   if (2 * plain < profile->total) {
     SFIT_TRY(add_once(guess->features, "categorical", attribute, error));
   }
@@ -247,7 +270,8 @@ static sfit_status put_places(const sfit_table_guesser *self, const wide_layout 
              : SFIT_OK;
 }
 
-static sfit_status put_keys(sfit_table_guesser *self, const wide_layout *layout, sfit_error *error) {
+static sfit_status put_keys(sfit_table_guesser *self, const wide_layout *layout,
+                            sfit_error *error) {
   sfit_profile *profile = &self->profile;
   sfit_value *data = self->guess->data;
   const bool regular = is_regular(profile, layout);
@@ -256,7 +280,9 @@ static sfit_status put_keys(sfit_table_guesser *self, const wide_layout *layout,
   self->label = SFIT_NONE;
   sfit_value_remove(data, "label");
   SFIT_TRY(sfit_profile_put(profile, layout->chosen, data, "chosen", error));
-  SFIT_TRY(chosen->counts[SFIT_CELL_MISSING] > 0 ? sfit_entry_default(data, "unknown", chosen->gap, error) : SFIT_OK);
+  SFIT_TRY(chosen->counts[SFIT_CELL_MISSING] > 0
+               ? sfit_entry_default(data, "unknown", chosen->gap, error)
+               : SFIT_OK);
   for (size_t c = 0; c < profile->width; c++) {
     if (is_used(profile, layout, c)) {
       profile->columns[c].taken = true;
@@ -266,8 +292,8 @@ static sfit_status put_keys(sfit_table_guesser *self, const wide_layout *layout,
   return layout->by_place ? put_places(self, layout, error) : SFIT_OK;
 }
 
-// Numbers alone cannot tell whether BUS or COST is the candidate in BUS_COST. But the columns of one
-// attribute are of a like size, so the better layout has the smaller mean ratio among those.
+// Numbers alone cannot tell whether BUS or COST is the candidate in BUS_COST. But the columns of
+// one attribute are of a like size, so the better layout has the smaller mean ratio among those.
 static double misfit(const sfit_profile *profile, const wide_layout *layout) {
   double sum = 0;
   size_t pairs = 0;

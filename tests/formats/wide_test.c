@@ -164,10 +164,11 @@ Test(wide, a_wide_file_and_its_long_twin_agree) {
 // Writes 60 rows of an id, four numbers and the last cell, and runs what `sfit new` makes of them.
 static const char *guess(const char *header, const char *last) {
   test_write("a.csv", header);
-  return MUST_RUN("awk -v OFS=, 'BEGIN {for (i = 1; i <= 60; i++) print int(i / 4), i * 7 %% 11, "
-                  "i * 50 %% 130, i * 3 %% 7, i * i %% 170, %s}' >> a.csv && sfit new a.csv > e.yaml && "
-                  "sfit run e.yaml --quiet --threads 1 && sed 's/ *#.*//' e.yaml",
-                  last)
+  return MUST_RUN(
+             "awk -v OFS=, 'BEGIN {for (i = 1; i <= 60; i++) print int(i / 4), i * 7 %% 11, "
+             "i * 50 %% 130, i * 3 %% 7, i * i %% 170, %s}' >> a.csv && sfit new a.csv > e.yaml && "
+             "sfit run e.yaml --quiet --threads 1 && sed 's/ *#.*//' e.yaml",
+             last)
       .out;
 }
 
@@ -175,10 +176,13 @@ Test(wide, sfit_new_tells_each_naming_from_a_table_of_classes) {
   const char *names = "(i % 3 ? \"bus\" : \"car\")";
   ASSERT_HOLDS(guess("id,cost.bus,cost.car,time_bus,time_car,pick\n", names),
                "chosen: pick\n  varying: [cost, time]\n  cluster: id\n");
-  ASSERT_HOLDS(guess("id,fuel_cost_bus,fuel_cost_car,age,income,pick\n", names), "varying: [fuel_cost]\n");
-  ASSERT_HOLDS(guess("id,bus_cost,bus_time,car_cost,car_time,pick\n", names),
-               "    bus: {cost: bus_cost, time: bus_time}\n    car: {cost: car_cost, time: car_time}\n");
-  ASSERT_HOLDS(guess("id,cost1,cost2,time1,time2,choice\n", "1 + i % 2"), "    2: {cost: cost2, time: time2}\n");
+  ASSERT_HOLDS(guess("id,fuel_cost_bus,fuel_cost_car,age,income,pick\n", names),
+               "varying: [fuel_cost]\n");
+  ASSERT_HOLDS(
+      guess("id,bus_cost,bus_time,car_cost,car_time,pick\n", names),
+      "    bus: {cost: bus_cost, time: bus_time}\n    car: {cost: car_cost, time: car_time}\n");
+  ASSERT_HOLDS(guess("id,cost1,cost2,time1,time2,choice\n", "1 + i % 2"),
+               "    2: {cost: cost2, time: time2}\n");
   const char *coded = guess("id,BUS_CO,BUS_TT,CAR_CO,CAR_TT,CHOICE\n", "i % 3");
   ASSERT_HOLDS(coded, "where: \"CHOICE != 0\"\n");
   ASSERT_HOLDS(coded, "    CAR: {code: 2, CO: CAR_CO, TT: CAR_TT}\n");

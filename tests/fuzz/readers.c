@@ -45,7 +45,9 @@ static void count_rows(const sfit_dataset *data, size_t example, sfit_source sou
   const sfit_rows rows = sfit_dataset_rows(data, example, source);
   for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
     require(rows.ids[i] < data->vocabulary->attributes[source].names.count, "ids have names");
-    require(isfinite(sfit_rows_value(&rows, i)), "values are finite");
+    const double value = sfit_rows_value(&rows, i);
+    require(isfinite(value) || (isnan(value) && data->vocabulary->attributes[source].has_gaps),
+            "values are finite, or marked as missing");
     sums->entries++;
     sums->ids = sums->ids * 31 + rows.ids[i];
   }
