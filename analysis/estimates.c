@@ -197,13 +197,12 @@ static sfit_status add_errors(const sfit_analysis *analysis, const sfit_curvatur
   double *covariance = estimates->covariance = sfit_allocate(n * n, sizeof *covariance);
   estimates->weights = sfit_allocate(n, sizeof *estimates->weights);
   double *values = sfit_weights_original(analysis->model);
-  sfit_status status = sfit_team_allocated(
-      analysis->fitting->team, covariance != NULL && estimates->weights != NULL && values != NULL,
-      error);
+  const bool allocated = covariance != NULL && estimates->weights != NULL && values != NULL;
+  sfit_status status = sfit_team_allocated(analysis->fitting->team, allocated, error);
   if (status == SFIT_OK) {
     status = sfit_covariance_compute(analysis, curvature, estimates, error);
   }
-  for (size_t i = 0; status == SFIT_OK && i < n; i++) {
+  for (size_t i = 0; allocated && status == SFIT_OK && i < n; i++) {
     for (size_t j = 0; j < n; j++) {
       if (sfit_weight_is_unidentified(analysis->model, i) ||
           sfit_weight_is_unidentified(analysis->model, j)) {

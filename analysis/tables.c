@@ -237,7 +237,7 @@ sfit_status sfit_estimates_print_table(const sfit_model *model, const sfit_estim
   add_heading(&self, self.tests, "", 'l');
   add_heading(&self, self.tests, "95% interval", 'r');
   add_heading(&self, self.odds, "odds ratio", 'r');
-  const size_t count = self.errors ? layout->weight_count : 0;
+  const size_t count = estimates->weights != NULL ? layout->weight_count : 0;
   const size_t shown = terminal ? sfit_min(count, TERMINAL_ROWS) : count;
   add_weights(&self, model, estimates, shown);
   for (size_t e = 0; estimates->derived != NULL && e < estimates->expressions->count; e++) {

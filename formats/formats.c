@@ -72,7 +72,8 @@ const sfit_option sfit_feature_options[] = {
     LIST_KEY("ignore", "the columns left out"),
     LIST_KEY("per_candidate",
              "for a choice: columns with a weight per candidate, each a name or {column, only}"),
-    TEXT_KEY("reference", "for a choice: the candidate with no constant (the first)"),
+    TEXT_KEY("reference",
+             "the label with no weights, or the candidate with no constant (the first)"),
     {.name = "bias",
      .type = SFIT_OPTION_FLAG,
      .help = "a constant per label or named candidate (true for csv, arff and libsvm)"},
@@ -152,7 +153,7 @@ static sfit_status check_section(const sfit_file_format *format, const sfit_opti
   for (; options->name != NULL; options++) {
     const sfit_span key = sfit_span_of(options->name);
     const sfit_value *entry = sfit_value_get(map, options->name);
-    if (entry != NULL && !is_listed("format encoding unknown spellings bias", key) &&
+    if (entry != NULL && !is_listed("format encoding unknown spellings bias reference", key) &&
         !is_listed(format->keys, key)) {
       return SFIT_REFUSE(error, entry->key_place,
                          "%s.%s has no meaning for the %s format; remove it", section,

@@ -97,7 +97,7 @@ static sfit_status rewrite_text_comparison(rewriter *self, token first, bool *ta
   if (first.kind == OTHER || (!equal && strncmp(first.next, "!=", 2) != 0)) {
     return SFIT_OK;
   }
-  const token second = read_token(read_token(first.next).next);
+  const token second = read_token(first.next + 2 + strspn(first.next + 2, SPACES));
   if (second.kind == OTHER || second.kind == first.kind) {
     return SFIT_OK;
   }

@@ -10,6 +10,10 @@
 static const char escaped[] = "\\\t\n\r";
 static const char escape_letters[] = "\\tnr";
 
+static bool is_one_of(char character, const char *set) {
+  return character != '\0' && strchr(set, character) != NULL;
+}
+
 // A spreadsheet runs a cell that starts like a formula, and lets one that starts with a quote
 // swallow its neighbours. Such a cell behind apostrophes of its own is guarded too, so that taking
 // one away always gives the name back.
@@ -18,10 +22,10 @@ bool sfit_cell_needs_guard(const char *cell, size_t length) {
   while (first < length && cell[first] == '\'') {
     first++;
   }
-  while (first < length && memchr(" \t\r\n", cell[first], 4) != NULL) {
+  while (first < length && is_one_of(cell[first], " \t\r\n")) {
     first++;
   }
-  if (first == length || memchr("=+-@\"", cell[first], 5) == NULL) {
+  if (first == length || !is_one_of(cell[first], "=+-@\"")) {
     return false;
   }
   const bool bare_sign = first + 1 == length && (cell[first] == '+' || cell[first] == '-');

@@ -213,3 +213,48 @@ Test(regression, nested_models_are_tested_by_their_likelihood_ratio_or_by_wald) 
   MUST_RUN("echo 9,no,1 >> d.csv; %s", small);
   MUST_FAIL(2, "different examples", "sfit compare small out");
 }
+
+// With each level's rows in clusters of their own, the levels' log odds b are independent, and
+// Wald's statistic for their being equal is the sum of (b - their weighted mean)^2 / variance.
+Test(regression, clusters_give_an_f_test_of_several_weights) {
+  static const double yes[] = {1, 3, 6};
+  const char *csv = "g,y,n,town\n";
+  double sums[3] = {0}; // of 1, b and b^2, each over the variance
+  for (int g = 0; g < 3; g++) {
+    csv = test_format("%s%d,1,%g,a%d\n%d,0,2,b%d\n", csv, g, yes[g], g, g, g);
+    const double b = log(yes[g] / 2);
+    const double variance = 2 * 6. / 5; // each of its two clusters moves b by 1
+    sums[0] += 1 / variance;
+    sums[1] += b / variance;
+    sums[2] += b * b / variance;
+  }
+  run(LOGIT "features: {categorical: [g]}\nstandard_errors: auto\n", csv,
+      "--set data.cluster=town");
+  MUST_RUN("sfit run e.yaml --output small --set data.cluster=town --set features.categorical=[] "
+           "--set features.ignore=[g]");
+  const double f = (sums[2] - sums[1] * sums[1] / sums[0]) / 2;
+  ASSERT_HOLDS(
+      MUST_RUN("sfit compare small out").out,
+      test_format("F %.4f on 2 and 5 degrees of freedom, p %.4g", f, pow(1 + 0.4 * f, -2.5)));
+}
+
+Test(regression, references_hold_in_a_sweep_and_in_other_formats) {
+  const char *csv = "g,y,n\n";
+  for (int i = 0; i < 60; i++) {
+    csv = test_format("%s%c,%d,1\n", csv, "ab"[i % 2], i % 5 < 2);
+  }
+  run(LOGIT "features: {categorical: [g]}\nsweep: {objective.l2: [0, 1]}\nvalidation: {folds: 2}\n",
+      csv, "");
+  for (int rank = 0; rank < 2; rank++) {
+    const json_t *entry = test_result_at("out", test_format("sweep.%d", rank));
+    const bool plain =
+        json_number_value(json_object_get(json_object_get(entry, "settings"), "objective.l2")) == 0;
+    cr_assert_eq(json_number_value(json_object_get(entry, "parameters")), plain ? 2 : 6);
+  }
+
+  test_write("d.svm", "1 1:1\n2 1:1\n2 1:1\n1 1:0\n2 1:0\n");
+  test_write("e.yaml", "data: {train: d.svm, format: libsvm}\nfeatures: {reference: 2}\n"
+                       "structure: independent\nstandard_errors: auto\n");
+  MUST_RUN("sfit run e.yaml --output out");
+  ASSERT_CLOSE(field("1\t1", WEIGHT), -log(2), 1e-6);
+}
