@@ -116,18 +116,22 @@ static json_t *approximations_json(const sfit_model *model) {
   return list;
 }
 
-json_t *sfit_model_json(const sfit_model *model) {
+size_t sfit_model_nonzero(const sfit_model *model) {
   size_t nonzero = 0;
   for (size_t w = 0; w < model->layout.weight_count; w++) {
     nonzero += model->weights[w] != 0;
   }
+  return nonzero;
+}
+
+json_t *sfit_model_json(const sfit_model *model) {
   json_t *object = json_object();
   sfit_json_put(&object, "structure",
                 sfit_json_text(sfit_value_text(model->structure, "type", "")));
   sfit_json_put(&object, "task", json_string(model->vocabulary.task->name));
   sfit_json_put(&object, "labels", sfit_json_count((double)model->vocabulary.labels.count));
   sfit_json_put(&object, "parameters", sfit_json_count((double)model->layout.weight_count));
-  sfit_json_put(&object, "nonzero", sfit_json_count((double)nonzero));
+  sfit_json_put(&object, "nonzero", sfit_json_count((double)sfit_model_nonzero(model)));
   sfit_json_put(&object, "approximate", approximations_json(model));
   return object;
 }

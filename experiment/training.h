@@ -16,6 +16,8 @@ sfit_status sfit_config_training(const sfit_value *config, sfit_design context,
 sfit_status sfit_training_record_history(const sfit_training *training, const sfit_value *config,
                                          sfit_error *error);
 
+size_t sfit_model_nonzero(const sfit_model *model);
+
 // "model" and "fit" of results.json, and a part of a config as JSON. Null if no memory is left.
 json_t *sfit_model_json(const sfit_model *model);
 json_t *sfit_fit_json(const sfit_fit *fit);

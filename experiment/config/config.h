@@ -9,6 +9,7 @@
 #define SFIT_EXPERIMENT_CONFIG_CONFIG_H
 
 #include "analysis/estimates.h"
+#include "experiment/criterion.h"
 
 #include <string.h>
 
@@ -47,9 +48,9 @@ sfit_design sfit_config_design(const sfit_value *config);
 sfit_fitting sfit_config_fitting(const sfit_value *config);
 sfit_estimating sfit_config_errors(const sfit_value *config);
 
-// aic and bic rank fits without held-out examples.
+// A criterion ranks fits without held-out examples.
 static inline bool sfit_metric_is_criterion(const char *name) {
-  return strcmp(name, "aic") == 0 || strcmp(name, "bic") == 0;
+  return sfit_criterion_named(name) != NULL;
 }
 
 #endif

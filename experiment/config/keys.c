@@ -53,10 +53,13 @@ const sfit_option sfit_objective_options[] = {
     {"l1", SFIT_OPTION_REAL, "0", 0, HUGE_VAL, NULL, "times the sum of absolute weights"},
     {"l2", SFIT_OPTION_REAL, NULL, 0, HUGE_VAL, NULL,
      "times the sum of squared weights (1; but 0 for a choice, with l1 or with standard errors)"},
-    {"penalize_bias", SFIT_OPTION_FLAG, "true", .help = "whether features.bias is penalised"},
+    {"penalize_bias", SFIT_OPTION_FLAG,
+     .help = "whether features.bias is penalised (true; but false under ebic)"},
     {0}};
 
 const sfit_option sfit_validation_options[] = {
     {"folds", SFIT_OPTION_INTEGER, NULL, 2, 1e6, NULL, "k-fold validation on the training data"},
-    {"metric", SFIT_OPTION_TEXT, "log_loss", .help = "what ranks a sweep: a metric, aic or bic"},
+    {"metric", SFIT_OPTION_TEXT, "log_loss",
+     .help = "what ranks a sweep: a metric, aic, bic or ebic"},
+    {"gamma", SFIT_OPTION_REAL, NULL, 0, 1, NULL, "how much ebic favours few weights (0.25)"},
     {0}};

@@ -39,10 +39,13 @@ static sfit_status check_validation(sfit_value *config, sfit_error *error) {
       !sfit_metric_find(metric->text, &higher_is_better)) {
     return SFIT_REFUSE(error, metric->place,
                        "validation.metric cannot be '%s'; use a metric of results.json, such as "
-                       "log_loss, accuracy, exact_match or span_f1, or else aic or bic",
+                       "log_loss, accuracy, exact_match or span_f1, or else aic, bic or ebic",
                        metric->text);
   }
-  return SFIT_OK;
+  // A criterion for sparse fits chooses among the other weights, and leaves the thresholds free.
+  const sfit_criterion *criterion = sfit_criterion_named(metric->text);
+  return fill(sfit_value_get(config, "objective"), "penalize_bias",
+              criterion != NULL && criterion->sparse ? "false" : "true", error);
 }
 
 // All that can be checked without knowing the data.

@@ -304,10 +304,18 @@ sfit_status sfit_trial_check_ranking(const sfit_trial *trial, sfit_error *error)
         "%s is computed on all the training data; drop the folds, or rank by log_loss",
         metric->text);
   }
+  if (sfit_criterion_named(metric->text)->sparse) {
+    return fitting.penalty.l2 == 0
+               ? SFIT_OK
+               : SFIT_REFUSE(error, metric->place,
+                             "%s counts the weights that objective.l1 leaves; set objective.l2: 0, "
+                             "or rank by log_loss with validation.folds",
+                             metric->text);
+  }
   if (fitting.penalty.l1 > 0 || fitting.penalty.l2 > 0 || !sfit_loss_is_likelihood(fitting.loss)) {
     return SFIT_REFUSE(error, metric->place,
-                       "%s needs a likelihood without a penalty; set objective.l2: 0, or rank by "
-                       "log_loss with validation.folds",
+                       "%s needs a likelihood without a penalty; set objective.l2: 0, rank a sweep "
+                       "over objective.l1 by ebic, or rank by log_loss with validation.folds",
                        metric->text);
   }
   return SFIT_OK;

@@ -17,7 +17,7 @@ static inline double sfit_json_figure(const json_t *value) {
 // Such a figure is summed over the folds, and shown whole.
 static inline bool sfit_figure_is_count(const char *key) {
   return strcmp(key, "iterations") == 0 || strcmp(key, "evaluations") == 0 ||
-         strcmp(key, "seconds") == 0 || strcmp(key, "unscored") == 0;
+         strcmp(key, "seconds") == 0 || strcmp(key, "unscored") == 0 || strcmp(key, "nonzero") == 0;
 }
 
 // A trial's fits, one for each fold, among the records of a checkpoint.

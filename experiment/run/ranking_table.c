@@ -51,6 +51,7 @@ static void choose_columns(table *self, const char *metric) {
     const char *headline =
         json_object_get(metrics, "hamming_loss") != NULL ? "exact_match" : "accuracy";
     offer_column(self, sets[s], metric);
+    offer_column(self, sets[s], "nonzero");
     offer_column(self, sets[s], "log_loss");
     offer_column(self, sets[s], json_object_get(metrics, "span_f1") != NULL ? "span_f1" : headline);
     offer_column(self, sets[s], "unscored");

@@ -14,7 +14,7 @@ function settingText(value) {
 }
 
 function metricText(name, value) {
-  return fixed(value, ["aic", "bic"].includes(name) ? 1 : 4);
+  return fixed(value, ["aic", "bic", "ebic"].includes(name) ? 1 : 4);
 }
 
 function sweepPanel() {

@@ -30,8 +30,7 @@ static sfit_status add_criteria(path *self, const sfit_trial *trial, sfit_error 
   SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
                                  &training->fit, asked, self->run->warnings, &estimates, error));
   *metrics = *metrics != NULL ? *metrics : json_object();
-  sfit_json_put(metrics, "aic", sfit_json_number(estimates.criteria.aic));
-  sfit_json_put(metrics, "bic", sfit_json_number(estimates.criteria.bic));
+  sfit_criterion_put(metrics, training, &estimates, sfit_value_get(trial->config, "validation"));
   sfit_estimates_free(&estimates);
   return sfit_team_allocated(self->run->team, *metrics != NULL, error);
 }
