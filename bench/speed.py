@@ -54,6 +54,15 @@ class Bench:
         figures = f"{run.objective:.2f}", f"{peer.objective:.2f}"
         self.show("  objective", *figures, "", "as low", run.objective <= peer.objective)
 
+    def compile(self, name: str) -> Path:
+        """One of the C programs in this folder, linked with the library under test."""
+        timer = self.scratch / name
+        here, build = Path(__file__).resolve().parent, self.sfit.path.resolve().parent
+        flags = ["-O2", f"-I{here.parent}/include", f"-L{build}", f"-Wl,-rpath,{build}"]
+        command = ["cc", *flags, str(here / f"{name}.c"), f"-o{timer}", "-lsfit", "-lm"]
+        subprocess.run(command, check=True)
+        return timer
+
     def chunking_config(self, combinations: str = "seen", **changes: object) -> dict[str, Any]:
         return {
             "data": {"format": "conll", "train": self.train, "test": self.test},
@@ -118,6 +127,25 @@ class Bench:
     def cost(self) -> None:
         self.ocr_against_plain_chain("ocr, with a cost against without", 1.5, objective={"cost": 1})
 
+    def trees(self) -> None:
+        folder = self.data / "ud-wolof-wtb"
+        files = {part: folder / f"wo_wtb-ud-{part}.conllu" for part in ("train", "test")}
+
+        def run(structure: str, label: object) -> Run:
+            config = {"data": files | {"label": label}, "structure": structure}
+            return self.sfit.run(config | {"objective": {"l2": 0.1}}, 1, repeats=1)
+
+        plain = run("spanning_tree", "head").cost
+        labelled = run("spanning_tree", ["head", "deprel"]).cost
+        projective = run("projective_tree", "head").cost
+        self.at_most("Wolof, with relations and without", labelled.seconds, plain.seconds, "s", 4)
+        self.at_most("  peak memory", labelled.megabytes, plain.megabytes, "MB", 4)
+        self.at_most("Wolof, projective and spanning", projective.seconds, plain.seconds, "s", 3)
+        seconds = subprocess.check_output([self.compile("tree_sample")]).split()
+        for scores, at in ("no cycles", 0), ("weak cycles", 2), ("strong cycles", 4):
+            sample, log_z = (float(figure) * 1e3 for figure in seconds[at : at + 2])
+            self.at_most(f"160 words, {scores}: a sample and log Z", sample, log_z, "ms", 20)
+
     def top(self) -> None:
         """One sequence of the test set's words, against one ten times as long."""
         words = [line for line in self.test.read_text().splitlines() if line]
@@ -166,14 +194,10 @@ class Bench:
         """The test file's words are cut into sequences of 20."""
         model = self.sfit.run(self.chunking_config(), 2, repeats=1).folder / "model.sfit"
         words = [line.rpartition(" ")[0] for line in self.test.read_text().splitlines() if line]
-        text, timer = self.scratch / "twenties.txt", self.scratch / "library"
+        text = self.scratch / "twenties.txt"
         starts = range(0, len(words) - 19, 20)
         text.write_text("".join("\n".join(words[at : at + 20]) + "\n\n" for at in starts))
-        here, build = Path(__file__).resolve().parent, self.sfit.path.resolve().parent
-        flags = ["-O2", f"-I{here.parent}/include", f"-L{build}", f"-Wl,-rpath,{build}"]
-        command = ["cc", *flags, str(here / "library.c"), f"-o{timer}", "-lsfit", "-lm"]
-        subprocess.run(command, check=True)
-        seconds = subprocess.check_output([timer, model, text]).split()
+        seconds = subprocess.check_output([self.compile("library"), model, text]).split()
         alone, share, batch, apart = (float(figure) * 1e6 for figure in seconds)
         self.at_most("a 20-word sentence alone against in a batch", alone, share, "us", 3)
         self.at_most("loss of 32 x 50 x 23, a batch against apart", batch, apart, "us", 1)
@@ -245,6 +269,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "ocr": Bench.ocr,
     "order-2": Bench.second_order,
     "cost": Bench.cost,
+    "trees": Bench.trees,
     "top": Bench.top,
     "predict": Bench.predict,
     "library": Bench.library,
