@@ -171,6 +171,9 @@ static sfit_status read_vocabulary(loader *l) {
 
 static sfit_status read_map(loader *l, sfit_value **map) {
   *map = sfit_cursor_value(l->cursor);
+  if (*map == NULL && !l->cursor->failed) {
+    return SFIT_OUT_OF_MEMORY(l->error);
+  }
   return require(l, *map != NULL && (*map)->kind == SFIT_VALUE_MAP);
 }
 

@@ -200,6 +200,7 @@ static sfit_value *take_value(sfit_cursor *cursor, const char *key, int depth) {
   const char *text = kind == SFIT_VALUE_SCALAR ? take_string(cursor) : NULL;
   const size_t count = kind == SFIT_VALUE_SCALAR ? 0 : sfit_cursor_count(cursor, WORD);
   if (cursor->failed || kind > SFIT_VALUE_MAP || depth > MAX_VALUE_DEPTH) {
+    cursor->failed = true;
     return NULL;
   }
   sfit_value *value = sfit_value_create((sfit_value_kind)kind, text, (sfit_place){0});
@@ -221,7 +222,5 @@ static sfit_value *take_value(sfit_cursor *cursor, const char *key, int depth) {
 }
 
 sfit_value *sfit_cursor_value(sfit_cursor *cursor) {
-  sfit_value *value = take_value(cursor, NULL, 0);
-  cursor->failed |= value == NULL;
-  return value;
+  return take_value(cursor, NULL, 0);
 }

@@ -30,7 +30,7 @@ sfit_status sfit_sections_read(const sfit_buffer *bytes, const char *path, const
                                sfit_section *wanted, size_t count, sfit_error *error);
 
 // A tree of settings within a section, without its places. Null, with the cursor failed, if
-// damaged.
+// damaged; null alone if no memory is left.
 void sfit_buffer_add_value(sfit_buffer *buffer, const sfit_value *value);
 sfit_value *sfit_cursor_value(sfit_cursor *cursor);
 
