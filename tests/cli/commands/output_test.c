@@ -111,8 +111,12 @@ Test(output, added_column_names_are_no_formulas) {
 #ifndef SFIT_SANITIZED
 Test(output, a_failed_allocation_does_not_blame_the_model) {
   test_write("in", "x\ny\n");
-  const char *statuses = MUST_RUN("for n in $(seq 5 9 240); do FAULT=memory FAULT_AT=$n " WITH_FAULTS
-               " sfit predict '%s/tests/stored/chain/model.sfit' in >out 2>&1; echo $?; done | sort -u", SFIT_SOURCE_DIR).out;
+  const char *statuses =
+      MUST_RUN(
+          "for n in $(seq 5 9 240); do FAULT=memory FAULT_AT=$n " WITH_FAULTS
+          " sfit predict '%s/tests/stored/chain/model.sfit' in >out 2>&1; echo $?; done | sort -u",
+          SFIT_SOURCE_DIR)
+          .out;
   cr_assert(strcmp(statuses, "0\n1\n") == 0 || strcmp(statuses, "1\n") == 0, "%s", statuses);
 }
 #endif
