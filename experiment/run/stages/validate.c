@@ -29,6 +29,13 @@ static sfit_status add_criteria(path *self, const sfit_trial *trial, sfit_error 
   sfit_estimates estimates;
   SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
                                  &training->fit, asked, self->run->warnings, &estimates, error));
+  if (estimates.sampling) {
+    sfit_estimates_free(&estimates);
+    return SFIT_REFUSE(error, sfit_config_get(trial->config, "validation.metric")->place,
+                       "%s does not hold for sampling weights; rank by log_loss with "
+                       "validation.folds, or set data.weight_type: frequency if they are counts",
+                       metric_of(trial));
+  }
   *metrics = *metrics != NULL ? *metrics : json_object();
   sfit_criterion_put(metrics, training, &estimates, sfit_value_get(trial->config, "validation"));
   sfit_estimates_free(&estimates);

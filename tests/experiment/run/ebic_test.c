@@ -57,5 +57,5 @@ Test(ebic, refuses_what_it_cannot_rank) {
   MUST_FAIL(2, "drop the folds", RUN " --set validation.folds=2");
   MUST_FAIL(2, "set objective.l2: 0", RUN " --set objective.l2=1");
   MUST_FAIL(2, "by ebic", RUN " --set validation.metric=bic");
-  MUST_FAIL(2, "no setting has", RUN " --set data.weight_type=sampling");
+  MUST_FAIL(2, "sampling weights", RUN " --set data.weight_type=sampling");
 }
