@@ -69,7 +69,9 @@ static sfit_status create_minimizer(loop *self, const sfit_optimizer *optimizer)
   self->optimizer = optimizer;
   const bool own = optimizer->store != NULL;
   const bool ready = minimizer != NULL && (own || sfit_frame_create(&self->search, &self->frame));
-  SFIT_TRY(sfit_team_allocated(self->how->team, ready, self->search.error));
+  if (!sfit_search_ready(&self->search, ready) || !ready) {
+    return SFIT_NO_MEMORY;
+  }
   self->fdf = own ? (gsl_multimin_function_fdf){.n = size, .params = &self->search}
                   : sfit_frame_function(&self->frame);
   return SFIT_OK;
