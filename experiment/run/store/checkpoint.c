@@ -188,8 +188,8 @@ static void add_setting(const sfit_value *value, sfit_buffer *text) {
 
 // The checkpoints of 0.1.0 spell out these defaults, for which an unset key now stands.
 static bool is_old_default(const char *key, const sfit_value *stored, const sfit_value *now) {
-  static const char *const defaults[][2] = {{"optimizer.max_iterations", "5000"},
-                                            {"data.header", "true"}};
+  static const char *const defaults[][2] = {
+      {"optimizer.max_iterations", "5000"}, {"data.header", "true"}, {"data.decimal", "."}};
   bool found = false;
   for (size_t i = 0;
        now == NULL && stored != NULL && stored->text != NULL && i < SFIT_COUNT_OF(defaults); i++) {
