@@ -194,6 +194,13 @@ static sfit_status finish(const host *making, sfit_status status, sfit_error *er
                            : SFIT_FAIL(error, status, "%.*s", longest, making->error.message);
 }
 
+bool sfit_oracle_learns(const sfit_blueprint *blueprint) {
+  sfit_structure whole = {0};
+  memcpy(&whole, blueprint->structure, sfit_min(blueprint->structure->size, sizeof whole));
+  return whole.learn != NULL && (whole.learn_option == NULL ||
+                                 sfit_value_get(blueprint->options, whole.learn_option) != NULL);
+}
+
 sfit_status sfit_oracle_learn(const sfit_blueprint *blueprint, const sfit_outputs *outputs,
                               sfit_buffer *learnt, sfit_error *error) {
   host making = {0};

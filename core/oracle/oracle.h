@@ -45,6 +45,8 @@ typedef struct sfit_oracle {
 // Refuses a descriptor that lacks a required field or operation.
 sfit_status sfit_structure_check(const sfit_structure *structure, sfit_error *error);
 
+// Whether the training outputs need to be gathered for sfit_oracle_learn.
+bool sfit_oracle_learns(const sfit_blueprint *blueprint);
 // Appends the structure's learnt state, if it has any, to `learnt`.
 sfit_status sfit_oracle_learn(const sfit_blueprint *blueprint, const sfit_outputs *outputs,
                               sfit_buffer *learnt, sfit_error *error);

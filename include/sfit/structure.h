@@ -282,6 +282,8 @@ typedef struct sfit_structure {
                                   const sfit_example *example, const int32_t *output, double *loss);
 
   sfit_costs costs;
+  // If not null, `learn` is needed only where the option of this name is set.
+  const char *learn_option;
 
   // Changes a training output that the structure cannot express into a near one that it can, and
   // leaves any other alone. Values may be SFIT_UNKNOWN. Test data is never changed.

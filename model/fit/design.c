@@ -124,8 +124,7 @@ static sfit_status create_oracle(const sfit_design *design, const sfit_dataset *
   SFIT_TRY(sfit_team_agree(team, sfit_model_blueprint(model, design->catalog, &blueprint, error),
                            error));
   blueprint.seen_only = design->seen;
-  const sfit_structure *structure = blueprint.structure;
-  if (structure->size > offsetof(sfit_structure, learn) && structure->learn != NULL) {
+  if (sfit_oracle_learns(&blueprint)) {
     SFIT_TRY(at_structure(model, learn(&blueprint, data, team, &model->learnt, error), error));
     blueprint.learnt = model->learnt.bytes;
     blueprint.learnt_bytes = model->learnt.length;

@@ -230,4 +230,5 @@ const sfit_structure sfit_chain_sequence = {
     .top_k = top_k,
     .sample = sample,
     .costs = SFIT_COSTS_IN_TABLE,
+    .learn_option = "order",
 };
