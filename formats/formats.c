@@ -131,7 +131,8 @@ const sfit_file_format *sfit_format_of_path(const char *path) {
 sfit_status sfit_format_find(const sfit_value *data, const sfit_format_info **format,
                              sfit_error *error) {
   const char *name = sfit_value_text(data, "format", NULL);
-  const char *path = sfit_value_text(data, "train", "");
+  const char *first = sfit_first_file(sfit_value_get(data, "train"));
+  const char *path = first != NULL ? first : "";
   const sfit_file_format *found =
       name != NULL ? sfit_format_named(name) : sfit_format_of_path(path);
   if (found != NULL) {

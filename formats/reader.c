@@ -25,7 +25,8 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
   self->cell_count = sfit_task_cells(schema->task, schema->labels.count);
   self->item_cells = sfit_allocate(self->cell_count, sizeof *self->item_cells);
   const sfit_text_source source = {
-      .path = reading->path,
+      .path = reading->files != NULL ? sfit_first_file(reading->files) : reading->path,
+.files = reading->files,
       .memory = reading->memory,
       .encoding = reading->encoding != NULL ? reading->encoding : schema->encoding,
       .encoding_setting = reading->encoding != NULL ? "--encoding" : NULL,
@@ -112,7 +113,7 @@ static sfit_status start(sfit_reader *reader, sfit_error *error) {
 
 sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *data,
                              sfit_error *error) {
-  const char *name = sfit_lines_name(reader->lines);
+  const char *name = sfit_lines_whole_name(reader->lines);
   reader->data = data;
   reader->piece_count = 0;
   sfit_buffer_clear(&reader->text);

@@ -7,11 +7,12 @@
 #include "core/data/dataset.h"
 #include "formats/counts.h"
 #include "formats/schema.h"
-#include "formats/text/span.h"
+#include "formats/text/lines.h"
 
 typedef struct sfit_reading {
   const sfit_schema *schema;
   const char *path;     // "-" is standard input
+  const sfit_value *files; // in place of `path`: a setting that is a path, or a list of them
   sfit_span memory;     // if its text is not null, it is read, and `path` is only its name
   const char *encoding; // of a model's input; null for the schema's
   // Not null for training data: the zeroed vocabulary that takes in the task, the sources and every

@@ -20,8 +20,8 @@ sfit_status sfit_settling_open(const sfit_settling *settling, sfit_lines **lines
     return SFIT_REFUSE(error, sfit_value_place(settling->data, "train"),
                        "data.train is a pipe, but it is read twice; save it as a file");
   }
-  return sfit_lines_open(settling->path, sfit_value_text(settling->data, "encoding", NULL), lines,
-                         error);
+  const sfit_text_source source = {.path = settling->path, .encoding = sfit_value_text(settling->data, "encoding", NULL), .files = sfit_value_get(settling->data, "train")};
+  return sfit_lines_open_source(&source, lines, error);
 }
 
 sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list,
@@ -96,7 +96,8 @@ static sfit_status settle(sfit_value *data, sfit_value *features, sfit_value *se
   const sfit_format_info *info = NULL;
   SFIT_TRY(sfit_format_find(data, &info, error));
   const sfit_file_format *format = sfit_format_named(info->name);
-  sfit_settling settling = {format, data, features, .path = sfit_value_text(data, "train", "")};
+  const char *path = sfit_first_file(sfit_value_get(data, "train"));
+  sfit_settling settling = {format, data, features, .path = path != NULL ? path : ""};
   sfit_sections *kept = &settling.kept;
   SFIT_TRY(sfit_format_check_keys(format, data, features, error));
   SFIT_TRY(sfit_entry_open(settings, "data", SFIT_VALUE_MAP, &kept->data, error));

@@ -44,7 +44,7 @@ static sfit_status check_sizes(checker *self, sfit_error *error) {
   const sfit_start *start = &self->start;
   const sfit_reading reading = {
       .schema = start->model->schema,
-      .path = sfit_value_text(sfit_value_get(start->config, "data"), "test", NULL),
+      .files = sfit_value_get(sfit_value_get(start->config, "data"), "test"),
       .team = call->team,
       .warnings = call->warnings};
   if (start->settings > 1) {
@@ -53,7 +53,7 @@ static sfit_status check_sizes(checker *self, sfit_error *error) {
                       start->settings);
   }
   add_size(self, "train", &start->train);
-  if (reading.path != NULL) {
+  if (reading.files != NULL) {
     SFIT_TRY(sfit_data_file_read(&reading, &start->model->vocabulary, &self->test, error));
     SFIT_TRY(
         sfit_warn_of_overlap(&start->train, &self->test.data, call->team, call->warnings, error));

@@ -27,9 +27,9 @@ const sfit_option sfit_experiment_options[] = {
     {0}};
 
 const sfit_option sfit_data_file_options[] = {
-    {"train", SFIT_OPTION_PATH, .help = "the examples to fit"},
-    {"dev", SFIT_OPTION_PATH, .help = "examples that rank a sweep"},
-    {"test", SFIT_OPTION_PATH, .help = "examples that are scored once, at the end"},
+    {"train", SFIT_OPTION_ANY, .help = "the examples to fit: a file, or a list"},
+    {"dev", SFIT_OPTION_ANY, .help = "examples that rank a sweep: a file, or a list"},
+    {"test", SFIT_OPTION_ANY, .help = "examples that are scored once, at the end: a file, or a list"},
     {"test_fraction", SFIT_OPTION_REAL, NULL, 0, 1, NULL,
      "the share of 'train' to hold out as the test set"},
     {"weight_type", SFIT_OPTION_TEXT, .choices = "frequency|sampling",

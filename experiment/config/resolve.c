@@ -98,6 +98,18 @@ static sfit_status check_file(const char *key, const sfit_value *path, sfit_erro
   return SFIT_OK;
 }
 
+static sfit_status check_files(const char *key, const sfit_value *files, sfit_error *error) {
+  const bool list = files != NULL && files->kind == SFIT_VALUE_LIST && files->count > 0;
+  for (size_t i = 0; files != NULL && i < (list ? files->count : 1); i++) {
+    const sfit_value *path = list ? files->items[i] : files;
+    if (path->text == NULL) {
+      return SFIT_REFUSE(error, path->place, "%s takes a file or a list of files; name one", key);
+    }
+    SFIT_TRY(check_file(key, path, error));
+  }
+  return SFIT_OK;
+}
+
 // Until the format is known, the keys of any format pass, so that a misspelt `train` or `format`
 // is reported as that.
 static sfit_status check_data_spelling(const sfit_value *data, sfit_error *error) {
@@ -123,7 +135,7 @@ static sfit_status check_data(sfit_value *config, sfit_error *error) {
     return SFIT_REFUSE(error, data->place, "data.train is missing; name the file to fit there");
   }
   for (size_t i = 0; i < SFIT_COUNT_OF(files); i++) {
-    SFIT_TRY(check_file(files[i], sfit_config_get(config, files[i]), error));
+    SFIT_TRY(check_files(files[i], sfit_config_get(config, files[i]), error));
   }
   if (sfit_value_get(data, "test") != NULL && sfit_value_number(data, "test_fraction", 0) > 0) {
     return SFIT_REFUSE(error, sfit_value_place(data, "test_fraction"),

@@ -35,7 +35,7 @@ sfit_status sfit_data_file_read(const sfit_reading *reading, const sfit_vocabula
     file->reader = NULL;
   }
   SFIT_TRY(sfit_team_agree(reading->team, status, error));
-  return sfit_copies_agree(reading->team, file->hash, reading->path, error);
+  return sfit_copies_agree(reading->team, file->hash, file->data.path, error);
 }
 
 void sfit_data_file_free(sfit_data_file *file) {
@@ -47,13 +47,13 @@ void sfit_data_file_free(sfit_data_file *file) {
 sfit_status sfit_corpus_read(const sfit_value *config, sfit_reading reading, sfit_corpus *corpus,
                              sfit_error *error) {
   const sfit_value *data = sfit_value_get(config, "data");
-  reading.path = sfit_value_text(data, "train", NULL);
+  reading.files = sfit_value_get(data, "train");
   reading.growing = &corpus->vocabulary;
   SFIT_TRY(sfit_data_file_read(&reading, &corpus->vocabulary, &corpus->train, error));
   SFIT_TRY(sfit_warn_of_columns(&corpus->train.data, reading.team, reading.warnings, error));
-  reading.path = sfit_value_text(data, "dev", NULL);
+  reading.files = sfit_value_get(data, "dev");
   reading.growing = NULL;
-  if (reading.path == NULL) {
+  if (reading.files == NULL) {
     return SFIT_OK;
   }
   return sfit_data_file_read(&reading, &corpus->vocabulary, &corpus->dev, error);

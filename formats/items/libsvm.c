@@ -102,7 +102,7 @@ static sfit_status gather_labels(sfit_lines *lines, const char *unknown, sfit_na
     }
     const bool filled = split(line.composed, &found);
     const bool sizes = first && sfit_libsvm_sizes(line.composed, NULL);
-    first = first && !filled;
+    first = (first && !filled) || line.number == 0; // another file of a list starts
     while (!sizes && found.label.text != NULL) {
       sfit_number_text room;
       const sfit_span typed = sfit_span_trim(sfit_span_field(&found.label, ','));
@@ -296,12 +296,17 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
       check_sizes(reader);
       break;
     }
+    if (reader->line_number == 0 && reader->record.items > 0) {
+      break; // between two files of a list
+    }
     if (!split(reader->line, &found)) {
       continue;
     }
-    if (reader->total == 0 && reader->record.items == 0 && self->sizes_line == 0 &&
-        is_multilabel(reader) && sfit_libsvm_sizes(reader->line, &self->announced)) {
+    size_t announced = 0;
+    if ((reader->line_number == 1 || (reader->total == 0 && self->sizes_line == 0)) &&
+        is_multilabel(reader) && sfit_libsvm_sizes(reader->line, &announced)) {
       self->sizes_line = reader->line_number;
+      self->announced += announced;
       sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
       continue;
     }

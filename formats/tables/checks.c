@@ -11,6 +11,8 @@ enum {
   LEAST_REPEATS = 3, // of a header that may be data
 };
 
+static const char totals_message[] = "this looks like a row of totals; set data.totals to skip, or to keep if it is data";
+
 sfit_status sfit_checks_start(sfit_table_checks *checks, const sfit_sheet *file,
                               const sfit_roles *roles, sfit_error *error) {
   const sfit_value *data = roles->data;
@@ -68,14 +70,20 @@ static bool header_is_data(const sfit_table_checks *checks) {
 
 sfit_status sfit_checks_row(sfit_table_checks *checks, sfit_error *error) {
   const sfit_sheet *file = checks->file;
-  if (file->line == checks->last_line) {
+  const char *name = sfit_lines_name(file->lines);
+  const bool next_file = checks->name != NULL && name != checks->name; // of a list
+  if (next_file && checks->last_is_total && checks->totals == 1) {
+    return SFIT_REFUSE(error, ((sfit_place){checks->name, checks->last_line, 0}), "%s", totals_message);
+  }
+  checks->name = name;
+  if (file->line == checks->last_line && !next_file) {
     return SFIT_OK; // another candidate of a wide file's row
   }
   checks->rows++;
   checks->last_line = file->line;
   checks->last_is_total = checks->watch_totals && sfit_sheet_is_total(file);
   checks->totals += checks->last_is_total;
-  if (file->after_blank && checks->blanks++ == 0) {
+  if (file->after_blank && !next_file && checks->blanks++ == 0) {
     checks->first_blank_line = file->line - 1;
   }
   // A row of pandas' numbered columns is a header.
@@ -126,8 +134,7 @@ static sfit_status check_points(const sfit_table_checks *checks, sfit_error *err
 static sfit_status refuse_total(const sfit_table_checks *checks, size_t line, sfit_error *error) {
   return SFIT_REFUSE(
       error, place_of(checks, line),
-      "this looks like a row of totals; set data.totals to skip, or to keep if it is "
-      "data");
+"%s", totals_message);
 }
 
 void sfit_checks_explain(const sfit_sheet *sheet, sfit_error *error) {

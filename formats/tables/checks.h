@@ -26,6 +26,7 @@ typedef struct sfit_table_checks {
   bool watch_blanks;
   bool watch_points;
   size_t rows;
+  const char *name; // of the last row's file
   size_t last_line;
   size_t totals; // rows that start with a word such as "Total"
   bool last_is_total;

@@ -8,6 +8,11 @@ const char sfit_sheet_gap[] = "?";
 // The text of a cell whose value is in `numbers`. It too is known by its address.
 static const char computed[] = "0";
 
+// What may differ between the headers of two arff files.
+static bool is_arff_remark(sfit_span line) {
+  return line.text[0] == '%' || sfit_span_is_keyword(sfit_span_word(&line), "@relation");
+}
+
 sfit_status sfit_sheet_start(sfit_sheet *sheet, sfit_error *error) {
   sheet->state = sfit_allocate(1, sheet->format->state_bytes);
   if (sheet->state == NULL) {
@@ -22,6 +27,9 @@ sfit_status sfit_sheet_start(sfit_sheet *sheet, sfit_error *error) {
     }
   }
   SFIT_TRY(sheet->format->read_header(sheet, error));
+  if (sheet->lines != NULL && sheet->below == NULL && !sheet->numbered) {
+    sfit_lines_end_header(sheet->lines, sheet->missing != NULL ? is_arff_remark : NULL);
+  }
   sheet->cells = sfit_allocate(sheet->width, sizeof *sheet->cells);
   sheet->listed = sfit_allocate(sheet->width, sizeof *sheet->listed);
   if (sheet->below != NULL) {

@@ -4,6 +4,7 @@
 #include "core/base/buffer.h"
 #include "core/base/memory.h"
 #include "formats/text/bytes.h"
+#include "formats/text/joined.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -15,6 +16,7 @@
 enum { BLOCK = 1 << 16, MOST_BYTES_PER_BYTE = 16 }; // what iconv can make of one byte, with room
 
 struct sfit_lines {
+  sfit_joined *joined; // for a list of files; then nothing else is used
   char *name;
   char *encoding; // null for UTF-8
   const char *encoding_setting;
@@ -79,8 +81,9 @@ sfit_status sfit_lines_open_source(const sfit_text_source *source, sfit_lines **
   if (*lines == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  sfit_status status = open_bytes(*lines, source, error);
-  if (status == SFIT_OK) {
+  const bool list = source->files != NULL && source->files->count > 1;
+  sfit_status status = list ? sfit_joined_open(source, &(*lines)->joined, error) : open_bytes(*lines, source, error);
+  if (status == SFIT_OK && !list) {
     status = open_decoder(*lines, source->encoding, error);
   }
   if (status != SFIT_OK) {
@@ -100,6 +103,7 @@ void sfit_lines_close(sfit_lines *lines) {
   if (lines == NULL) {
     return;
   }
+  sfit_joined_close(lines->joined);
   sfit_bytes_close(lines->bytes);
   if (lines->decoded != NULL) {
     iconv_close(lines->decoder);
@@ -296,6 +300,9 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
 }
 
 sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *error) {
+  if (lines->joined != NULL) {
+    return sfit_joined_next(lines->joined, line, error);
+  }
   const sfit_buffer *text = &lines->text;
   char *end = NULL;
   while (lines->searched == text->length ||
@@ -317,7 +324,7 @@ sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *erro
 
 sfit_status sfit_lines_ready(sfit_lines *lines, bool keep_line, bool *ready, sfit_error *error) {
   *ready = true;
-  while (sfit_bytes_is_pipe(lines->bytes) && !lines->ended &&
+  while (lines->joined == NULL && sfit_bytes_is_pipe(lines->bytes) && !lines->ended &&
          lines->text.length - lines->start < SFIT_READY_BYTES) {
     if (keep_line || !sfit_bytes_ready(lines->bytes)) {
       *ready = false;
@@ -329,10 +336,20 @@ sfit_status sfit_lines_ready(sfit_lines *lines, bool keep_line, bool *ready, sfi
   return SFIT_OK;
 }
 
+void sfit_lines_end_header(sfit_lines *lines, bool (*is_remark)(sfit_span line)) {
+  if (lines->joined != NULL) {
+    sfit_joined_end_header(lines->joined, is_remark);
+  }
+}
+
 const char *sfit_lines_name(const sfit_lines *lines) {
-  return lines->name;
+  return lines->joined != NULL ? sfit_joined_name(lines->joined) : lines->name;
+}
+
+const char *sfit_lines_whole_name(const sfit_lines *lines) {
+  return lines->joined != NULL ? sfit_joined_whole_name(lines->joined) : lines->name;
 }
 
 uint64_t sfit_lines_hash(const sfit_lines *lines) {
-  return XXH3_64bits_digest(lines->hash);
+  return lines->joined != NULL ? sfit_joined_hash(lines->joined) : XXH3_64bits_digest(lines->hash);
 }

@@ -3,6 +3,7 @@
 #ifndef SFIT_FORMATS_TEXT_LINES_H
 #define SFIT_FORMATS_TEXT_LINES_H
 
+#include "core/base/value.h"
 #include "formats/text/span.h"
 
 #include <stdint.h>
@@ -33,7 +34,18 @@ typedef struct sfit_text_source {
   const char *encoding; // an iconv name, or null for UTF-8
   const char *encoding_setting; // what messages tell the user to set, or null for data.encoding
   bool joins_only;              // compose by sfit_span_join_accents, for a model of format 1
+  // If it is a list of several paths, they are read in turn in place of `path`, with a blank line
+  // between two. It is borrowed, and each file's lines count from 1.
+  const sfit_value *files;
 } sfit_text_source;
+
+// The path in a setting that is one path or a list of them; null if there is none.
+static inline const char *sfit_first_file(const sfit_value *files) {
+  if (files == NULL) {
+    return NULL;
+  }
+  return files->count > 0 ? files->items[0]->text : files->text;
+}
 
 sfit_status sfit_lines_open_source(const sfit_text_source *source, sfit_lines **lines,
                                    sfit_error *error);
@@ -48,8 +60,13 @@ sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *erro
 sfit_status sfit_lines_ready(sfit_lines *lines, bool keep_line, bool *ready, sfit_error *error);
 void sfit_lines_close(sfit_lines *lines);
 
-// The file as messages name it.
+// Says that the lines so far were a header. The later files of a list must start with the same, but
+// for remarks, and it is skipped there. `is_remark` may be null.
+void sfit_lines_end_header(sfit_lines *lines, bool (*is_remark)(sfit_span line));
+
+// The present file as messages name it, and the name for a line of any file in a list.
 const char *sfit_lines_name(const sfit_lines *lines);
+const char *sfit_lines_whole_name(const sfit_lines *lines);
 // XXH3 of the bytes read so far, after gunzip.
 uint64_t sfit_lines_hash(const sfit_lines *lines);
 

@@ -55,9 +55,9 @@ static sfit_status evaluate(const sfit_run_state *run, sfit_final *final, sfit_e
     return SFIT_OK;
   }
   sfit_reading reading = sfit_run_reading(run, trial);
-  reading.path = sfit_value_text(sfit_value_get(trial->config, "data"), "test", NULL);
+  reading.files = sfit_value_get(sfit_value_get(trial->config, "data"), "test");
   reading.keep_text = sfit_team_size(run->team) == 1;
-  if (reading.path != NULL) {
+  if (reading.files != NULL) {
     SFIT_TRY(sfit_data_file_read(&reading, &model->vocabulary, &final->test, error));
   }
   SFIT_TRY(sfit_warn_of_overlap(&final->training.data, &final->test.data, run->team, run->warnings,

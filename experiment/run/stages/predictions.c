@@ -72,7 +72,7 @@ static sfit_status restream(restreaming *self, sfit_file *file, sfit_error *erro
   const sfit_value *data = sfit_value_get(self->final->standing->trial->config, "data");
   const sfit_reading reading = {
       .schema = model->schema,
-      .path = sfit_value_text(data, "test", sfit_value_text(data, "train", NULL)),
+      .files = sfit_value_get(data, sfit_value_get(data, "test") != NULL ? "test" : "train"),
       .keep_text = true,
       .needs = is_tested,
       .context = self};

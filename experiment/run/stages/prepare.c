@@ -91,8 +91,8 @@ static sfit_status try_test_file(const sfit_run_state *run, const sfit_trial *tr
                                  sfit_error *error) {
   enum { TRIED_ITEMS = 1000 };
   sfit_reading reading = sfit_run_reading(run, trial);
-  reading.path = sfit_value_text(sfit_value_get(trial->config, "data"), "test", NULL);
-  if (reading.path == NULL) {
+  reading.files = sfit_value_get(sfit_value_get(trial->config, "data"), "test");
+  if (reading.files == NULL) {
     return SFIT_OK;
   }
   sfit_data_file file = {.data.vocabulary = &run->corpus.vocabulary};

@@ -22,7 +22,7 @@ static void put_counts(json_t **entry, const sfit_counts *counts) {
   }
 }
 
-static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const char *path,
+static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const sfit_value *files,
                          uint64_t hash, const sfit_counts *counts) {
   double sizes[] = {(double)data->count, (double)data->item_count, 0};
   for (size_t e = 0; e < data->count; e++) {
@@ -31,10 +31,17 @@ static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const 
   sfit_team_sum(team, sizes, SFIT_COUNT_OF(sizes));
   char digits[17];
   sfit_format(digits, sizeof digits, "%016" PRIx64, hash);
-  json_t *file = json_pack("{s:o, s:s, s:I, s:I}", "path", sfit_json_text(path), "hash", digits,
+  json_t *file = json_pack("{s:o, s:s, s:I, s:I}", "path", sfit_json_text(sfit_first_file(files)), "hash", digits,
                            "examples", (json_int_t)sizes[0], "items", (json_int_t)sizes[1]);
   if (data->vocabulary->task->is_trivial != NULL) {
     sfit_json_put(&file, "trivial", sfit_json_count(sizes[2]));
+  }
+  if (files->count > 0) {
+    json_t *paths = json_array();
+    for (size_t i = 0; i < files->count; i++) {
+      sfit_json_append(&paths, sfit_json_text(files->items[i]->text));
+    }
+    sfit_json_put(&file, "paths", paths);
   }
   put_counts(&file, counts);
   return file;
@@ -42,7 +49,8 @@ static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const 
 
 static json_t *data_sets_json(const sfit_run_state *run, const sfit_final *final) {
   const sfit_value *paths = sfit_value_get(final->standing->trial->config, "data");
-  const char *train = sfit_value_text(paths, "train", NULL);
+  const sfit_value *train = sfit_value_get(paths, "train");
+  const sfit_value *test = sfit_value_get(paths, "test");
   const sfit_data_file *dev = &run->corpus.dev;
   json_t *sets = json_object();
   json_t *trained =
@@ -53,12 +61,12 @@ static json_t *data_sets_json(const sfit_run_state *run, const sfit_final *final
   sfit_json_put(&sets, "train", trained);
   if (dev->data.total > 0) {
     sfit_json_put(&sets, "dev",
-                  data_json(run->team, &dev->data, sfit_value_text(paths, "dev", NULL), dev->hash,
+                  data_json(run->team, &dev->data, sfit_value_get(paths, "dev"), dev->hash,
                             &dev->counts));
   }
   if (final->tested) {
     sfit_json_put(&sets, "test",
-                  data_json(run->team, &final->test.data, sfit_value_text(paths, "test", train),
+                  data_json(run->team, &final->test.data, test != NULL ? test : train,
                             final->test.hash, &final->test.counts));
   }
   return sets;
