@@ -43,7 +43,7 @@ static sfit_status read_rows(sfit_table_guesser *self, sfit_error *error) {
   for (size_t c = 0; c < sheet->width; c++) {
     sfit_profile_name(profile, c, sfit_span_of(sheet->headings[c].name));
   }
-  while (profile->total <= MOST_CELLS / sheet->width) {
+  while (profile->total * sheet->width <= MOST_CELLS) {
     SFIT_TRY(sfit_sheet_next(sheet, error));
     if (sheet->row.text == NULL) {
       break;

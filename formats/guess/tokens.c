@@ -168,6 +168,12 @@ sfit_status sfit_sample_holds_tokens(const sfit_sample *sample, bool *tokens, sf
     }
     *tokens = 10 * marked < 9 * sample->count; // else the spaces are inside a table's cells
   }
+  size_t quoted = 0;
+  for (size_t i = 0; i < sample->count; i++) {
+    const sfit_span line = sfit_span_trim(sample->lines[i].text);
+    quoted += line.length > 2 && line.text[line.length - 1] == '"';
+  }
+  *tokens = *tokens && 2 * quoted < sample->count; // only a table has its cells in quotes
   if (*tokens) {
     sfit_profile profile;
     SFIT_TRY(profile_sample(sample, &syntax, &profile, error));

@@ -87,6 +87,7 @@ Test(layouts, of_tokens) {
       {"plain.txt", BLANK "{print $3, $4}", NULL},
       {"spaced.tsv", BLANK "{sub(/~/, \" \", $3); print $3 \"\\t\" $4}", NULL},
       {"commas.csv", BLANK "{print csv($3) \",\" $4}", NULL},
+      {"quoted.tsv", BLANK "{gsub(/\"/, \"\\\"\\\"\", $3); print \"\\\"\" $3 \"\\\"\\t\\\"\" $4 \"\\\"\"}", NULL},
       {"header.tsv", "NR == 1 {print \"word\\ttag\"} " BLANK "{print $3 \"\\t\" $4}", NULL},
       {"comments.conll", BLANK "$2 == 1 {print \"# sent_id =\", $1} {print $3, \"_ _\", $4}", NULL},
       {"numbered.tsv",
