@@ -128,7 +128,7 @@ static void warn_where(const columns *self, bool (*holds)(const columns *, size_
   }
   if (found > 0) {
     sfit_warn(warnings, (sfit_place){self->data->path, 0, 0},
-              "%s %s %s %s; leave %s out, as with features.ignore",
+              "%s %s %s %s; leave %s out of the data (in csv and arff, features.ignore does that)",
               found > 1 ? "columns" : "column", sfit_buffer_text(&names), found > 1 ? "are" : "is",
               fault, found > 1 ? "them" : "it");
   }
