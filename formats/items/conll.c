@@ -8,6 +8,7 @@ typedef struct conll {
   sfit_conll_syntax syntax;
   size_t width;      // of this file: the schema's, or one less with no labels; 0 until it is known
   size_t first_line; // where that was seen
+  sfit_counts counts;
 } conll;
 
 static sfit_status settle_sample(const sfit_settling *settling, const sfit_sample *sample,
@@ -39,6 +40,7 @@ static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
 
 static sfit_status start(sfit_reader *reader, sfit_error *error) {
   conll *self = reader->state;
+  reader->counts = &self->counts;
   SFIT_TRY(sfit_conll_syntax_read(reader->schema->kept.data, &self->syntax, error));
   return sfit_item_reader_start(&self->items, reader, error);
 }
@@ -135,6 +137,8 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
   if (header) {
     if (self->first_line == reader->line_number) {
       sfit_reader_keep(reader, sfit_span_trim(reader->saved), SFIT_PIECE_HEADER);
+    } else {
+      self->counts.of[SFIT_COUNT_REPEATED_HEADERS]++;
     }
     return SFIT_OK;
   }

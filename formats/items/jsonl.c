@@ -102,7 +102,7 @@ static sfit_status read_record(sfit_reader *reader, const json_t *record, sfit_e
   for (size_t i = 0; i < length; i++) {
     for (size_t c = 0; c < reader->schema->width; c++) {
       cells[c] = sfit_jsonl_cell(json_array_get(self->columns[c].list, i), &self->columns[c].room);
-      reader->failed |= self->columns[c].room.failed;
+      SFIT_TRY(sfit_buffer_status(&self->columns[c].room, error));
     }
     SFIT_TRY(sfit_item_reader_add(&self->items, reader, labelled, cells[self->items.words], error));
   }
