@@ -152,6 +152,15 @@ static sfit_status take_gold(sfit_table_guesser *self, sfit_error *error) {
 
 // ---- Missing cells ----
 
+// A spreadsheet's error, a dash, or ASCII text with no digit. Other text may be a number in disguise.
+static bool is_gap_mark(const char *text) {
+  bool plain = true;
+  for (const char *at = text; *at != '\0'; at++) {
+    plain &= (unsigned char)*at < 0x80 && !sfit_is_digit(*at);
+  }
+  return plain || text[0] == '#' || strcmp(text, "\u2013") == 0 || strcmp(text, "\u2014") == 0;
+}
+
 // A column of numbers with one other text in it, such as `-` or `unknown`, has that for its gaps.
 static bool has_own_gap(const sfit_table_guesser *self, size_t c) {
   const sfit_column_profile *column = &self->profile.columns[c];
@@ -159,7 +168,7 @@ static bool has_own_gap(const sfit_table_guesser *self, size_t c) {
   return self->file->format == &sfit_format_csv && column->odd_count > 0 &&
          numbers > column->odd_count && column->values.count > 3 &&
          numbers + column->counts[SFIT_CELL_MISSING] + column->odd_count == self->profile.total &&
-         strpbrk(column->odd, "0123456789") == NULL;
+         is_gap_mark(column->odd);
 }
 
 static sfit_status list_gaps(const sfit_table_guesser *self, sfit_error *error) {
@@ -275,6 +284,10 @@ static sfit_status sort_column(sfit_table_guesser *self, size_t c, sfit_error *e
   const bool own_gap = has_own_gap(self, c);
   if (own_gap && sfit_names_add(&self->gaps, column->odd, strlen(column->odd)) == SFIT_NO_ID) {
     return SFIT_OUT_OF_MEMORY(error);
+  }
+  if (own_gap) {
+    sfit_warn(self->guess->warnings, place_of(self, column->odd_line, c),
+              "'%s' is taken for a missing number; if it is none, mend it and take it out of data.missing", column->odd);
   }
   return numeric && (own_gap || column->counts[SFIT_CELL_MISSING] > 0)
              ? sfit_entry_default(self->guess->features, "missing", "indicator", error)
