@@ -26,7 +26,7 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
   self->item_cells = sfit_allocate(self->cell_count, sizeof *self->item_cells);
   const sfit_text_source source = {
       .path = reading->files != NULL ? sfit_first_file(reading->files) : reading->path,
-.files = reading->files,
+      .files = reading->files,
       .memory = reading->memory,
       .encoding = reading->encoding != NULL ? reading->encoding : schema->encoding,
       .encoding_setting = reading->encoding != NULL ? "--encoding" : NULL,

@@ -11,10 +11,10 @@
 
 typedef struct sfit_reading {
   const sfit_schema *schema;
-  const char *path;     // "-" is standard input
+  const char *path;        // "-" is standard input
   const sfit_value *files; // in place of `path`: a setting that is a path, or a list of them
-  sfit_span memory;     // if its text is not null, it is read, and `path` is only its name
-  const char *encoding; // of a model's input; null for the schema's
+  sfit_span memory;        // if its text is not null, it is read, and `path` is only its name
+  const char *encoding;    // of a model's input; null for the schema's
   // Not null for training data: the zeroed vocabulary that takes in the task, the sources and every
   // name. Else the data set's vocabulary is a model's, and attributes that it lacks are ignored.
   sfit_vocabulary *growing;

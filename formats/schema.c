@@ -20,7 +20,9 @@ sfit_status sfit_settling_open(const sfit_settling *settling, sfit_lines **lines
     return SFIT_REFUSE(error, sfit_value_place(settling->data, "train"),
                        "data.train is a pipe, but it is read twice; save it as a file");
   }
-  const sfit_text_source source = {.path = settling->path, .encoding = sfit_value_text(settling->data, "encoding", NULL), .files = sfit_value_get(settling->data, "train")};
+  const sfit_text_source source = {.path = settling->path,
+                                   .encoding = sfit_value_text(settling->data, "encoding", NULL),
+                                   .files = sfit_value_get(settling->data, "train")};
   return sfit_lines_open_source(&source, lines, error);
 }
 

@@ -42,11 +42,11 @@ static void add_size(checker *self, const char *label, const sfit_dataset *data)
 static sfit_status check_sizes(checker *self, sfit_error *error) {
   const sfit_call *call = self->call;
   const sfit_start *start = &self->start;
-  const sfit_reading reading = {
-      .schema = start->model->schema,
-      .files = sfit_value_get(sfit_value_get(start->config, "data"), "test"),
-      .team = call->team,
-      .warnings = call->warnings};
+  const sfit_reading reading = {.schema = start->model->schema,
+                                .files =
+                                    sfit_value_get(sfit_value_get(start->config, "data"), "test"),
+                                .team = call->team,
+                                .warnings = call->warnings};
   if (start->settings > 1) {
     sfit_summary_label("sweep", &self->text);
     sfit_buffer_print(&self->text, "%zu valid settings; the rest is about the first\n",

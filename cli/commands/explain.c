@@ -134,8 +134,8 @@ static sfit_status explain_start(session *s, sfit_error *error) {
 // The model reads the file in its own way, so the experiment only has to name it.
 static sfit_status explain_model(session *s, const char *path, sfit_error *error) {
   const sfit_value *section = sfit_value_get(s->config, "data");
-  sfit_read_options reading =
-      sfit_call_reading(s->call, sfit_first_file(sfit_value_get(section, "train")), SFIT_READ_NEED_LABELS);
+  sfit_read_options reading = sfit_call_reading(
+      s->call, sfit_first_file(sfit_value_get(section, "train")), SFIT_READ_NEED_LABELS);
   reading.encoding = sfit_value_text(section, "encoding", NULL);
   if (reading.path == NULL) {
     return SFIT_REFUSE(error, (sfit_place){.file = s->call->operands[0]},

@@ -29,7 +29,8 @@ const sfit_option sfit_experiment_options[] = {
 const sfit_option sfit_data_file_options[] = {
     {"train", SFIT_OPTION_ANY, .help = "the examples to fit: a file, or a list"},
     {"dev", SFIT_OPTION_ANY, .help = "examples that rank a sweep: a file, or a list"},
-    {"test", SFIT_OPTION_ANY, .help = "examples that are scored once, at the end: a file, or a list"},
+    {"test", SFIT_OPTION_ANY,
+     .help = "examples that are scored once, at the end: a file, or a list"},
     {"test_fraction", SFIT_OPTION_REAL, NULL, 0, 1, NULL,
      "the share of 'train' to hold out as the test set"},
     {"weight_type", SFIT_OPTION_TEXT, .choices = "frequency|sampling",

@@ -56,7 +56,8 @@ static sfit_status change_paths(const char *key, sfit_value *value, path_change 
       SFIT_TRY(change_paths(inner, item, change, base, error));
     } else if (strncmp(key, swept, sizeof swept - 1) == 0) {
       SFIT_TRY(change_paths(key + sizeof swept - 1, item, change, base, error));
-    } else if (strcmp(key, "plugins") == 0 || strcmp(key, "data.train") == 0 || strcmp(key, "data.dev") == 0 || strcmp(key, "data.test") == 0) {
+    } else if (strcmp(key, "plugins") == 0 || strcmp(key, "data.train") == 0 ||
+               strcmp(key, "data.dev") == 0 || strcmp(key, "data.test") == 0) {
       SFIT_TRY(change_paths(key, item, change, base, error));
     }
   }

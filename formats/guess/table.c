@@ -152,7 +152,8 @@ static sfit_status take_gold(sfit_table_guesser *self, sfit_error *error) {
 
 // ---- Missing cells ----
 
-// A spreadsheet's error, a dash, or ASCII text with no digit. Other text may be a number in disguise.
+// A spreadsheet's error, a dash, or ASCII text with no digit. Other text may be a number in
+// disguise.
 static bool is_gap_mark(const char *text) {
   bool plain = true;
   for (const char *at = text; *at != '\0'; at++) {
@@ -287,7 +288,9 @@ static sfit_status sort_column(sfit_table_guesser *self, size_t c, sfit_error *e
   }
   if (own_gap) {
     sfit_warn(self->guess->warnings, place_of(self, column->odd_line, c),
-              "'%s' is taken for a missing number; if it is none, mend it and take it out of data.missing", column->odd);
+              "'%s' is taken for a missing number; if it is none, mend it and take it out of "
+              "data.missing",
+              column->odd);
   }
   return numeric && (own_gap || column->counts[SFIT_CELL_MISSING] > 0)
              ? sfit_entry_default(self->guess->features, "missing", "indicator", error)

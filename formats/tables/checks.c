@@ -11,7 +11,8 @@ enum {
   LEAST_REPEATS = 3, // of a header that may be data
 };
 
-static const char totals_message[] = "this looks like a row of totals; set data.totals to skip, or to keep if it is data";
+static const char totals_message[] =
+    "this looks like a row of totals; set data.totals to skip, or to keep if it is data";
 
 sfit_status sfit_checks_start(sfit_table_checks *checks, const sfit_sheet *file,
                               const sfit_roles *roles, sfit_error *error) {
@@ -73,7 +74,8 @@ sfit_status sfit_checks_row(sfit_table_checks *checks, sfit_error *error) {
   const char *name = sfit_lines_name(file->lines);
   const bool next_file = checks->name != NULL && name != checks->name; // of a list
   if (next_file && checks->last_is_total && checks->totals == 1) {
-    return SFIT_REFUSE(error, ((sfit_place){checks->name, checks->last_line, 0}), "%s", totals_message);
+    return SFIT_REFUSE(error, ((sfit_place){checks->name, checks->last_line, 0}), "%s",
+                       totals_message);
   }
   checks->name = name;
   if (file->line == checks->last_line && !next_file) {
@@ -132,9 +134,7 @@ static sfit_status check_points(const sfit_table_checks *checks, sfit_error *err
 }
 
 static sfit_status refuse_total(const sfit_table_checks *checks, size_t line, sfit_error *error) {
-  return SFIT_REFUSE(
-      error, place_of(checks, line),
-"%s", totals_message);
+  return SFIT_REFUSE(error, place_of(checks, line), "%s", totals_message);
 }
 
 void sfit_checks_explain(const sfit_sheet *sheet, sfit_error *error) {

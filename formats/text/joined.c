@@ -51,7 +51,8 @@ sfit_status sfit_joined_open(const sfit_text_source *source, sfit_joined **joine
   const size_t count = self->files->count;
   sfit_buffer_print(&self->names, "%s or %s", self->files->items[0]->text,
                     count == 2 ? self->files->items[1]->text : "a file listed after it");
-  const sfit_status status = self->names.failed ? SFIT_OUT_OF_MEMORY(error) : open_file(self, error);
+  const sfit_status status =
+      self->names.failed ? SFIT_OUT_OF_MEMORY(error) : open_file(self, error);
   if (status != SFIT_OK) {
     sfit_joined_close(self);
     *joined = NULL;
@@ -77,10 +78,11 @@ static sfit_status skip_header(sfit_joined *self, sfit_error *error) {
       found = sfit_span_trim(line.composed);
     } while (line.text != NULL && !is_significant(self, found));
     if (found.length != wanted.length || memcmp(found.text, wanted.text, found.length) != 0) {
-      return SFIT_REFUSE(error, ((sfit_place){self->source.path, line.number, 0}),
-                         "the header differs from that of %s, which has '%.*s' here; give the files "
-                         "of a list the same header",
-                         self->files->items[0]->text, SFIT_SHOWN(wanted));
+      return SFIT_REFUSE(
+          error, ((sfit_place){self->source.path, line.number, 0}),
+          "the header differs from that of %s, which has '%.*s' here; give the files "
+          "of a list the same header",
+          self->files->items[0]->text, SFIT_SHOWN(wanted));
     }
   }
   return SFIT_OK;

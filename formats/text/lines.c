@@ -82,7 +82,8 @@ sfit_status sfit_lines_open_source(const sfit_text_source *source, sfit_lines **
     return SFIT_OUT_OF_MEMORY(error);
   }
   const bool list = source->files != NULL && source->files->count > 1;
-  sfit_status status = list ? sfit_joined_open(source, &(*lines)->joined, error) : open_bytes(*lines, source, error);
+  sfit_status status =
+      list ? sfit_joined_open(source, &(*lines)->joined, error) : open_bytes(*lines, source, error);
   if (status == SFIT_OK && !list) {
     status = open_decoder(*lines, source->encoding, error);
   }

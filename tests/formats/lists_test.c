@@ -29,10 +29,13 @@ Test(lists, two_files_give_the_weights_and_predictions_of_one) {
     const test_result listed =
         run(test_format("train: [a, b], test: [a, b], %s", cases[c][0]), rest, "listed");
     cr_assert_eq(listed.status, 0, "%s", listed.err);
-    cr_assert_eq(run(test_format("train: whole, test: whole, %s", cases[c][0]), rest, "one").status, 0);
-    ASSERT_TEXT(test_read(test_path("listed/weights.tsv")), test_read(test_path("one/weights.tsv")));
+    cr_assert_eq(run(test_format("train: whole, test: whole, %s", cases[c][0]), rest, "one").status,
+                 0);
+    ASSERT_TEXT(test_read(test_path("listed/weights.tsv")),
+                test_read(test_path("one/weights.tsv")));
     if (strstr(cases[c][0], "libsvm") == NULL) {
-      ASSERT_TEXT(test_shell("cat listed/predictions.*").out, test_shell("cat one/predictions.*").out);
+      ASSERT_TEXT(test_shell("cat listed/predictions.*").out,
+                  test_shell("cat one/predictions.*").out);
     }
   }
 }
@@ -47,9 +50,13 @@ Test(lists, a_fault_is_placed_in_its_own_file) {
   for (size_t c = 0; c < SFIT_COUNT_OF(cases); c++) {
     test_write("a", cases[c][0]);
     test_write("b", cases[c][1]);
-    ASSERT_HOLDS(run("train: [a, b], format: csv", "structure: independent, features: {columns: x}", "out").err,
-                 cases[c][2]);
+    ASSERT_HOLDS(
+        run("train: [a, b], format: csv", "structure: independent, features: {columns: x}", "out")
+            .err,
+        cases[c][2]);
   }
-  ASSERT_HOLDS(run("train: [a, c], format: csv", "structure: independent", "out").err, "cannot read");
-  ASSERT_HOLDS(run("train: [], format: csv", "structure: independent", "out").err, "a list of files");
+  ASSERT_HOLDS(run("train: [a, c], format: csv", "structure: independent", "out").err,
+               "cannot read");
+  ASSERT_HOLDS(run("train: [], format: csv", "structure: independent", "out").err,
+               "a list of files");
 }

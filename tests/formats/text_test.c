@@ -197,7 +197,8 @@ Test(text, a_pipe_gives_each_line_as_it_comes, .timeout = 60) {
 
 // Format 1 joined e and a circumflex, but did not put a dot below in front of that.
 Test(text, a_model_of_format_1_gets_its_words_as_it_stored_them) {
-  const sfit_text_source source = {.path = "text", .memory = sfit_span_of("e\u0302\u0323 \u1f71"), .joins_only = true};
+  const sfit_text_source source = {
+      .path = "text", .memory = sfit_span_of("e\u0302\u0323 \u1f71"), .joins_only = true};
   sfit_lines *lines = NULL;
   sfit_line line;
   ASSERT_OK(sfit_lines_open_source(&source, &lines, &test_error));

@@ -31,8 +31,9 @@ static json_t *data_json(const sfit_team *team, const sfit_dataset *data, const 
   sfit_team_sum(team, sizes, SFIT_COUNT_OF(sizes));
   char digits[17];
   sfit_format(digits, sizeof digits, "%016" PRIx64, hash);
-  json_t *file = json_pack("{s:o, s:s, s:I, s:I}", "path", sfit_json_text(sfit_first_file(files)), "hash", digits,
-                           "examples", (json_int_t)sizes[0], "items", (json_int_t)sizes[1]);
+  json_t *file =
+      json_pack("{s:o, s:s, s:I, s:I}", "path", sfit_json_text(sfit_first_file(files)), "hash",
+                digits, "examples", (json_int_t)sizes[0], "items", (json_int_t)sizes[1]);
   if (data->vocabulary->task->is_trivial != NULL) {
     sfit_json_put(&file, "trivial", sfit_json_count(sizes[2]));
   }
@@ -60,9 +61,9 @@ static json_t *data_sets_json(const sfit_run_state *run, const sfit_final *final
   }
   sfit_json_put(&sets, "train", trained);
   if (dev->data.total > 0) {
-    sfit_json_put(&sets, "dev",
-                  data_json(run->team, &dev->data, sfit_value_get(paths, "dev"), dev->hash,
-                            &dev->counts));
+    sfit_json_put(
+        &sets, "dev",
+        data_json(run->team, &dev->data, sfit_value_get(paths, "dev"), dev->hash, &dev->counts));
   }
   if (final->tested) {
     sfit_json_put(&sets, "test",
