@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Rewrites the data files under configs/: three from Debian packages, and the generated trees."""
+"""Rewrites the data files under configs/: some from Debian packages, the others generated."""
 
+import math
 import random
 import re
 import subprocess
@@ -143,8 +144,22 @@ def trees() -> None:
         write(f"trees/{name}.conllu", lines)
 
 
+def matched() -> None:
+    """A logit with a constant for each set, and slopes of 1 for exposure and 0.5 for dose."""
+    rng = random.Random(1)
+    lines = ["set,exposed,dose,case"]
+    for number in range(1, 81):
+        constant = rng.gauss(-1, 0.7)
+        for _ in range(rng.randint(4, 8)):
+            exposed, dose = int(rng.random() < 0.4), round(rng.gauss(0, 1), 2)
+            case = rng.random() < 1 / (1 + math.exp(-(constant + exposed + 0.5 * dose)))
+            lines.append(f"{number},{exposed},{dose},{int(case)}")
+    write("matched/matched.csv", lines)
+
+
 if __name__ == "__main__":
     travel()
     votes()
     syllables()
     trees()
+    matched()
