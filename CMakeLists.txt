@@ -31,8 +31,9 @@ find_library(CSV_LIBRARY csv REQUIRED)
 add_library(sfit_settings INTERFACE)
 target_include_directories(sfit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(sfit_settings INTERFACE _GNU_SOURCE SFIT_VERSION="${PROJECT_VERSION}")
-target_compile_options(sfit_settings INTERFACE -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off
-                       -fno-math-errno -fopenmp-simd $<$<BOOL:${SFIT_WERROR}>:-Werror>)
+set(SFIT_WARNINGS -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${SFIT_WERROR}>:-Werror>)
+target_compile_options(sfit_settings INTERFACE ${SFIT_WARNINGS} -ffp-contract=off -fno-math-errno
+                       -fopenmp-simd)
 # `omp simd` is a hint, and clang warns wherever it does not follow one.
 target_compile_options(sfit_settings INTERFACE $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_link_libraries(sfit_settings INTERFACE PkgConfig::DEPS ${CSV_LIBRARY} GSL::gsl
@@ -69,4 +70,7 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
+endif()
+if(NOT SFIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(python)
 endif()

@@ -21,7 +21,7 @@ LEVELS = [
     ["api"],
     ["cli"],
 ]
-MAY_USE: dict[str, set[str]] = {"include": set(), "examples": set()} | {
+MAY_USE: dict[str, set[str]] = {"include": set(), "examples": set(), "python": set()} | {
     layer: {layer}.union(*LEVELS[:height]) for height, level in enumerate(LEVELS) for layer in level
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+)[">]')
@@ -38,7 +38,9 @@ TASK = re.compile(
 )
 
 # These reach models through <sfit/sfit.h> alone. They share core/base's buffers and tables of text.
-PUBLIC_ONLY = re.compile(r"cli/(commands/(predict|eval|inspect)\.c|(model_input|command|json_table)\.h|model_input\.c)")
+PUBLIC_ONLY = re.compile(
+    r"cli/(commands/(predict|eval|inspect)\.c|(model_input|command|json_table)\.h|model_input\.c)"
+)
 
 
 def is_private(header: str) -> bool:
@@ -48,7 +50,7 @@ def is_private(header: str) -> bool:
 def may_name_task(layer: str, line: str) -> bool:
     if layer == "structures":  # to say which one a descriptor serves
         return ".task = " in line or "ENUMERATE(" in line
-    return layer in ("tasks", "include", "examples")
+    return layer in ("tasks", "include", "examples", "python")
 
 
 def line_faults(file: str, layer: str, line: str) -> Iterator[str]:
