@@ -35,13 +35,13 @@ struct sfit_schema {
 };
 
 // A schema in the making.
-typedef struct sfit_settling {
+typedef struct sfit_schema_draft {
   const sfit_file_format *format;
   sfit_value *data; // the experiment's, which takes in the defaults that are chosen
   sfit_value *features;
   sfit_sections kept; // the scalars of `data` are copied here afterwards
   const char *path;
-} sfit_settling;
+} sfit_schema_draft;
 
 // What a prediction adds to one line.
 typedef struct sfit_added_cells {
@@ -54,14 +54,14 @@ typedef struct sfit_added_cells {
 
 struct sfit_file_format {
   sfit_format_info info;
-  const char *extensions; // those that settle the format, each between spaces
+  const char *extensions; // those that imply the format, each between spaces
   const char *extension;  // for predictions
   const char *keys;       // the shared keys that only some formats take, each between spaces
   bool tabular;           // features.bias defaults to true, and features.combinations to all
   const struct sfit_sheet_format *sheet; // for a format with named columns
 
-  sfit_status (*settle)(const sfit_settling *settling, sfit_error *error); // may be null
-  sfit_status (*load)(sfit_schema *schema, sfit_error *error);             // may be null
+  sfit_status (*make_schema)(const sfit_schema_draft *draft, sfit_error *error); // may be null
+  sfit_status (*load)(sfit_schema *schema, sfit_error *error);                   // may be null
   void (*describe)(const sfit_schema *schema, sfit_buffer *text);
 
   // A reader gets `state_bytes` of zeroed state. `start` runs before the first example and may be
@@ -96,8 +96,7 @@ sfit_status sfit_format_check_keys(const sfit_file_format *format, const sfit_va
                                    const sfit_value *features, sfit_error *error);
 
 // Opens the training file.
-sfit_status sfit_settling_open(const sfit_settling *settling, sfit_lines **lines,
-                               sfit_error *error);
+sfit_status sfit_draft_open(const sfit_schema_draft *draft, sfit_lines **lines, sfit_error *error);
 sfit_status sfit_refuse_empty(const char *file, sfit_error *error);
 // Fills the schema's labels from a list of names.
 sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list, sfit_error *error);

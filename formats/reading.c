@@ -76,7 +76,8 @@ sfit_status sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const s
   }
   if (rival.text != NULL && !reader->misspelt[naming]) {
     sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
-              "'%.*s' is read as different from '%.*s'; if they are the same, spell them alike",
+              "'%.*s' is read as different from '%.*s'; if they are the same, set data.spellings "
+              "to merge",
               SFIT_SHOWN(*name), SFIT_SHOWN(rival));
     reader->misspelt[naming] = true;
   }

@@ -12,17 +12,15 @@ sfit_status sfit_refuse_empty(const char *file, sfit_error *error) {
                      "this file holds no examples; check the path and data.format");
 }
 
-sfit_status sfit_settling_open(const sfit_settling *settling, sfit_lines **lines,
-                               sfit_error *error) {
+sfit_status sfit_draft_open(const sfit_schema_draft *draft, sfit_lines **lines, sfit_error *error) {
   struct stat file;
-  if (strcmp(settling->path, "-") == 0 ||
-      (stat(settling->path, &file) == 0 && S_ISFIFO(file.st_mode))) {
-    return SFIT_REFUSE(error, sfit_value_place(settling->data, "train"),
+  if (strcmp(draft->path, "-") == 0 || (stat(draft->path, &file) == 0 && S_ISFIFO(file.st_mode))) {
+    return SFIT_REFUSE(error, sfit_value_place(draft->data, "train"),
                        "data.train is a pipe, but it is read twice; save it as a file");
   }
-  const sfit_text_source source = {.path = settling->path,
-                                   .encoding = sfit_value_text(settling->data, "encoding", NULL),
-                                   .files = sfit_value_get(settling->data, "train")};
+  const sfit_text_source source = {.path = draft->path,
+                                   .encoding = sfit_value_text(draft->data, "encoding", NULL),
+                                   .files = sfit_value_get(draft->data, "train")};
   return sfit_lines_open_source(&source, lines, error);
 }
 
@@ -93,22 +91,22 @@ static sfit_status keep_scalars(const sfit_option *options, const sfit_value *fr
   return SFIT_OK;
 }
 
-static sfit_status settle(sfit_value *data, sfit_value *features, sfit_value *settings,
-                          sfit_error *error) {
+static sfit_status make_schema(sfit_value *data, sfit_value *features, sfit_value *settings,
+                               sfit_error *error) {
   const sfit_format_info *info = NULL;
   SFIT_TRY(sfit_format_find(data, &info, error));
   const sfit_file_format *format = sfit_format_named(info->name);
   const char *path = sfit_first_file(sfit_value_get(data, "train"));
-  sfit_settling settling = {format, data, features, .path = path != NULL ? path : ""};
-  sfit_sections *kept = &settling.kept;
+  sfit_schema_draft draft = {format, data, features, .path = path != NULL ? path : ""};
+  sfit_sections *kept = &draft.kept;
   SFIT_TRY(sfit_format_check_keys(format, data, features, error));
   SFIT_TRY(sfit_entry_open(settings, "data", SFIT_VALUE_MAP, &kept->data, error));
   SFIT_TRY(sfit_entry_open(settings, "features", SFIT_VALUE_MAP, &kept->features, error));
   SFIT_TRY(sfit_entry_open(settings, "found", SFIT_VALUE_MAP, &kept->found, error));
   SFIT_TRY(sfit_entry_default(kept->found, "nfc", "true", error)); // see sfit_span_join_accents
   SFIT_TRY(sfit_entry_default(data, "format", info->name, error));
-  if (format->settle != NULL) {
-    SFIT_TRY(format->settle(&settling, error));
+  if (format->make_schema != NULL) {
+    SFIT_TRY(format->make_schema(&draft, error));
   }
   SFIT_TRY(sfit_entry_default(features, "bias", format->tabular ? "true" : "false", error));
   SFIT_TRY(
@@ -137,7 +135,8 @@ static sfit_status adopt(sfit_value *settings, sfit_status status, sfit_schema *
 sfit_status sfit_schema_create(sfit_value *data, sfit_value *features, sfit_schema **schema,
                                sfit_error *error) {
   sfit_value *settings = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
-  const sfit_status status = settings != NULL ? settle(data, features, settings, error) : SFIT_OK;
+  const sfit_status status =
+      settings != NULL ? make_schema(data, features, settings, error) : SFIT_OK;
   return adopt(settings, status, schema, error);
 }
 

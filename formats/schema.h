@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A schema says how a file becomes examples: the format, each column's role and the templates. It
-// is settled once against the training file, and a model keeps it.
+// is made once from the training file, and a model keeps it.
 #ifndef SFIT_FORMATS_SCHEMA_H
 #define SFIT_FORMATS_SCHEMA_H
 
@@ -36,7 +36,7 @@ const sfit_preset_info *sfit_preset_at(size_t index);
 // Appends the preset's template lines, as they are for a typical file.
 void sfit_preset_print(const sfit_preset_info *preset, sfit_buffer *lines);
 
-// Settles a schema from the checked `data` and `features` maps, looking into `data.train`. Paths in
+// Makes a schema from the checked `data` and `features` maps, looking into `data.train`. Paths in
 // them are ready to open, a scalar `features.templates` and a `data.label_set` that ends in .xml
 // too. Defaults that depend on the data, such as features.bias, are written into the maps.
 sfit_status sfit_schema_create(sfit_value *data, sfit_value *features, sfit_schema **schema,

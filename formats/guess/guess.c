@@ -210,7 +210,7 @@ static sfit_status check_first_words(sfit_guess *guess, const sfit_sample *sampl
 
 // ---- The whole guess ----
 
-static sfit_status guess_keys(sfit_guess *guess, sfit_settling *file, const sfit_sample *sample,
+static sfit_status guess_keys(sfit_guess *guess, sfit_schema_draft *file, const sfit_sample *sample,
                               sfit_error *error) {
   const sfit_format_info *given = NULL;
   if (sfit_value_get(guess->data, "format") != NULL) {
@@ -243,9 +243,9 @@ static sfit_status guess_keys(sfit_guess *guess, sfit_settling *file, const sfit
 }
 
 // Reads to the end, so that a wrong encoding shows now and not in the first run.
-static sfit_status check_text(const sfit_settling *file, sfit_error *error) {
+static sfit_status check_text(const sfit_schema_draft *file, sfit_error *error) {
   sfit_lines *lines = NULL;
-  SFIT_TRY(sfit_settling_open(file, &lines, error));
+  SFIT_TRY(sfit_draft_open(file, &lines, error));
   sfit_line line;
   sfit_status status = SFIT_OK;
   do {
@@ -285,7 +285,7 @@ static sfit_status try_settings(sfit_guess *guess, sfit_error *error) {
 }
 
 sfit_status sfit_guess_settings(sfit_guess *guess, sfit_error *error) {
-  sfit_settling file = {.data = guess->data, .path = sfit_value_text(guess->data, "train", "")};
+  sfit_schema_draft file = {.data = guess->data, .path = sfit_value_text(guess->data, "train", "")};
   sfit_sample sample;
   SFIT_TRY(check_text(&file, error));
   SFIT_TRY(sfit_sample_read(&file, &sample, error));

@@ -60,12 +60,12 @@ static sfit_status read_rows(sfit_table_guesser *self, sfit_error *error) {
 
 // With no name to look for, the header is the first line of two cells or more.
 static sfit_status read_once(sfit_table_guesser *self, sfit_error *error) {
-  const sfit_settling *file = self->file;
+  const sfit_schema_draft *file = self->file;
   const char *label = sfit_value_text(file->data, "label", NULL);
   size_t number = 0;
   const bool numbered = label != NULL && sfit_span_index(sfit_span_of(label), &number);
   sfit_table_guesser_free(self);
-  SFIT_TRY(sfit_settling_open(file, &self->lines, error));
+  SFIT_TRY(sfit_draft_open(file, &self->lines, error));
   if (!numbered) {
     SFIT_TRY(sfit_roles_want(&(sfit_roles){.data = file->data}, &self->wanted, error));
   }

@@ -45,10 +45,11 @@ static sfit_status read_lines(sfit_lines *lines, sfit_sample *sample, sfit_error
   return sample->count > 0 ? SFIT_OK : sfit_refuse_empty(sample->file, error);
 }
 
-sfit_status sfit_sample_read(const sfit_settling *file, sfit_sample *sample, sfit_error *error) {
+sfit_status sfit_sample_read(const sfit_schema_draft *file, sfit_sample *sample,
+                             sfit_error *error) {
   sfit_lines *lines = NULL;
   *sample = (sfit_sample){.file = file->path};
-  SFIT_TRY(sfit_settling_open(file, &lines, error));
+  SFIT_TRY(sfit_draft_open(file, &lines, error));
   const sfit_status status = read_lines(lines, sample, error);
   sfit_lines_close(lines);
   if (status != SFIT_OK) {

@@ -22,7 +22,7 @@ typedef struct sfit_sample {
   sfit_buffer text;
 } sfit_sample;
 
-sfit_status sfit_sample_read(const sfit_settling *file, sfit_sample *sample, sfit_error *error);
+sfit_status sfit_sample_read(const sfit_schema_draft *file, sfit_sample *sample, sfit_error *error);
 void sfit_sample_free(sfit_sample *sample);
 
 // The number of cells that most lines have, those that start with # aside, and whether nine in ten

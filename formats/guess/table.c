@@ -341,7 +341,7 @@ static sfit_status guess_table(sfit_table_guesser *self, const sfit_sample *samp
   return take_gaps(self, usual_gaps, error);
 }
 
-sfit_status sfit_table_guess(sfit_guess *guess, const sfit_settling *file,
+sfit_status sfit_table_guess(sfit_guess *guess, const sfit_schema_draft *file,
                              const sfit_sample *sample, sfit_error *error) {
   sfit_table_guesser self = {.guess = guess, .file = file};
   const sfit_status status = guess_table(&self, sample, error);

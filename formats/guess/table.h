@@ -9,7 +9,7 @@
 
 typedef struct sfit_table_guesser {
   sfit_guess *guess;
-  const sfit_settling *file;
+  const sfit_schema_draft *file;
   sfit_lines *lines;
   sfit_names wanted;
   sfit_sheet sheet;
@@ -21,7 +21,7 @@ typedef struct sfit_table_guesser {
   enum { SFIT_ROWS_EXAMPLES, SFIT_ROWS_CANDIDATES, SFIT_ROWS_CHOICES, SFIT_ROWS_TOKENS } rows_are;
 } sfit_table_guesser;
 
-sfit_status sfit_table_guess(sfit_guess *guess, const sfit_settling *file,
+sfit_status sfit_table_guess(sfit_guess *guess, const sfit_schema_draft *file,
                              const sfit_sample *sample, sfit_error *error);
 
 // A division of the profile's rows by the values of some columns.

@@ -11,29 +11,29 @@ typedef struct conll {
   sfit_counts counts;
 } conll;
 
-static sfit_status settle_sample(const sfit_settling *settling, const sfit_sample *sample,
-                                 sfit_error *error) {
-  const bool header = sfit_value_flag(settling->data, "header", false);
+static sfit_status keep_sample(const sfit_schema_draft *draft, const sfit_sample *sample,
+                               sfit_error *error) {
+  const bool header = sfit_value_flag(draft->data, "header", false);
   sfit_conll_syntax syntax;
   sfit_profile profile;
-  SFIT_TRY(sfit_conll_syntax_read(settling->data, &syntax, error));
+  SFIT_TRY(sfit_conll_syntax_read(draft->data, &syntax, error));
   SFIT_TRY(sfit_profile_conll(sample, &syntax, header, &profile, error));
-  const bool label_given = sfit_value_get(settling->data, "label") != NULL;
-  sfit_status status = sfit_entry_default_index(settling->data, "label", profile.width - 1, error);
+  const bool label_given = sfit_value_get(draft->data, "label") != NULL;
+  sfit_status status = sfit_entry_default_index(draft->data, "label", profile.width - 1, error);
   if (status == SFIT_OK) {
-    status = sfit_item_columns_settle(settling, &profile, header, error);
+    status = sfit_item_columns_keep(draft, &profile, header, error);
   }
   if (status == SFIT_OK) {
-    status = sfit_conll_check(settling->data, sample, &syntax, &profile, label_given, error);
+    status = sfit_conll_check(draft->data, sample, &syntax, &profile, label_given, error);
   }
   sfit_profile_free(&profile);
   return status;
 }
 
-static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
+static sfit_status make_schema(const sfit_schema_draft *draft, sfit_error *error) {
   sfit_sample sample;
-  SFIT_TRY(sfit_sample_read(settling, &sample, error));
-  const sfit_status status = settle_sample(settling, &sample, error);
+  SFIT_TRY(sfit_sample_read(draft, &sample, error));
+  const sfit_status status = keep_sample(draft, &sample, error);
   sfit_sample_free(&sample);
   return status;
 }
@@ -259,7 +259,7 @@ const sfit_file_format sfit_format_conll = {
     .extensions = "conll iob iob2 bio",
     .extension = "txt",
     .keys = "label weight cluster fold templates preset tokens columns",
-    .settle = settle,
+    .make_schema = make_schema,
     .load = sfit_item_columns_load,
     .describe = sfit_tokens_describe,
     .state_bytes = sizeof(conll),

@@ -40,7 +40,7 @@ static sfit_status find_label(const sfit_value *data, const sfit_value *extras, 
 }
 
 // Reads the training file as far as its first label, since one with none would score 100%.
-static sfit_status scan(const sfit_settling *settling, sfit_lines *lines, sfit_value *extras,
+static sfit_status scan(const sfit_schema_draft *draft, sfit_lines *lines, sfit_value *extras,
                         size_t *label, sfit_error *error) {
   sfit_conllu_layout layout;
   sfit_conllu_standard_layout(&layout);
@@ -53,11 +53,11 @@ static sfit_status scan(const sfit_settling *settling, sfit_lines *lines, sfit_v
     const sfit_span text = sfit_span_trim(line.composed);
     const sfit_span names = sfit_conllu_column_names(text);
     if (names.text != NULL && *label == SFIT_NONE) {
-      const sfit_place place = {settling->path, line.number, 0};
+      const sfit_place place = {draft->path, line.number, 0};
       SFIT_TRY(sfit_conllu_read_layout(names, extras, true, place, &layout, error));
     } else if (text.length > 0 && text.text[0] != '#') {
       sfit_span cells[SFIT_MAX_FIELDS];
-      SFIT_TRY(find_label(settling->data, extras, label, error));
+      SFIT_TRY(find_label(draft->data, extras, label, error));
       if (sfit_conllu_split(text, cells) != layout.count || layout.places[*label] == SFIT_NONE ||
           !sfit_span_is(cells[layout.places[*label]], "_")) {
         return SFIT_OK; // the reader refuses the first two
@@ -65,32 +65,32 @@ static sfit_status scan(const sfit_settling *settling, sfit_lines *lines, sfit_v
     }
   }
   if (*label == SFIT_NONE) {
-    return sfit_refuse_empty(settling->path, error);
+    return sfit_refuse_empty(draft->path, error);
   }
-  return SFIT_REFUSE(error, ((sfit_place){settling->path, 0, 0}),
+  return SFIT_REFUSE(error, ((sfit_place){draft->path, 0, 0}),
                      "every word's %s is '_', which means not available; set data.label to a field "
                      "that is filled in",
                      sfit_conllu_field_name(extras, *label));
 }
 
 // A tagger's preset reads the forms alone: the other fields were annotated along with its label.
-static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
+static sfit_status make_schema(const sfit_schema_draft *draft, sfit_error *error) {
   static const size_t tags[] = {SFIT_FIELD_UPOS};
   sfit_value *extras = NULL;
   sfit_lines *lines = NULL;
   size_t label = 0;
-  SFIT_TRY(sfit_entry_default(settling->data, "label", "upos", error));
-  SFIT_TRY(sfit_entry_open(settling->kept.found, "extras", SFIT_VALUE_LIST, &extras, error));
-  SFIT_TRY(sfit_settling_open(settling, &lines, error));
-  const sfit_status status = scan(settling, lines, extras, &label, error);
+  SFIT_TRY(sfit_entry_default(draft->data, "label", "upos", error));
+  SFIT_TRY(sfit_entry_open(draft->kept.found, "extras", SFIT_VALUE_LIST, &extras, error));
+  SFIT_TRY(sfit_draft_open(draft, &lines, error));
+  const sfit_status status = scan(draft, lines, extras, &label, error);
   sfit_lines_close(lines);
   SFIT_TRY(status);
-  SFIT_TRY(sfit_value_put(settling->kept.data, "label",
-                          sfit_value_copy(sfit_value_get(settling->data, "label")), error));
+  SFIT_TRY(sfit_value_put(draft->kept.data, "label",
+                          sfit_value_copy(sfit_value_get(draft->data, "label")), error));
   const bool arcs = label == SFIT_FIELD_HEAD;
   const sfit_token_columns columns = {
       arcs, SFIT_STANDARD_FIELDS + extras->count, label, SFIT_FIELD_FORM, tags, arcs};
-  return sfit_tokens_settle(settling, &columns, error);
+  return sfit_tokens_keep(draft, &columns, error);
 }
 
 static sfit_status load(sfit_schema *schema, sfit_error *error) {
@@ -336,7 +336,7 @@ const sfit_file_format sfit_format_conllu = {
     .extensions = "conllu conllup cupt",
     .extension = "conllu",
     .keys = "label several_labels templates preset",
-    .settle = settle,
+    .make_schema = make_schema,
     .load = load,
     .describe = sfit_tokens_describe,
     .state_bytes = sizeof(conllu),

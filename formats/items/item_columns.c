@@ -53,7 +53,7 @@ static sfit_status find_facts(column_list list, const sfit_value *data, size_t l
 // ---- Against the training file ----
 
 typedef struct roles {
-  const sfit_settling *settling;
+  const sfit_schema_draft *draft;
   sfit_profile *profile; // its `taken` marks the columns with a role
   column_list list;
   size_t label;
@@ -63,7 +63,7 @@ typedef struct roles {
 
 // Marks the columns that a key of `features` lists. `columns`, if not null, gets them.
 static sfit_status take_listed(roles *self, const char *key, size_t *columns, sfit_error *error) {
-  const sfit_value *entries = sfit_value_get(self->settling->features, key + strlen("features."));
+  const sfit_value *entries = sfit_value_get(self->draft->features, key + strlen("features."));
   for (size_t i = 0; i < sfit_entry_count(entries); i++) {
     const sfit_value *entry = sfit_entry_at(entries, i);
     size_t c = 0;
@@ -94,12 +94,12 @@ static sfit_status take_rest(roles *self, sfit_error *error) {
       self->tokens[self->token_count++] = c;
     }
   }
-  const sfit_value *features = self->settling->features;
+  const sfit_value *features = self->draft->features;
   const bool preset =
       sfit_value_get(features, "preset") != NULL || sfit_value_get(features, "templates") == NULL;
   if (preset && self->token_count > 0 && words != SFIT_NONE && words != self->tokens[0] &&
       sfit_profile_counts_items(profile, self->tokens[0])) {
-    return SFIT_REFUSE(error, ((sfit_place){self->settling->path, 0, 0}),
+    return SFIT_REFUSE(error, ((sfit_place){self->draft->path, 0, 0}),
                        "column %zu numbers the tokens, but would be read as their words; set "
                        "features.tokens to the column of words and any of tags, such as [%zu]",
                        self->tokens[0], words);
@@ -110,7 +110,7 @@ static sfit_status take_rest(roles *self, sfit_error *error) {
 // A template makes each number a category, which is rarely meant.
 static sfit_status refuse_real_tokens(const roles *self, sfit_error *error) {
   const sfit_profile *profile = self->profile;
-  sfit_schema probe = {.kept = self->settling->kept,
+  sfit_schema probe = {.kept = self->draft->kept,
                        .task = sfit_task_for(SFIT_GOLD_LABEL),
                        .width = profile->width,
                        .label_column = self->label};
@@ -118,7 +118,7 @@ static sfit_status refuse_real_tokens(const roles *self, sfit_error *error) {
   for (size_t v = 0; status == SFIT_OK && v < probe.templates.view_count; v++) {
     const size_t c = probe.templates.views[v].column;
     if (!profile->columns[c].taken && sfit_profile_is_real(profile, c)) {
-      status = SFIT_REFUSE(error, ((sfit_place){self->settling->path, 0, 0}),
+      status = SFIT_REFUSE(error, ((sfit_place){self->draft->path, 0, 0}),
                            "column %s holds real numbers, and a template would make each a "
                            "category; list it in features.columns to read it as numbers, or in "
                            "features.tokens if categories are meant",
@@ -130,56 +130,56 @@ static sfit_status refuse_real_tokens(const roles *self, sfit_error *error) {
 }
 
 static sfit_status take_roles(roles *self, sfit_error *error) {
-  const sfit_settling *settling = self->settling;
+  const sfit_schema_draft *draft = self->draft;
   size_t facts[SFIT_FACTS];
-  SFIT_TRY(find_column(self->list, sfit_value_get(settling->data, "label"), "data.label",
-                       &self->label, error));
-  SFIT_TRY(find_facts(self->list, settling->data, self->label, facts, error));
+  SFIT_TRY(find_column(self->list, sfit_value_get(draft->data, "label"), "data.label", &self->label,
+                       error));
+  SFIT_TRY(find_facts(self->list, draft->data, self->label, facts, error));
   for (size_t c = 0; c < self->list.width; c++) {
     self->profile->columns[c].taken = c == self->label || c == facts[SFIT_FACT_WEIGHT] ||
                                       c == facts[SFIT_FACT_CLUSTER] || c == facts[SFIT_FACT_FOLD];
   }
   SFIT_TRY(take_listed(self, "features.columns", NULL, error));
-  return sfit_value_get(settling->features, "tokens") != NULL
+  return sfit_value_get(draft->features, "tokens") != NULL
              ? take_listed(self, "features.tokens", self->tokens, error)
              : take_rest(self, error);
 }
 
 static sfit_status keep_roles(const roles *self, sfit_error *error) {
-  const sfit_settling *settling = self->settling;
-  const sfit_value *numbers = sfit_value_get(settling->features, "columns");
+  const sfit_schema_draft *draft = self->draft;
+  const sfit_value *numbers = sfit_value_get(draft->features, "columns");
   if (self->token_count == 0 && sfit_entry_count(numbers) == 0) {
-    return SFIT_REFUSE(error, settling->data->place,
+    return SFIT_REFUSE(error, draft->data->place,
                        "every column has a role, so none is left for the words; remove one");
   }
   if (numbers != NULL) {
-    SFIT_TRY(sfit_value_put(settling->kept.features, "columns", sfit_value_copy(numbers), error));
+    SFIT_TRY(sfit_value_put(draft->kept.features, "columns", sfit_value_copy(numbers), error));
   }
   if (self->token_count == 0) {
-    SFIT_TRY(sfit_entry_default(settling->features, "bias", "true", error));
+    SFIT_TRY(sfit_entry_default(draft->features, "bias", "true", error));
   } else {
-    SFIT_TRY(sfit_entry_default_index(settling->kept.found, "words", self->tokens[0], error));
+    SFIT_TRY(sfit_entry_default_index(draft->kept.found, "words", self->tokens[0], error));
   }
   const sfit_token_columns columns = {.width = self->list.width,
                                       .label = self->label,
                                       .word = self->token_count > 0 ? self->tokens[0] : SFIT_NONE,
                                       .tags = self->tokens + 1,
                                       .tag_count = sfit_max(self->token_count, 1) - 1};
-  SFIT_TRY(sfit_tokens_settle(settling, &columns, error));
+  SFIT_TRY(sfit_tokens_keep(draft, &columns, error));
   return refuse_real_tokens(self, error);
 }
 
-sfit_status sfit_item_columns_settle(const sfit_settling *settling, sfit_profile *profile,
-                                     bool named, sfit_error *error) {
+sfit_status sfit_item_columns_keep(const sfit_schema_draft *draft, sfit_profile *profile,
+                                   bool named, sfit_error *error) {
   sfit_value *names = NULL;
-  SFIT_TRY(sfit_entry_default_index(settling->kept.found, "width", profile->width, error));
+  SFIT_TRY(sfit_entry_default_index(draft->kept.found, "width", profile->width, error));
   if (named) {
-    SFIT_TRY(sfit_entry_open(settling->kept.found, "names", SFIT_VALUE_LIST, &names, error));
+    SFIT_TRY(sfit_entry_open(draft->kept.found, "names", SFIT_VALUE_LIST, &names, error));
   }
   for (size_t c = 0; named && c < profile->width; c++) {
     SFIT_TRY(sfit_entry_append(names, profile->columns[c].name, error));
   }
-  roles self = {.settling = settling,
+  roles self = {.draft = draft,
                 .profile = profile,
                 .list = {profile->width, names},
                 .tokens = sfit_allocate(profile->width, sizeof *self.tokens)};

@@ -8,8 +8,8 @@
 
 // Gives each column of the training file its role, and keeps the templates. With `named`, the
 // profile's names are kept as found.names, and keys may use them. data.label must be set.
-sfit_status sfit_item_columns_settle(const sfit_settling *settling, sfit_profile *profile,
-                                     bool named, sfit_error *error);
+sfit_status sfit_item_columns_keep(const sfit_schema_draft *draft, sfit_profile *profile,
+                                   bool named, sfit_error *error);
 sfit_status sfit_item_columns_load(sfit_schema *schema, sfit_error *error);
 
 // Zero-initialise to start.

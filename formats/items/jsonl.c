@@ -16,32 +16,32 @@ typedef struct jsonl {
   bool warned;
 } jsonl;
 
-static sfit_status settle_profile(const sfit_settling *settling, sfit_profile *profile,
-                                  sfit_error *error) {
-  const char *label = sfit_value_text(settling->data, "label", NULL);
+static sfit_status keep_profile(const sfit_schema_draft *draft, sfit_profile *profile,
+                                sfit_error *error) {
+  const char *label = sfit_value_text(draft->data, "label", NULL);
   if (label == NULL) {
-    return SFIT_REFUSE(error, settling->data->place,
+    return SFIT_REFUSE(error, draft->data->place,
                        "set data.label to the list of labels, such as '%.80s'",
                        profile->columns[profile->width - 1].name);
   }
   for (size_t c = 0; c < profile->width; c++) {
     if (strcmp(profile->columns[c].name, label) == 0 && sfit_profile_is_numeric(profile, c) &&
         !sfit_profile_is_real(profile, c)) {
-      SFIT_TRY(sfit_entry_default(settling->kept.found, "whole_labels", "true", error));
+      SFIT_TRY(sfit_entry_default(draft->kept.found, "whole_labels", "true", error));
     }
   }
-  return sfit_item_columns_settle(settling, profile, true, error);
+  return sfit_item_columns_keep(draft, profile, true, error);
 }
 
-static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
+static sfit_status make_schema(const sfit_schema_draft *draft, sfit_error *error) {
   sfit_sample sample;
   sfit_profile profile;
-  SFIT_TRY(sfit_sample_read(settling, &sample, error));
+  SFIT_TRY(sfit_sample_read(draft, &sample, error));
   sfit_status status =
-      sfit_profile_jsonl(&sample, sfit_value_text(settling->data, "label", NULL), &profile, error);
+      sfit_profile_jsonl(&sample, sfit_value_text(draft->data, "label", NULL), &profile, error);
   sfit_sample_free(&sample);
   SFIT_TRY(status);
-  status = settle_profile(settling, &profile, error);
+  status = keep_profile(draft, &profile, error);
   sfit_profile_free(&profile);
   return status;
 }
@@ -209,7 +209,7 @@ const sfit_file_format sfit_format_jsonl = {
     .extensions = "jsonl ndjson",
     .extension = "jsonl",
     .keys = "label templates preset tokens columns",
-    .settle = settle,
+    .make_schema = make_schema,
     .load = sfit_item_columns_load,
     .describe = sfit_tokens_describe,
     .state_bytes = sizeof(jsonl),

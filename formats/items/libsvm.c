@@ -121,17 +121,17 @@ static sfit_status gather_labels(sfit_lines *lines, const char *unknown, sfit_na
 }
 
 // A label set's size must be known before its first example, so that takes a pass of its own.
-static sfit_status settle(const sfit_settling *settling, sfit_error *error) {
-  if (!sfit_value_flag(settling->data, "multilabel", false)) {
+static sfit_status make_schema(const sfit_schema_draft *draft, sfit_error *error) {
+  if (!sfit_value_flag(draft->data, "multilabel", false)) {
     return SFIT_OK;
   }
   sfit_lines *lines = NULL;
   sfit_value *list = NULL;
   sfit_names labels = {0};
-  SFIT_TRY(sfit_entry_open(settling->kept.found, "labels", SFIT_VALUE_LIST, &list, error));
-  SFIT_TRY(sfit_settling_open(settling, &lines, error));
+  SFIT_TRY(sfit_entry_open(draft->kept.found, "labels", SFIT_VALUE_LIST, &list, error));
+  SFIT_TRY(sfit_draft_open(draft, &lines, error));
   sfit_status status =
-      gather_labels(lines, sfit_value_text(settling->data, "unknown", ""), &labels, error);
+      gather_labels(lines, sfit_value_text(draft->data, "unknown", ""), &labels, error);
   for (size_t j = 0; status == SFIT_OK && j < labels.count; j++) {
     status = sfit_entry_append(list, sfit_names_text(&labels, j), error);
   }
@@ -381,7 +381,7 @@ const sfit_file_format sfit_format_libsvm = {
     .extension = "txt",
     .keys = "",
     .tabular = true,
-    .settle = settle,
+    .make_schema = make_schema,
     .load = load,
     .describe = describe,
     .state_bytes = sizeof(libsvm),

@@ -138,20 +138,19 @@ static sfit_status gather(gathering *self, sfit_value *features, const sfit_toke
   return preset != NULL ? gather_preset(self, preset, columns, error) : SFIT_OK;
 }
 
-sfit_status sfit_tokens_settle(const sfit_settling *settling, const sfit_token_columns *columns,
-                               sfit_error *error) {
+sfit_status sfit_tokens_keep(const sfit_schema_draft *draft, const sfit_token_columns *columns,
+                             sfit_error *error) {
   gathering self = {
       .templates = {.arcs = columns->arcs,
-                    .relations = sfit_entry_count(sfit_value_get(settling->data, "label")) > 1,
+                    .relations = sfit_entry_count(sfit_value_get(draft->data, "label")) > 1,
                     .width = columns->width,
                     .label_column = columns->label}};
-  SFIT_TRY(
-      sfit_entry_open(settling->kept.features, "templates", SFIT_VALUE_LIST, &self.kept, error));
-  sfit_status status = gather(&self, settling->features, columns, error);
+  SFIT_TRY(sfit_entry_open(draft->kept.features, "templates", SFIT_VALUE_LIST, &self.kept, error));
+  sfit_status status = gather(&self, draft->features, columns, error);
   if (status == SFIT_OK && self.templates.relations &&
       (self.templates.sources >> SFIT_SOURCE_ITEM & 1U) == 0) {
     status =
-        SFIT_REFUSE(error, sfit_value_place(settling->features, "templates"),
+        SFIT_REFUSE(error, sfit_value_place(draft->features, "templates"),
                     "the relations of a labelled tree need U templates, which describe a word; "
                     "add some, or set features.preset to arcs");
   }

@@ -16,8 +16,8 @@ typedef struct sfit_token_columns {
 } sfit_token_columns;
 
 // Checks the templates and the preset, and keeps all their lines.
-sfit_status sfit_tokens_settle(const sfit_settling *settling, const sfit_token_columns *columns,
-                               sfit_error *error);
+sfit_status sfit_tokens_keep(const sfit_schema_draft *draft, const sfit_token_columns *columns,
+                             sfit_error *error);
 // Compiles those lines, once the schema has its task, width and label column.
 sfit_status sfit_tokens_load(sfit_schema *schema, sfit_error *error);
 void sfit_tokens_describe(const sfit_schema *schema, sfit_buffer *text);

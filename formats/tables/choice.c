@@ -140,15 +140,15 @@ static sfit_status keep_crossed(const survey *self, size_t i, const char *refere
   return SFIT_OK;
 }
 
-static sfit_status keep_findings(survey *self, const sfit_settling *settling, sfit_error *error) {
-  const sfit_sections kept = settling->kept;
+static sfit_status keep_findings(survey *self, const sfit_schema_draft *draft, sfit_error *error) {
+  const sfit_sections kept = draft->kept;
   SFIT_TRY(survey_rows(self, error));
   if (self->candidates.count == 0) {
     return sfit_sheet_refuse_empty(self->roles->sheet, error);
   }
-  SFIT_TRY(sfit_entry_default(settling->features, "reference",
-                              sfit_names_text(&self->candidates, 0), error));
-  const sfit_value *reference = sfit_value_get(settling->features, "reference");
+  SFIT_TRY(sfit_entry_default(draft->features, "reference", sfit_names_text(&self->candidates, 0),
+                              error));
+  const sfit_value *reference = sfit_value_get(draft->features, "reference");
   SFIT_TRY(check_candidate(self, reference, error));
   SFIT_TRY(sfit_entry_default(kept.features, "reference", reference->text, error));
   sfit_value *list = NULL;
@@ -156,14 +156,14 @@ static sfit_status keep_findings(survey *self, const sfit_settling *settling, sf
   for (size_t i = 0; i < self->count; i++) {
     SFIT_TRY(keep_crossed(self, i, reference->text, list, error));
   }
-  const bool needed = self->count > 0 || sfit_value_flag(settling->features, "bias", true);
+  const bool needed = self->count > 0 || sfit_value_flag(draft->features, "bias", true);
   return needed ? keep_candidates(self, kept.found, "candidates", NULL, error) : SFIT_OK;
 }
 
-sfit_status sfit_choice_survey(const sfit_settling *settling, sfit_roles *roles,
+sfit_status sfit_choice_survey(const sfit_schema_draft *draft, sfit_roles *roles,
                                sfit_error *error) {
   if (roles->columns[SFIT_ROLE_CANDIDATE] == SFIT_NONE) {
-    return sfit_entry_default(settling->features, "bias", "false", error);
+    return sfit_entry_default(draft->features, "bias", "false", error);
   }
   survey self = {.roles = roles, .spellings = sfit_spellings_for(roles->data, true)};
   sfit_grouper_start(&self.grouper, roles);
@@ -173,7 +173,7 @@ sfit_status sfit_choice_survey(const sfit_settling *settling, sfit_roles *roles,
   }
   self.varies = sfit_allocate(self.count, sizeof *self.varies);
   const sfit_status status =
-      self.varies != NULL ? keep_findings(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
+      self.varies != NULL ? keep_findings(&self, draft, error) : SFIT_OUT_OF_MEMORY(error);
   sfit_names_free(&self.candidates);
   sfit_spellings_free(&self.spellings);
   sfit_grouper_free(&self.grouper);

@@ -82,8 +82,8 @@ static sfit_status check_keys(const sfit_value *data, const sfit_value *features
   return sfit_label_separator_check(data, error);
 }
 
-static sfit_status read_mulan(survey *self, const sfit_settling *settling, sfit_error *error) {
-  const char *path = sfit_value_text(settling->data, "label_set", "");
+static sfit_status read_mulan(survey *self, const sfit_schema_draft *draft, sfit_error *error) {
+  const char *path = sfit_value_text(draft->data, "label_set", "");
   const char *extension = strrchr(path, '.');
   self->mulan = extension != NULL && sfit_span_is_keyword(sfit_span_of(extension), ".xml");
   if (!self->mulan) {
@@ -95,12 +95,12 @@ static sfit_status read_mulan(survey *self, const sfit_settling *settling, sfit_
 }
 
 // The labels are those of MEKA's -C, or else the last column.
-static sfit_status choose_gold(survey *self, const sfit_settling *settling, sfit_error *error) {
+static sfit_status choose_gold(survey *self, const sfit_schema_draft *draft, sfit_error *error) {
   const sfit_sheet *sheet = &self->sheet;
   const size_t count = (size_t)(sheet->label_count < 0 ? -sheet->label_count : sheet->label_count);
   if (count == 0) {
     const char *last = sheet->headings[sheet->width - 1].name;
-    SFIT_TRY(sfit_entry_default(settling->data, "label", last, error));
+    SFIT_TRY(sfit_entry_default(draft->data, "label", last, error));
     return sfit_entry_default(self->data, "label", last, error);
   }
   if (count > sheet->width) {
@@ -123,9 +123,9 @@ static int compare_columns(const void *a, const void *b) {
   return (first > second) - (first < second);
 }
 
-static sfit_status keep_columns(const sfit_settling *settling, const sfit_roles *roles,
+static sfit_status keep_columns(const sfit_schema_draft *draft, const sfit_roles *roles,
                                 sfit_error *error) {
-  const sfit_sections kept = settling->kept;
+  const sfit_sections kept = draft->kept;
   sfit_value *labels = NULL;
   sfit_value *columns = NULL;
   sfit_value *categorical = NULL;
@@ -192,47 +192,47 @@ static sfit_status check_header(const sfit_sheet *sheet, sfit_error *error) {
                      "or give the columns names");
 }
 
-static sfit_status open_file(survey *self, const sfit_settling *settling, sfit_error *error) {
+static sfit_status open_file(survey *self, const sfit_schema_draft *draft, sfit_error *error) {
   sfit_sheet *sheet = &self->sheet;
-  SFIT_TRY(sfit_settling_open(settling, &self->lines, error));
-  *sheet = (sfit_sheet){.format = settling->format->sheet,
+  SFIT_TRY(sfit_draft_open(draft, &self->lines, error));
+  *sheet = (sfit_sheet){.format = draft->format->sheet,
                         .lines = self->lines,
                         .data = self->data,
                         .wanted = &self->wanted,
                         .least_width = gold_roles(self->data) == 0 ? 2 : 1};
-  self->roles = (sfit_roles){.sheet = sheet, .data = self->data, .features = settling->features};
+  self->roles = (sfit_roles){.sheet = sheet, .data = self->data, .features = draft->features};
   SFIT_TRY(sfit_layers_want(&self->roles, &self->wanted, error));
   SFIT_TRY(sfit_sheet_start(sheet, error));
-  if (settling->format == &sfit_format_csv && sfit_value_get(self->data, "header") == NULL) {
+  if (draft->format == &sfit_format_csv && sfit_value_get(self->data, "header") == NULL) {
     SFIT_TRY(check_header(sheet, error));
   }
   if (sfit_value_get(self->data, "varying") != NULL) {
-    SFIT_TRY(sfit_varying_spell_out(settling->data, sheet, error));
+    SFIT_TRY(sfit_varying_spell_out(draft->data, sheet, error));
     SFIT_TRY(sfit_varying_spell_out(self->data, sheet, error));
   }
-  return gold_roles(self->data) == 0 ? choose_gold(self, settling, error) : SFIT_OK;
+  return gold_roles(self->data) == 0 ? choose_gold(self, draft, error) : SFIT_OK;
 }
 
-static sfit_status make_schema(survey *self, const sfit_settling *settling, sfit_error *error) {
+static sfit_status make_schema(survey *self, const sfit_schema_draft *draft, sfit_error *error) {
   static const char *const data_keys[] = {"group", "cluster",    "missing",
                                           "where", "candidates", NULL};
   static const char *const feature_keys[] = {"derived", "missing", NULL};
-  const sfit_sections kept = settling->kept;
+  const sfit_sections kept = draft->kept;
   sfit_roles *roles = &self->roles;
-  SFIT_TRY(check_keys(self->data, settling->features, error));
-  SFIT_TRY(read_mulan(self, settling, error));
-  SFIT_TRY(open_file(self, settling, error));
+  SFIT_TRY(check_keys(self->data, draft->features, error));
+  SFIT_TRY(read_mulan(self, draft, error));
+  SFIT_TRY(open_file(self, draft, error));
   SFIT_TRY(sfit_layers_start(&self->layers, roles, NULL, NULL, error));
   SFIT_TRY(sfit_roles_bind(roles, error));
   if (self->mulan) { // whose labels are in the order of the attributes, not of the list
     qsort(roles->labels.items, roles->labels.count, sizeof *roles->labels.items, compare_columns);
   }
   SFIT_TRY(keep_keys(self->data, data_keys, kept.data, error));
-  SFIT_TRY(keep_keys(settling->features, feature_keys, kept.features, error));
-  SFIT_TRY(keep_columns(settling, roles, error));
+  SFIT_TRY(keep_keys(draft->features, feature_keys, kept.features, error));
+  SFIT_TRY(keep_columns(draft, roles, error));
   SFIT_TRY(sfit_entry_default_index(kept.found, "width", self->sheet.width, error));
-  if (sfit_has_templates(settling->features)) {
-    return sfit_table_tokens_keep(settling, roles, self->sheet.width, error);
+  if (sfit_has_templates(draft->features)) {
+    return sfit_table_tokens_keep(draft, roles, self->sheet.width, error);
   }
   if (sfit_label_separator(self->data) != '\0') {
     sfit_value *labels = NULL;
@@ -240,14 +240,13 @@ static sfit_status make_schema(survey *self, const sfit_settling *settling, sfit
     return sfit_label_lists_survey(roles, labels, error);
   }
   const sfit_task_type *task = sfit_task_for(gold_roles(self->data));
-  return task->source == SFIT_SOURCE_CANDIDATE ? sfit_choice_survey(settling, roles, error)
-                                               : SFIT_OK;
+  return task->source == SFIT_SOURCE_CANDIDATE ? sfit_choice_survey(draft, roles, error) : SFIT_OK;
 }
 
-sfit_status sfit_table_make_schema(const sfit_settling *settling, sfit_error *error) {
-  survey self = {.data = sfit_value_copy(settling->data)};
+sfit_status sfit_table_make_schema(const sfit_schema_draft *draft, sfit_error *error) {
+  survey self = {.data = sfit_value_copy(draft->data)};
   const sfit_status status =
-      self.data != NULL ? make_schema(&self, settling, error) : SFIT_OUT_OF_MEMORY(error);
+      self.data != NULL ? make_schema(&self, draft, error) : SFIT_OUT_OF_MEMORY(error);
   sfit_roles_free(&self.roles);
   sfit_layers_free(&self.layers);
   sfit_sheet_free(&self.sheet);

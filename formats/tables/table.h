@@ -67,7 +67,7 @@ typedef struct sfit_table_state {
   bool met_new_label;
 } sfit_table_state;
 
-sfit_status sfit_table_make_schema(const sfit_settling *settling, sfit_error *error);
+sfit_status sfit_table_make_schema(const sfit_schema_draft *draft, sfit_error *error);
 sfit_status sfit_table_load(sfit_schema *schema, sfit_error *error);
 void sfit_table_describe(const sfit_schema *schema, sfit_buffer *text);
 sfit_status sfit_table_start(sfit_reader *reader, sfit_error *error);
@@ -79,7 +79,7 @@ void sfit_table_stop(sfit_reader *reader);
   .keys = "label label_set label_separator chosen candidate available varying candidates group "   \
           "grouping weight cluster fold where missing columns categorical text tokens templates "  \
           "preset derived ignore per_candidate reference",                                         \
-  .tabular = true, .settle = sfit_table_make_schema, .load = sfit_table_load,                      \
+  .tabular = true, .make_schema = sfit_table_make_schema, .load = sfit_table_load,                 \
   .describe = sfit_table_describe, .state_bytes = sizeof(sfit_table_state),                        \
   .start = sfit_table_start, .next = sfit_table_next, .stop = sfit_table_stop
 
@@ -99,7 +99,8 @@ sfit_span sfit_table_field_value(const sfit_reader *reader, const sfit_added_cel
 
 // Reads the rest of a choice's training file, for its candidates and the columns that vary among
 // them, and keeps features.per_candidate with the candidates of each entry spelled out.
-sfit_status sfit_choice_survey(const sfit_settling *settling, sfit_roles *roles, sfit_error *error);
+sfit_status sfit_choice_survey(const sfit_schema_draft *draft, sfit_roles *roles,
+                               sfit_error *error);
 
 // ---- One row ----
 
@@ -134,7 +135,7 @@ void sfit_groups_free(sfit_groups *groups);
 // ---- tokens.c ----
 
 // Keeps the tokens and the templates in the schema. `width` is the file's.
-sfit_status sfit_table_tokens_keep(const sfit_settling *settling, const sfit_roles *roles,
+sfit_status sfit_table_tokens_keep(const sfit_schema_draft *draft, const sfit_roles *roles,
                                    size_t width, sfit_error *error);
 sfit_status sfit_table_tokens_load(sfit_schema *schema, sfit_error *error);
 sfit_status sfit_table_tokens_start(sfit_reader *reader, sfit_error *error);

@@ -5,13 +5,13 @@
 #include "formats/tables/table.h"
 
 // `numbers` is [tokens].
-static sfit_status keep_tokens(const sfit_settling *settling, const sfit_roles *roles, size_t width,
-                               size_t *numbers, sfit_error *error) {
+static sfit_status keep_tokens(const sfit_schema_draft *draft, const sfit_roles *roles,
+                               size_t width, size_t *numbers, sfit_error *error) {
   const sfit_columns *tokens = &roles->tokens;
   sfit_value *names = NULL;
   sfit_value *places = NULL;
-  SFIT_TRY(sfit_entry_open(settling->kept.features, "tokens", SFIT_VALUE_LIST, &names, error));
-  SFIT_TRY(sfit_entry_open(settling->kept.found, "tokens", SFIT_VALUE_MAP, &places, error));
+  SFIT_TRY(sfit_entry_open(draft->kept.features, "tokens", SFIT_VALUE_LIST, &names, error));
+  SFIT_TRY(sfit_entry_open(draft->kept.found, "tokens", SFIT_VALUE_MAP, &places, error));
   for (size_t t = 0; t < tokens->count; t++) {
     numbers[t] = tokens->items[t].index;
     SFIT_TRY(sfit_entry_append(names, tokens->items[t].name, error));
@@ -28,11 +28,11 @@ static sfit_status keep_tokens(const sfit_settling *settling, const sfit_roles *
                                       .word = numbers[0],
                                       .tags = numbers + 1,
                                       .tag_count = tokens->count - 1};
-  SFIT_TRY(sfit_entry_default(settling->features, "bias", "false", error));
-  return sfit_tokens_settle(settling, &columns, error);
+  SFIT_TRY(sfit_entry_default(draft->features, "bias", "false", error));
+  return sfit_tokens_keep(draft, &columns, error);
 }
 
-sfit_status sfit_table_tokens_keep(const sfit_settling *settling, const sfit_roles *roles,
+sfit_status sfit_table_tokens_keep(const sfit_schema_draft *draft, const sfit_roles *roles,
                                    size_t width, sfit_error *error) {
   if (roles->tokens.count == 0) {
     return SFIT_REFUSE(error, roles->features->place,
@@ -40,7 +40,7 @@ sfit_status sfit_table_tokens_keep(const sfit_settling *settling, const sfit_rol
                        "features.tokens");
   }
   size_t *numbers = sfit_allocate(roles->tokens.count, sizeof *numbers);
-  const sfit_status status = numbers != NULL ? keep_tokens(settling, roles, width, numbers, error)
+  const sfit_status status = numbers != NULL ? keep_tokens(draft, roles, width, numbers, error)
                                              : SFIT_OUT_OF_MEMORY(error);
   free(numbers);
   return status;

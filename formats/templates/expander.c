@@ -104,7 +104,7 @@ static void add_rows(sfit_expander *expander, sfit_source source, size_t first, 
   const bool numbers = source == SFIT_SOURCE_ITEM && expander->numbers.entries > 0;
   sfit_reader *reader = expander->memo.reader;
   sfit_rows *rows = &reader->data->rows[source];
-  sfit_memo_settle(&expander->memo);
+  sfit_memo_resolve(&expander->memo);
   for (size_t r = 0; r < count && !reader->failed; r++) {
     uint32_t *row = expander->grid + r * width;
     size_t kept = 0;

@@ -260,7 +260,7 @@ static void look_up(sfit_memo *memo, size_t first, size_t count) {
   }
 }
 
-void sfit_memo_settle(sfit_memo *memo) {
+void sfit_memo_resolve(sfit_memo *memo) {
   for (size_t first = 0; first < memo->miss_count && !memo->reader->failed; first += RUN) {
     look_up(memo, first, sfit_min(RUN, memo->miss_count - first));
   }

@@ -33,10 +33,10 @@ typedef struct sfit_memo {
 // Start from a zeroed memo.
 bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_lexicon *lexicon);
 // Sets found[i * stride] to the attribute of each of `count` rows, or SFIT_NO_ID. New ones are set
-// only by sfit_memo_settle, so that their waits for memory overlap.
+// only by sfit_memo_resolve, so that their waits for memory overlap.
 void sfit_memo_ask(sfit_memo *memo, size_t template, const sfit_operand *operands, size_t count,
                    uint32_t *found, size_t stride);
-void sfit_memo_settle(sfit_memo *memo);
+void sfit_memo_resolve(sfit_memo *memo);
 void sfit_memo_free(sfit_memo *memo);
 
 #endif

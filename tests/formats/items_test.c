@@ -33,8 +33,8 @@ Test(conll, a_ragged_line_is_refused) {
 }
 
 Test(conll, labels_that_differ_in_case_stay_apart_with_a_warning) {
-  ASSERT_LISTS("warning: train:2: 'o' is read as different from 'O'; if they are the same, spell "
-               "them alike\nO o [Ua] [Ua]\n",
+  ASSERT_LISTS("warning: train:2: 'o' is read as different from 'O'; if they are the same, set "
+               "data.spellings to merge\nO o [Ua] [Ua]\n",
                "format: conll", WORD, "a O\na o\n");
   ASSERT_LISTS(". .. ... [Ua] [Ua] [Ua]\n", "format: conll", WORD, "a .\na ..\na ...\n");
 }

@@ -119,7 +119,7 @@ static void read_and_compare(const sfit_schema *schema, const char *path) {
 }
 
 // Takes the maps over.
-static void settle_and_read(const char *path, sfit_value *data, sfit_value *features) {
+static void create_and_read(const char *path, sfit_value *data, sfit_value *features) {
   sfit_schema *schema = NULL;
   if (sfit_schema_create(data, features, &schema, &error) == SFIT_OK) {
     read_and_compare(schema, path);
@@ -141,7 +141,7 @@ static sfit_value *parse_map(const char *train, const char *inside) {
 }
 
 void fuzz_read(const char *path, const char *data, const char *features) {
-  settle_and_read(path, parse_map(path, data), parse_map(NULL, features));
+  create_and_read(path, parse_map(path, data), parse_map(NULL, features));
 }
 
 void fuzz_guess(const char *path, const char *format) {
@@ -149,7 +149,7 @@ void fuzz_guess(const char *path, const char *format) {
                       .features = parse_map(NULL, ""),
                       .suggestions = parse_map(NULL, "")};
   if (sfit_guess_settings(&guess, &error) == SFIT_OK) {
-    settle_and_read(path, guess.data, guess.features);
+    create_and_read(path, guess.data, guess.features);
   } else {
     sfit_value_free(guess.data);
     sfit_value_free(guess.features);
