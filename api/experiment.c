@@ -5,6 +5,7 @@
 #include "analysis/tables.h"
 #include "core/base/json.h"
 #include "core/base/memory.h"
+#include "experiment/report/report.h"
 #include "experiment/run/run.h"
 #include "experiment/training.h"
 #include "model/weights.h"
@@ -36,6 +37,7 @@ void sfit_experiment_free(sfit_experiment *experiment) {
     sfit_value_free(experiment->config);
     sfit_catalog_free(&experiment->catalog);
     free(experiment->results);
+    free(experiment->folder);
     sfit_estimates_free(&experiment->estimates);
     free(experiment);
   }
@@ -106,7 +108,8 @@ static bool wants_to_stop(void *context, const sfit_progress *progress) {
 
 static void forget_results(sfit_experiment *experiment) {
   free(experiment->results);
-  experiment->results = NULL;
+  free(experiment->folder);
+  experiment->results = experiment->folder = NULL;
   sfit_estimates_free(&experiment->estimates);
   experiment->estimates = (sfit_estimates){0};
 }
@@ -123,17 +126,71 @@ static sfit_status keep_results(sfit_experiment *experiment, json_t *results, sf
   return experiment->results != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
-sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error) {
-  SFIT_NEED(experiment);
+// Points the caller's view at the experiment's estimates.
+static void show_coefficients(sfit_experiment *experiment, const sfit_model *model) {
+  _Static_assert(sizeof(sfit_estimate) == 6 * sizeof(double), "a row of sfit_coefficients");
+  experiment->coefficients =
+      (sfit_coefficients){.size = sizeof(sfit_coefficients),
+                          .count = model->layout.weight_count,
+                          .table = (const double *)experiment->estimates.weights,
+                          .covariance = experiment->estimates.covariance};
+}
+
+// ---- A run ----
+
+static void *copy_of(const void *array, size_t count, size_t size) {
+  void *copy = sfit_allocate(count, size);
+  return copy != NULL ? memcpy(copy, array, count * size) : NULL;
+}
+
+static sfit_status keep_outcome(void *context, const sfit_outcome *outcome, const char *folder,
+                                sfit_error *error) {
+  sfit_experiment *experiment = context;
+  experiment->folder = copy_of(folder, strlen(folder) + 1, 1);
+  bool copied = experiment->folder != NULL;
+  const sfit_estimates *found = outcome->estimates;
+  if (found != NULL && found->weights != NULL) {
+    const size_t count = outcome->model->layout.weight_count;
+    sfit_estimates *kept = &experiment->estimates;
+    kept->weights = copy_of(found->weights, count, sizeof *found->weights);
+    kept->covariance = copy_of(found->covariance, count * count, sizeof *found->covariance);
+    copied = copied && kept->weights != NULL && kept->covariance != NULL;
+    show_coefficients(experiment, outcome->model);
+  }
+  return copied ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+}
+
+static sfit_status run(sfit_experiment *experiment, bool reports, sfit_error *error) {
   forget_results(experiment);
   sfit_error unread;
   const sfit_running running = {.catalog = &experiment->catalog,
                                 .warnings = warnings_of(experiment),
                                 .context = experiment,
-                                .observe = wants_to_stop};
+                                .observe = wants_to_stop,
+                                .report = reports ? sfit_report_print : NULL,
+                                .present = keep_outcome};
   json_t *results = NULL;
-  SFIT_TRY(sfit_run(experiment->config, &running, &results, error != NULL ? error : &unread));
-  return keep_results(experiment, results, error);
+  sfit_status status =
+      sfit_run(experiment->config, &running, &results, error != NULL ? error : &unread);
+  status = status == SFIT_OK ? keep_results(experiment, results, error) : status;
+  if (status != SFIT_OK) {
+    forget_results(experiment);
+  }
+  return status;
+}
+
+sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error) {
+  SFIT_NEED(experiment);
+  return run(experiment, false, error);
+}
+
+sfit_status sfit_experiment_run_and_report(sfit_experiment *experiment, sfit_error *error) {
+  SFIT_NEED(experiment);
+  return run(experiment, true, error);
+}
+
+const char *sfit_experiment_folder(const sfit_experiment *experiment) {
+  return experiment != NULL ? experiment->folder : NULL;
 }
 
 // ---- One fit from memory ----
@@ -230,12 +287,7 @@ static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data,
   sfit_json_put(&results, "model", sfit_model_json(training->model));
   sfit_json_put(&results, "fit", sfit_fit_json(&training->fit));
   sfit_estimates_add_results(&experiment->estimates, &results);
-  _Static_assert(sizeof(sfit_estimate) == 6 * sizeof(double), "a row of sfit_coefficients");
-  experiment->coefficients =
-      (sfit_coefficients){.size = sizeof(sfit_coefficients),
-                          .count = training->model->layout.weight_count,
-                          .table = (const double *)experiment->estimates.weights,
-                          .covariance = experiment->estimates.covariance};
+  show_coefficients(experiment, training->model);
   return keep_results(experiment, results, error);
 }
 

@@ -16,6 +16,7 @@ struct sfit_experiment {
   int (*progress)(void *context, size_t iteration, double objective);
   void *progress_context;
   char *results;
+  char *folder;                   // of the last run
   sfit_estimates estimates;       // of the last fit
   sfit_coefficients coefficients; // which point into those
 };

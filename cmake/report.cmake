@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-# Joins the report's template files into one page, and builds it into the program as the text before
+# Joins the report's template files into one page, and builds it into the library as the text before
 # the data and the text after it.
 function(sfit_embed_report target)
-  set(folder ${PROJECT_SOURCE_DIR}/cli/report/template)
+  set(folder ${PROJECT_SOURCE_DIR}/experiment/report/template)
   set(scripts draw.js charts.js fit.js weights.js predictions.js page.js)
   foreach(name page.html style.css ${scripts})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
@@ -29,4 +29,4 @@ const unsigned char sfit_report_tail[] = {${tail}0};
 ]])
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_page.c)
 endfunction()
-sfit_embed_report(sfit_cli)
+sfit_embed_report(sfit_experiment)

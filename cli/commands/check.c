@@ -2,10 +2,10 @@
 // sfit check: all that can be known of an experiment without fitting it.
 #include "analysis/data_warnings.h"
 #include "cli/command.h"
-#include "cli/report/report.h"
 #include "cli/run/summary.h"
 #include "core/base/memory.h"
 #include "core/oracle/conformance.h"
+#include "experiment/report/report.h"
 #include "experiment/run/corpus.h"
 #include "experiment/run/run.h"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // sfit run: fits an experiment, writes its folder and prints a summary.
 #include "cli/command.h"
-#include "cli/report/report.h"
 #include "cli/run/progress.h"
 #include "cli/run/summary.h"
 #include "cli/terminal.h"
 #include "experiment/config/config.h"
+#include "experiment/report/report.h"
 
 static sfit_status present(void *context, const sfit_outcome *outcome, const char *folder,
                            sfit_error *error) {

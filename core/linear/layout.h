@@ -40,9 +40,19 @@ static inline size_t sfit_block_column(const sfit_block *block, size_t w) {
 // Every attribute with every column. It allocates nothing per weight.
 sfit_status sfit_layout_all(const sfit_oracle *oracle, const sfit_vocabulary *vocabulary,
                             sfit_layout *layout, sfit_error *error);
-// The pairs that a gold output switches on, on the whole team.
-sfit_status sfit_layout_seen(const sfit_oracle *oracle, const sfit_dataset *data,
-                             const sfit_team *team, sfit_layout *layout, sfit_error *error);
+
+// Which pairs get a weight. A pair is seen if a gold output switches it on.
+typedef struct sfit_pair_choice {
+  bool seen_combinations; // only those, in the tables that read attributes
+  bool seen_transitions;  // only those, in the constant tables
+  // The least sum of |value| times the example's weight, over the places where a pair is seen.
+  double min_frequency;
+} sfit_pair_choice;
+
+// The chosen pairs, on the whole team.
+sfit_status sfit_layout_choose(const sfit_oracle *oracle, const sfit_dataset *data,
+                               sfit_pair_choice choice, const sfit_team *team, sfit_layout *layout,
+                               sfit_error *error);
 // A copy without the weights that are marked in `left_out` [weight_count].
 sfit_status sfit_layout_without(const sfit_layout *whole, const bool *left_out, sfit_layout *layout,
                                 sfit_error *error);

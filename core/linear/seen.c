@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The layout of `combinations: seen`. It takes time and memory by the size of the data, never by
-// attributes times columns.
+// Layouts of the pairs that are seen in training. They take time and memory by the size of the
+// data, never by attributes times columns.
 #include "core/base/memory.h"
 #include "core/base/sort.h"
 #include "core/linear/arrays.h"
 #include "core/linear/layout.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct collector {
   sfit_parts parts;
   const sfit_oracle *oracle;
   const sfit_record *record;
-  sfit_buffer *keys; // per table: (column, row of the data set)
+  const sfit_dataset *data;
+  sfit_layout *layout;
+  sfit_buffer *keys;   // per table: (column, row of the data set)
+  double *frequencies; // [the layout's weights]
 } collector;
 
 static void add_key(sfit_buffer *keys, uint64_t key) {
@@ -43,6 +47,23 @@ static void collect(sfit_parts *parts, size_t table, size_t row, size_t column) 
           sfit_key(column, c->record->first_row[c->oracle->tables[table].source] + row));
 }
 
+static void add_frequencies(sfit_parts *parts, size_t table, size_t row, size_t column) {
+  const collector *c = (const collector *)parts;
+  const sfit_source source = c->oracle->tables[table].source;
+  const bool constant = source == SFIT_SOURCE_CONSTANT;
+  const sfit_rows *rows = &c->data->rows[source];
+  const size_t *starts =
+      constant ? (const size_t[]){0, 1} : rows->starts + c->record->first_row[source] + row;
+  for (size_t e = starts[0]; e < starts[1]; e++) {
+    const size_t w =
+        sfit_layout_find(c->layout, (sfit_pair){table, constant ? 0 : rows->ids[e], column});
+    const double size = constant || rows->values == NULL ? 1 : fabs(rows->values[e]);
+    if (w != SIZE_MAX) {
+      c->frequencies[w] += c->record->weight * size;
+    }
+  }
+}
+
 // A partly known output switches on the parts that every output which agrees with it has.
 static sfit_status collect_certain(collector *c, sfit_workspace *work, sfit_example *example,
                                    const int32_t *gold) {
@@ -60,7 +81,7 @@ static sfit_status collect_certain(collector *c, sfit_workspace *work, sfit_exam
     const size_t cells = sfit_source_rows(oracle->tables[t].source, example->items) * stride;
     for (size_t cell = 0; cell < cells; cell++) {
       if (example->marginals[t][cell] > 1 - 1e-9) {
-        collect(&c->parts, t, cell / stride, cell % stride);
+        c->parts.add(&c->parts, t, cell / stride, cell % stride);
       }
     }
   }
@@ -141,46 +162,83 @@ static bool fill_block(sfit_block *block, sfit_buffer *pairs) {
   return true;
 }
 
-static sfit_status start(collector *c, const sfit_dataset *data, sfit_layout *layout,
-                         sfit_error *error) {
+static sfit_status collect_keys(collector *c, sfit_error *error) {
   if (c->keys == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
-    if (data->rows[s].count >= UINT32_MAX) {
+    if (c->data->rows[s].count >= UINT32_MAX) {
       return SFIT_FAIL(error, SFIT_INVALID,
                        "the data has over 4 billion rows, the limit for one process; use mpiexec");
     }
   }
-  SFIT_TRY(sfit_layout_all(c->oracle, data->vocabulary, layout, error));
-  return collect_gold(c, data, error);
+  c->parts.add = collect;
+  return collect_gold(c, c->data, error);
 }
 
-static sfit_status build(collector *c, const sfit_dataset *data, const sfit_team *team,
-                         sfit_layout *layout, sfit_error *error) {
-  SFIT_TRY(sfit_team_agree(team, start(c, data, layout, error), error));
+static sfit_status keep_seen(collector *c, sfit_pair_choice choice, const sfit_team *team,
+                             sfit_error *error) {
+  SFIT_TRY(sfit_team_agree(team, collect_keys(c, error), error));
+  sfit_layout *layout = c->layout;
   layout->weight_count = 0;
   for (size_t t = 0; t < layout->block_count; t++) {
     sfit_block *block = &layout->blocks[t];
-    cross(block, &data->rows[block->source], &c->keys[t]);
-    SFIT_TRY(sfit_team_join(team, &c->keys[t], error));
-    const bool filled = fill_block(block, &c->keys[t]);
-    SFIT_TRY(sfit_team_allocated(team, filled, error));
+    if (block->source == SFIT_SOURCE_CONSTANT ? choice.seen_transitions
+                                              : choice.seen_combinations) {
+      cross(block, &c->data->rows[block->source], &c->keys[t]);
+      SFIT_TRY(sfit_team_join(team, &c->keys[t], error));
+      const bool filled = fill_block(block, &c->keys[t]);
+      SFIT_TRY(sfit_team_allocated(team, filled, error));
+    }
     block->first = layout->weight_count;
     layout->weight_count += block->count;
   }
   return SFIT_OK;
 }
 
-sfit_status sfit_layout_seen(const sfit_oracle *oracle, const sfit_dataset *data,
-                             const sfit_team *team, sfit_layout *layout, sfit_error *error) {
-  collector c = {.parts = {sizeof(sfit_parts), collect},
+static sfit_status keep_frequent(collector *c, double least, const sfit_team *team,
+                                 sfit_error *error) {
+  const size_t count = c->layout->weight_count;
+  c->frequencies = sfit_allocate(count, sizeof *c->frequencies);
+  SFIT_TRY(sfit_team_allocated(team, c->frequencies != NULL, error));
+  c->parts.add = add_frequencies;
+  SFIT_TRY(sfit_team_agree(team, collect_gold(c, c->data, error), error));
+  sfit_team_sum(team, c->frequencies, count);
+  bool *rare = sfit_allocate(count, sizeof *rare);
+  if (rare == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  for (size_t w = 0; w < count; w++) {
+    rare[w] = c->frequencies[w] < least;
+  }
+  sfit_layout whole = *c->layout;
+  const sfit_status status = sfit_layout_without(&whole, rare, c->layout, error);
+  sfit_layout_free(&whole);
+  free(rare);
+  return status;
+}
+
+sfit_status sfit_layout_choose(const sfit_oracle *oracle, const sfit_dataset *data,
+                               sfit_pair_choice choice, const sfit_team *team, sfit_layout *layout,
+                               sfit_error *error) {
+  SFIT_TRY(sfit_team_agree(team, sfit_layout_all(oracle, data->vocabulary, layout, error), error));
+  choice.seen_combinations |= choice.min_frequency > 0;
+  if (!choice.seen_combinations && !choice.seen_transitions) {
+    return SFIT_OK;
+  }
+  collector c = {.parts = {.size = sizeof(sfit_parts)},
                  .oracle = oracle,
+                 .data = data,
+                 .layout = layout,
                  .keys = sfit_allocate(oracle->table_count, sizeof *c.keys)};
-  const sfit_status status = build(&c, data, team, layout, error);
+  sfit_status status = keep_seen(&c, choice, team, error);
   for (size_t t = 0; c.keys != NULL && t < oracle->table_count; t++) {
     sfit_buffer_free(&c.keys[t]);
   }
+  if (status == SFIT_OK && choice.min_frequency > 0) {
+    status = keep_frequent(&c, choice.min_frequency, team, error);
+  }
   free(c.keys);
+  free(c.frequencies);
   return status;
 }

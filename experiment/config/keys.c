@@ -40,6 +40,10 @@ const sfit_option sfit_data_file_options[] = {
 const sfit_option sfit_design_options[] = {
     {"combinations", SFIT_OPTION_TEXT, .choices = "all|seen",
      .help = "a weight for every attribute and part, or for those of gold outputs"},
+    {"transitions", SFIT_OPTION_TEXT, .choices = "all|seen",
+     .help = "the same for the weights between labels, which read no attribute (as combinations)"},
+    {"min_frequency", SFIT_OPTION_REAL, NULL, 0, HUGE_VAL, NULL,
+     "drop weights that gold outputs switch on fewer times, as CRFsuite's feature.minfreq"},
     {"min_count", SFIT_OPTION_INTEGER, "1", 1, HUGE_VAL, NULL,
      "drop attributes that occur fewer times"},
     {"standardize", SFIT_OPTION_FLAG, "false",

@@ -230,8 +230,12 @@ sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *cata
 
 sfit_design sfit_config_design(const sfit_value *config) {
   const sfit_value *features = sfit_value_get(config, "features");
+  const char *combinations = sfit_value_text(features, "combinations", "");
+  const char *transitions = sfit_value_text(features, "transitions", combinations);
   return (sfit_design){.structure = sfit_value_get(config, "structure"),
-                       .seen = strcmp(sfit_value_text(features, "combinations", ""), "seen") == 0,
+                       .pairs = {.seen_combinations = strcmp(combinations, "seen") == 0,
+                                 .seen_transitions = strcmp(transitions, "seen") == 0,
+                                 .min_frequency = sfit_value_number(features, "min_frequency", 0)},
                        .min_count = sfit_value_number(features, "min_count", 1),
                        .standardize = sfit_value_flag(features, "standardize", false),
                        .references = {.wanted = wants_errors(config) || !is_penalised(config),

@@ -40,6 +40,11 @@ SFIT_API void sfit_experiment_on_progress(sfit_experiment *experiment,
 
 // As `sfit run`: fits, evaluates and writes the folder named by `output`, less report.html.
 SFIT_API sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error);
+// The same with report.html, which takes further evaluations of the objective.
+SFIT_API sfit_status sfit_experiment_run_and_report(sfit_experiment *experiment, sfit_error *error);
+// The folder that the last run wrote; null unless that succeeded. It lasts until the next run or
+// fit.
+SFIT_API const char *sfit_experiment_folder(const sfit_experiment *experiment);
 // One fit to examples built in memory. It writes no file.
 SFIT_API sfit_status sfit_experiment_fit(sfit_experiment *experiment, const sfit_data *data,
                                          sfit_model **model, sfit_error *error);
@@ -58,8 +63,8 @@ typedef struct sfit_coefficients {
   const double *covariance; // [count][count]
 } sfit_coefficients;
 
-// Null unless the last call was a fit that succeeded with `standard_errors` set. It lasts until the
-// next run or fit.
+// Null unless the last call was a fit that succeeded with `standard_errors` set, or a run that
+// found them. It lasts until the next run or fit.
 SFIT_API const sfit_coefficients *sfit_experiment_coefficients(const sfit_experiment *experiment);
 // The text of results.json for the last run, or its "model" and "fit" for the last fit; null unless
 // that succeeded. It lasts until the next run or fit.

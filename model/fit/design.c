@@ -123,7 +123,7 @@ static sfit_status create_oracle(const sfit_design *design, const sfit_dataset *
   SFIT_TRY(find_max_items(data, team, &model->max_items, error));
   SFIT_TRY(sfit_team_agree(team, sfit_model_blueprint(model, design->catalog, &blueprint, error),
                            error));
-  blueprint.seen_only = design->seen;
+  blueprint.seen_only = design->pairs.seen_transitions;
   if (sfit_oracle_learns(&blueprint)) {
     SFIT_TRY(at_structure(model, learn(&blueprint, data, team, &model->learnt, error), error));
     blueprint.learnt = model->learnt.bytes;
@@ -194,8 +194,7 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
   SFIT_TRY(sfit_team_agree(team, adjust_outputs(model, data, error), error));
   sfit_team_sum(team, &model->adjusted, 1);
   const sfit_status laid_out =
-      design->seen ? sfit_layout_seen(model->oracle, data, team, &model->layout, error)
-                   : sfit_layout_all(model->oracle, &model->vocabulary, &model->layout, error);
+      sfit_layout_choose(model->oracle, data, design->pairs, team, &model->layout, error);
   SFIT_TRY(sfit_team_agree(team, laid_out, error));
   return sfit_team_agree(team, allocate_weights(model, data, error), error);
 }

@@ -13,7 +13,7 @@ typedef struct sfit_design {
   const sfit_schema *schema;   // copied; may be null
   const sfit_value *structure; // that section, a map; copied
   const sfit_catalog *catalog;
-  bool seen; // features.combinations
+  sfit_pair_choice pairs;
   double min_count;
   bool standardize;
   sfit_reference_choice references;

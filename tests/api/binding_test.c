@@ -321,3 +321,32 @@ Test(binding, a_fit_starts_from_another_model) {
   ASSERT_OK(sfit_model_weights(model, &weights, &test_error));
   ASSERT_CLOSE(weight_of("x", "b") - weight_of("x", "a"), log(6), 1e-5);
 }
+
+// The sequences ab, ab and aa, in which x is 1 at every item and y is -2 at each b. So the pairs
+// seen are x-a 4 times, x-b 2, y-b 4 by its size, a-b 2 and a-a 1.
+Test(binding, transitions_and_min_frequency_choose_the_weights) {
+  ASSERT_OK(add((sfit_matrix){.rows = 6,
+                              .columns = 2,
+                              .values = (double[]){1, 0, 1, -2, 1, 0, 1, -2, 1, 0, 1, 0}},
+                (sfit_arrays){.count = 3,
+                              .items = (int64_t[]){2, 2, 2},
+                              .outputs = (int32_t[]){0, 1, 0, 1, 0, 0},
+                              .output_count = 6}));
+  const struct {
+    const char *features;
+    size_t weights;
+  } cases[] = {{"{combinations: seen}", 3 + 2},
+               {"{combinations: seen, transitions: all}", 3 + 4},
+               {"{combinations: all, transitions: seen}", 4 + 2},
+               {"{combinations: all, min_frequency: 2}", 3 + 1},
+               {"{combinations: seen, min_frequency: 2.5}", 2}};
+  set("structure", "chain");
+  for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+    set("features", cases[c].features);
+    sfit_model_free(model);
+    sfit_weights_free(weights);
+    ASSERT_OK(sfit_experiment_fit(experiment, data, &model, &test_error));
+    ASSERT_OK(sfit_model_weights(model, &weights, &test_error));
+    cr_assert_eq(weights->count, cases[c].weights, "%s", cases[c].features);
+  }
+}

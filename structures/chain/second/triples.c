@@ -107,7 +107,7 @@ static sfit_status name_all(sfit_problem *problem, sfit_table *table) {
   table->columns = labels * labels * labels;
   if (table->columns >= UINT32_MAX) {
     return SFIT_FAIL(problem->error, SFIT_INVALID,
-                     "%zu labels have over 4 billion triples; set features.combinations to seen",
+                     "%zu labels have over 4 billion triples; set features.transitions to seen",
                      labels);
   }
   const char **names = problem->allocate(problem, labels * labels, sizeof *names);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // One attribute's weights in a table, laid out as the table names its columns: a "grid" of names
 // by second names, a "graph" of pairs, or a plain "list".
-#include "cli/report/gather.h"
+#include "experiment/report/gather.h"
 
 #include "core/base/memory.h"
 

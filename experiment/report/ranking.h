@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The few strongest of many things, kept in one pass.
-#ifndef SFIT_CLI_REPORT_RANKING_H
-#define SFIT_CLI_REPORT_RANKING_H
+#ifndef SFIT_EXPERIMENT_REPORT_RANKING_H
+#define SFIT_EXPERIMENT_REPORT_RANKING_H
 
 #include <stddef.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The wrong predictions that the model was surest of, at most one for each example.
-#include "cli/report/gather.h"
+#include "experiment/report/gather.h"
 
-#include "cli/report/ranking.h"
+#include "experiment/report/ranking.h"
 
 enum { MISTAKES = 12 };
 

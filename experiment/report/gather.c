@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "cli/report/gather.h"
+#include "experiment/report/gather.h"
 
 #include "model/weights.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "cli/report/report.h"
+#include "experiment/report/report.h"
 
-#include "cli/report/gather.h"
+#include "experiment/report/gather.h"
 
 #include <string.h>
 

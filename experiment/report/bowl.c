@@ -8,7 +8,7 @@
 //
 //   f(w + t) - f(w)  =  (holders / taken) sum_taken [loss(w + t) - loss(w) - t loss'(w)]
 //                       + penalty(w + t) - penalty(w) - t penalty'(w)
-#include "cli/report/gather.h"
+#include "experiment/report/gather.h"
 
 #include "core/base/memory.h"
 #include "core/linear/scorer.h"

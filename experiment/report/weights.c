@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The weights worth showing. A weight's strength is its size times its attribute's standard
 // deviation, or 1 for an indicator, so that units do not decide.
-#include "cli/report/gather.h"
+#include "experiment/report/gather.h"
 
 #include "analysis/tables.h"
-#include "cli/report/ranking.h"
 #include "core/base/memory.h"
+#include "experiment/report/ranking.h"
 #include "model/weights.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Gathers what the report shows, as JSON for the page's script to draw.
-#ifndef SFIT_CLI_REPORT_GATHER_H
-#define SFIT_CLI_REPORT_GATHER_H
+#ifndef SFIT_EXPERIMENT_REPORT_GATHER_H
+#define SFIT_EXPERIMENT_REPORT_GATHER_H
 
 #include "experiment/run/outcome.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // report.html: one file that opens offline.
-#ifndef SFIT_CLI_REPORT_REPORT_H
-#define SFIT_CLI_REPORT_REPORT_H
+#ifndef SFIT_EXPERIMENT_REPORT_REPORT_H
+#define SFIT_EXPERIMENT_REPORT_REPORT_H
 
 #include "experiment/run/outcome.h"
 
