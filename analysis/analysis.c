@@ -65,10 +65,10 @@ static void sum_attributes(sfit_analysis *analysis, const sfit_block *block) {
   for (size_t e = 0; block->count > 0 && e < data->count; e++) {
     const double weight = row_weight(&data->records[e], block->source);
     const sfit_rows rows = sfit_dataset_rows(data, e, block->source);
-    for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
-      const size_t start = sfit_block_start(block, rows.ids[i]);
-      const double value = sfit_rows_value(&rows, i);
-      if (value != 0 && start < sfit_block_start(block, (size_t)rows.ids[i] + 1)) {
+    for (sfit_row_entry i = sfit_row_entries(&rows, 0, rows.count); sfit_row_entry_next(&i);) {
+      const size_t start = sfit_block_start(block, i.id);
+      const double value = i.value;
+      if (value != 0 && start < sfit_block_start(block, (size_t)i.id + 1)) {
         analysis->sizes[block->first + start] += weight;
         analysis->squares[block->first + start] += weight * value * value;
       }
@@ -97,10 +97,10 @@ static void measure_attributes(sfit_analysis *analysis) {
 static double row_score_squares(const sfit_block *block, const sfit_rows *rows, size_t row,
                                 const double *weights, double *scores) {
   memset(scores, 0, block->columns * sizeof *scores);
-  for (size_t i = rows->starts[row]; i < rows->starts[row + 1]; i++) {
-    const size_t end = sfit_block_start(block, (size_t)rows->ids[i] + 1);
-    for (size_t w = sfit_block_start(block, rows->ids[i]); w < end; w++) {
-      scores[sfit_block_column(block, w)] += sfit_rows_value(rows, i) * weights[block->first + w];
+  for (sfit_row_entry i = sfit_row_entries(rows, row, row + 1); sfit_row_entry_next(&i);) {
+    const size_t end = sfit_block_start(block, (size_t)i.id + 1);
+    for (size_t w = sfit_block_start(block, i.id); w < end; w++) {
+      scores[sfit_block_column(block, w)] += i.value * weights[block->first + w];
     }
   }
   double sum = 0;
@@ -216,8 +216,8 @@ static sfit_status visit_example(walk *self, size_t index) {
       continue;
     }
     const sfit_rows rows = sfit_dataset_rows(data, index, block->source);
-    for (size_t i = rows.starts[0]; i < rows.starts[rows.count]; i++) {
-      visit_attribute(self, index, block, rows.ids[i]);
+    for (sfit_row_entry i = sfit_row_entries(&rows, 0, rows.count); sfit_row_entry_next(&i);) {
+      visit_attribute(self, index, block, i.id);
     }
   }
   return SFIT_OK;

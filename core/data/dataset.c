@@ -41,12 +41,36 @@ bool sfit_rows_end(sfit_rows *rows) {
   if (!SFIT_RESERVE(rows->starts, rows->starts_capacity, rows->count + 2)) {
     return false;
   }
+  if (rows->use_count > 0) {
+    if (!SFIT_RESERVE(rows->words, rows->words_capacity, (rows->count + 1) * rows->use_count)) {
+      return false;
+    }
+    memset(rows->words + rows->count * rows->use_count, 0xff, // SFIT_NO_ID
+           rows->use_count * sizeof *rows->words);
+  }
   rows->starts[0] = 0;
   rows->starts[++rows->count] = rows->entries;
   return true;
 }
 
+uint32_t *sfit_rows_use_vectors(sfit_rows *rows, const sfit_vectors *vectors) {
+  assert(rows->count == 0);
+  size_t capacity = rows->use_count;
+  uint32_t *ids = SFIT_RESERVE(rows->uses, capacity, rows->use_count + 1)
+                      ? sfit_allocate(vectors->dimensions, sizeof *ids)
+                      : NULL;
+  if (ids != NULL) {
+    rows->uses[rows->use_count++] = (sfit_vector_use){vectors, ids};
+  }
+  return ids;
+}
+
 void sfit_rows_free(sfit_rows *rows) {
+  for (size_t u = 0; u < rows->use_count; u++) {
+    free(rows->uses[u].ids);
+  }
+  free(rows->uses);
+  free(rows->words);
   free(rows->starts);
   free(rows->ids);
   free(rows->values);
@@ -114,6 +138,10 @@ sfit_rows sfit_dataset_rows(const sfit_dataset *data, size_t example, sfit_sourc
     view.starts = rows->starts + record->first_row[source];
     view.ids = rows->ids;
     view.values = rows->values;
+    view.uses = rows->uses;
+    view.use_count = rows->use_count;
+    view.words =
+        rows->use_count > 0 ? rows->words + record->first_row[source] * rows->use_count : NULL;
   }
   view.entries = view.starts[view.count] - view.starts[0];
   return view;

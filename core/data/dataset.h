@@ -3,6 +3,7 @@
 #ifndef SFIT_CORE_DATA_DATASET_H
 #define SFIT_CORE_DATA_DATASET_H
 
+#include "core/data/vectors.h"
 #include "core/data/vocabulary.h"
 
 // Sparse rows, one after another. An attribute may stand twice in a row; its values add up.
@@ -12,6 +13,12 @@ typedef struct sfit_rows {
   size_t *starts; // [count + 1]; null while count is 0
   uint32_t *ids;  // [entries]
   double *values; // [entries], or null while every value is 1
+  // A row also has a word for each use of vectors, or SFIT_NO_ID, which stands for an entry per
+  // dimension. sfit_row_entries lists both kinds of entry.
+  sfit_vector_use *uses;
+  size_t use_count;
+  uint32_t *words; // [count][use_count]
+  size_t words_capacity;
   size_t starts_capacity;
   size_t ids_capacity;
   size_t values_capacity;
@@ -25,6 +32,57 @@ static inline double sfit_rows_value(const sfit_rows *rows, size_t entry) {
 bool sfit_rows_add(sfit_rows *rows, const uint32_t *ids, const double *values, size_t count);
 bool sfit_rows_end(sfit_rows *rows);
 void sfit_rows_free(sfit_rows *rows);
+// Adds a use before the first row, and returns its `ids` to fill in, or null if no memory is left.
+// sfit_rows_end gives a row no words; set them afterwards.
+uint32_t *sfit_rows_use_vectors(sfit_rows *rows, const sfit_vectors *vectors);
+
+// for (sfit_row_entry e = sfit_row_entries(rows, first, end); sfit_row_entry_next(&e);)
+typedef struct sfit_row_entry {
+  uint32_t id;
+  double value;
+  // What is still to come: sparse entries, words, and dimensions of the present word.
+  const sfit_rows *rows;
+  size_t entry;
+  size_t entry_end;
+  size_t word;
+  size_t word_end;
+  size_t dimensions;
+  const uint32_t *ids;
+  const float *values;
+} sfit_row_entry;
+
+static inline sfit_row_entry sfit_row_entries(const sfit_rows *rows, size_t first, size_t end) {
+  return (sfit_row_entry){.rows = rows,
+                          .entry = rows->starts[first],
+                          .entry_end = rows->starts[end],
+                          .word = first * rows->use_count,
+                          .word_end = end * rows->use_count};
+}
+
+static inline bool sfit_row_entry_next(sfit_row_entry *e) {
+  if (e->entry < e->entry_end) {
+    e->id = e->rows->ids[e->entry];
+    e->value = sfit_rows_value(e->rows, e->entry++);
+    return true;
+  }
+  do {
+    for (; e->dimensions == 0; e->word++) {
+      if (e->word == e->word_end) {
+        return false;
+      }
+      const sfit_vector_use *use = &e->rows->uses[e->word % e->rows->use_count];
+      if (e->rows->words[e->word] != SFIT_NO_ID) {
+        e->dimensions = use->vectors->dimensions;
+        e->ids = use->ids;
+        e->values = use->vectors->values + e->rows->words[e->word] * e->dimensions;
+      }
+    }
+    e->dimensions--;
+    e->id = *e->ids++;
+    e->value = *e->values++;
+  } while (e->id == SFIT_NO_ID);
+  return true;
+}
 
 // What is known of one example besides its rows.
 typedef struct sfit_record {

@@ -6,9 +6,9 @@
 #include <math.h>
 
 static void add_rows(sfit_rows rows, double weight, const double *centres, sfit_moments *moments) {
-  for (size_t e = rows.starts[0]; e < rows.starts[rows.count]; e++) {
-    const uint32_t a = rows.ids[e];
-    const double value = sfit_rows_value(&rows, e) - (centres != NULL ? centres[a] : 0);
+  for (sfit_row_entry e = sfit_row_entries(&rows, 0, rows.count); sfit_row_entry_next(&e);) {
+    const uint32_t a = e.id;
+    const double value = e.value - (centres != NULL ? centres[a] : 0);
     moments[a].count += weight;
     if (isnan(value)) {
       moments[a].gaps += weight;

@@ -50,6 +50,17 @@ static sfit_status standardize_rows(const sfit_rows *from, const sfit_attributes
   return SFIT_OK;
 }
 
+// Word vectors keep their scale, so they are handed on as they are.
+static void move_vectors(sfit_rows *from, sfit_rows *to) {
+  to->uses = from->uses;
+  to->use_count = from->use_count;
+  to->words = from->words;
+  to->words_capacity = from->words_capacity;
+  from->uses = NULL;
+  from->use_count = 0;
+  from->words = NULL;
+}
+
 static void fill_gaps(sfit_rows *rows, const double *fills) {
   for (size_t e = 0; rows->values != NULL && e < rows->entries; e++) {
     rows->values[e] = isnan(rows->values[e]) ? fills[rows->ids[e]] : rows->values[e];
@@ -72,6 +83,7 @@ sfit_status sfit_dataset_standardize(sfit_dataset *data, sfit_error *error) {
                     .raw = sfit_allocate(count, sizeof *full.raw)};
     sfit_rows rows = {0};
     status = standardize_rows(&data->rows[s], attributes, &full, &rows, error);
+    move_vectors(&data->rows[s], &rows);
     sfit_rows_free(&data->rows[s]);
     data->rows[s] = rows;
     free(full.ids);

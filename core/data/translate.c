@@ -52,6 +52,20 @@ static bool match_labels(const sfit_dataset *from, sfit_dataset *to, translation
   return t->labels != NULL;
 }
 
+static bool match_vectors(const sfit_rows *from, const uint32_t *new_ids, sfit_rows *to) {
+  for (size_t u = 0; u < from->use_count; u++) {
+    const sfit_vector_use *use = &from->uses[u];
+    uint32_t *ids = sfit_rows_use_vectors(to, use->vectors);
+    if (ids == NULL) {
+      return false;
+    }
+    for (size_t d = 0; d < use->vectors->dimensions; d++) {
+      ids[d] = use->ids[d] != SFIT_NO_ID ? new_ids[use->ids[d]] : SFIT_NO_ID;
+    }
+  }
+  return true;
+}
+
 static bool begin(const sfit_dataset *from, sfit_dataset *to, translation *t) {
   size_t longest_row = 0;
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
@@ -61,7 +75,7 @@ static bool begin(const sfit_dataset *from, sfit_dataset *to, translation *t) {
     }
     t->attributes[s] =
         match_names(&from->vocabulary->attributes[s].names, &to->vocabulary->attributes[s].names);
-    if (t->attributes[s] == NULL) {
+    if (t->attributes[s] == NULL || !match_vectors(rows, t->attributes[s], &to->rows[s])) {
       return false;
     }
   }
@@ -92,6 +106,9 @@ static bool translate_rows(sfit_rows from, const uint32_t *new_ids, translation 
     if (!sfit_rows_add(to, t->ids, from.values != NULL ? t->values : NULL, count) ||
         !sfit_rows_end(to)) {
       return false;
+    }
+    for (size_t u = 0; u < from.use_count; u++) {
+      to->words[(to->count - 1) * from.use_count + u] = from.words[r * from.use_count + u];
     }
   }
   return true;

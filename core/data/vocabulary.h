@@ -10,6 +10,7 @@ typedef enum sfit_attribute_kind {
   SFIT_ATTRIBUTE_INDICATOR, // a word, a category: present or not
   SFIT_ATTRIBUTE_NUMBER,    // a measurement, which `standardize` scales
   SFIT_ATTRIBUTE_BIAS,      // `features.bias`: the constant 1 of every row, or of one candidate
+  SFIT_ATTRIBUTE_DIMENSION, // of a word vector, which keeps its scale
 } sfit_attribute_kind;
 
 typedef struct sfit_attributes {

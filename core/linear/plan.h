@@ -3,6 +3,7 @@
 #ifndef SFIT_CORE_LINEAR_PLAN_H
 #define SFIT_CORE_LINEAR_PLAN_H
 
+#include "core/linear/embedding.h"
 #include "core/linear/tile.h"
 
 // For each source, null or a new number for each attribute of the data: SFIT_NO_ID leaves it out.
@@ -15,6 +16,7 @@ typedef struct sfit_tiles {
   size_t rows;
   size_t count;
   sfit_tile *tiles;
+  const uint32_t *words; // [rows][use_count], the cells of the shard's embedding
 } sfit_tiles;
 
 typedef struct sfit_batch {
@@ -29,6 +31,7 @@ typedef struct sfit_shard {
   sfit_batch *batches;
   size_t count;
   sfit_local *locals; // per table
+  sfit_embedding *embeddings; // per table
   sfit_arena store;
 } sfit_shard;
 

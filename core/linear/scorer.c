@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "core/linear/arrays.h"
+#include "core/linear/embedding.h"
 #include "core/linear/wide.h"
 
 #include <math.h>
@@ -141,7 +142,8 @@ static bool score_table(const sfit_scorer *scorer, size_t t, sfit_rows rows, sfi
                               .from_stride = sfit_wide_step(wide)};
   sfit_kernels_active()->gather(&sums, rows.count, rows.starts, rows.ids, rows.values);
   sfit_arena_rewind(&work->scratch, mark);
-  return true;
+  return sfit_embedding_score(wide->block, scorer->weights, &rows, wide->stride, &work->scratch,
+                              scores);
 }
 
 // Far enough below the largest double that sums of scores stay finite too.
@@ -188,11 +190,10 @@ void sfit_scorer_transpose(const sfit_scorer *scorer, const sfit_dataset *data, 
     const sfit_rows rows = sfit_dataset_rows(data, index, block->source);
     for (size_t r = 0; r < rows.count; r++) {
       const double *marginals = example->marginals[t] + r * example->strides[t];
-      for (size_t e = rows.starts[r]; e < rows.starts[r + 1]; e++) {
-        const size_t end = sfit_block_start(block, (size_t)rows.ids[e] + 1);
-        for (size_t w = sfit_block_start(block, rows.ids[e]); w < end; w++) {
-          features[block->first + w] +=
-              sfit_rows_value(&rows, e) * marginals[sfit_block_column(block, w)];
+      for (sfit_row_entry e = sfit_row_entries(&rows, r, r + 1); sfit_row_entry_next(&e);) {
+        const size_t end = sfit_block_start(block, (size_t)e.id + 1);
+        for (size_t w = sfit_block_start(block, e.id); w < end; w++) {
+          features[block->first + w] += e.value * marginals[sfit_block_column(block, w)];
         }
       }
     }

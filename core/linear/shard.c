@@ -76,7 +76,7 @@ static sfit_status compile_batch(const compiler *self, const sfit_batch *batch, 
   if (views == NULL || taken == NULL || tiles == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  batch->tables[self->table] = (sfit_tiles){rows, tile_count, tiles};
+  batch->tables[self->table] = (sfit_tiles){rows, tile_count, tiles, NULL};
   const sfit_arena_mark mark = sfit_arena_here(tiling->scratch);
   for (size_t t = 0; t < tile_count; rows -= tiles[t++].rows) {
     const size_t parts = take_rows(&views, rows / (tile_count - t), taken);
@@ -84,6 +84,37 @@ static sfit_status compile_batch(const compiler *self, const sfit_batch *batch, 
     sfit_arena_rewind(tiling->scratch, mark);
   }
   return SFIT_OK;
+}
+
+static bool compile_vectors(const compiler *self, const sfit_block *block, size_t stride) {
+  sfit_shard *shard = self->shard;
+  const sfit_rows *all = &self->data->rows[self->source];
+  const size_t uses = block->count > 0 ? all->use_count : 0;
+  sfit_embedding *embedding = &shard->embeddings[self->table];
+  *embedding = (sfit_embedding){.block = block,
+                                .rename = self->tiling.rename,
+                                .uses = all->uses,
+                                .use_count = uses,
+                                .stride = stride};
+  if (uses == 0) {
+    return true;
+  }
+  size_t rows = 0;
+  for (size_t b = 0; b < shard->count; b++) {
+    rows += shard->batches[b].tables[self->table].rows;
+  }
+  uint32_t *cells = sfit_arena_take(&shard->store, rows, uses * sizeof *cells);
+  for (size_t b = 0, next = 0; cells != NULL && b < shard->count; b++) {
+    const sfit_batch *batch = &shard->batches[b];
+    batch->tables[self->table].words = cells + next;
+    for (size_t i = 0; i < batch->count; i++) {
+      const sfit_rows own = sfit_dataset_rows(self->data, batch->examples[i], self->source);
+      for (size_t c = 0; c < own.count * uses; c++) {
+        cells[next++] = own.words[c];
+      }
+    }
+  }
+  return cells != NULL && sfit_embedding_create(embedding, cells, rows, &shard->store);
 }
 
 static sfit_status compile_table(const compiler *self, const sfit_block *block, size_t stride,
@@ -97,7 +128,7 @@ static sfit_status compile_table(const compiler *self, const sfit_block *block, 
   for (size_t b = 0; b < shard->count; b++) {
     SFIT_TRY(compile_batch(self, &shard->batches[b], error));
   }
-  return SFIT_OK;
+  return compile_vectors(self, block, stride) ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
 sfit_status sfit_shard_compile(const sfit_oracle *oracle, const sfit_layout *layout,
@@ -105,8 +136,9 @@ sfit_status sfit_shard_compile(const sfit_oracle *oracle, const sfit_layout *lay
                                sfit_shard *shard, sfit_error *error) {
   const size_t table_count = oracle->table_count;
   shard->locals = sfit_arena_take(&shard->store, table_count, sizeof *shard->locals);
+  shard->embeddings = sfit_arena_take(&shard->store, table_count, sizeof *shard->embeddings);
   sfit_tiles *tables = sfit_arena_take(&shard->store, shard->count, table_count * sizeof *tables);
-  if (shard->locals == NULL || tables == NULL) {
+  if (shard->locals == NULL || shard->embeddings == NULL || tables == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   for (size_t b = 0; b < shard->count; b++) {

@@ -17,7 +17,7 @@ typedef enum role { WEIGHTS, DIRECTION, RESULT, ROLES } role;
 typedef struct worker {
   alignas(64) sfit_shard *shard;
   sfit_workspace work;
-  double **own[ROLES]; // per table, laid out as the shard's locals; made when first needed
+  double **own[ROLES]; // per table, the shard's local and then its embedding; made when needed
   double sums[SFIT_PASS_SUMS];
   sfit_status status;
 } worker;
@@ -162,6 +162,8 @@ static double **forward(const sfit_pass *pass, worker *self, const sfit_batch *b
       sfit_tile_forward(&table->tiles[i], local, self->own[from][t], scores);
       scores += table->tiles[i].rows * local->stride;
     }
+    sfit_embedding_forward(&self->shard->embeddings[t], table->words, table->rows,
+                           self->own[from][t] + local->size, tables[t]);
   }
   return tables;
 }
@@ -187,6 +189,8 @@ static sfit_status transpose(const sfit_pass *pass, worker *self, const sfit_bat
       }
       marginals += table->tiles[i].rows * local->stride;
     }
+    sfit_embedding_gather(&self->shard->embeddings[t], table->words, table->rows, tables[t],
+                          self->own[RESULT][t] + local->size);
   }
   return SFIT_OK;
 }
@@ -245,15 +249,17 @@ static bool refresh(const sfit_pass *pass, worker *self, role which, const doubl
       fresh ? sfit_arena_take(&shard->store, pass->table_count, sizeof *own) : self->own[which];
   for (size_t t = 0; own != NULL && t < pass->table_count; t++) {
     const sfit_local *local = &shard->locals[t];
-    own[t] = fresh ? sfit_arena_take(&shard->store, local->size, sizeof(double)) : own[t];
+    const size_t size = local->size + shard->embeddings[t].size;
+    own[t] = fresh ? sfit_arena_take(&shard->store, size, sizeof(double)) : own[t];
     if (own[t] == NULL) {
       return false;
     }
     if (fresh || shared == NULL) {
-      memset(own[t], 0, local->size * sizeof(double));
+      memset(own[t], 0, size * sizeof(double));
     }
     if (shared != NULL) {
       sfit_local_fill(local, shared, own[t]);
+      sfit_embedding_fill(&shard->embeddings[t], shared, own[t] + local->size);
     }
   }
   self->own[which] = own;
@@ -273,6 +279,10 @@ static sfit_status run_shard(const sfit_pass *pass, worker *self) {
       return SFIT_FAIL(&self->work.error, SFIT_INTERRUPTED, "the fit was interrupted");
     }
     SFIT_TRY(run_batch(pass, self, &self->shard->batches[b]));
+  }
+  for (size_t t = 0; job->result != NULL && t < pass->table_count; t++) {
+    sfit_embedding_project(&self->shard->embeddings[t], job->squares,
+                           self->own[RESULT][t] + self->shard->locals[t].size);
   }
   return SFIT_OK;
 }
@@ -316,6 +326,10 @@ static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_erro
     table_sum sum = {pass, t, pass->setup->layout->blocks[t].count / STRETCH + 1};
     const int threads = sum.stretches > 2 ? (int)pass->plan.shard_count : 1;
     sfit_threads_split(sum.stretches, threads, sum_stretches, &sum);
+    for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
+      sfit_embedding_add(&w->shard->embeddings[t], w->own[RESULT][t] + w->shard->locals[t].size,
+                         job->result);
+    }
   }
   return SFIT_OK;
 }

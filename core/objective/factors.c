@@ -41,9 +41,9 @@ static size_t count_sampled(const sfit_dataset *data, sfit_source source, double
 // `places` has each attribute's place in a row of the sample, plus 1; or 0 if it is not dense.
 static void add_entries(const sfit_rows *rows, size_t first, size_t end, const uint32_t *places,
                         double scale, double *to) {
-  for (size_t e = rows->starts[first]; e < rows->starts[end]; e++) {
-    if (places[rows->ids[e]] != 0) {
-      to[places[rows->ids[e]] - 1] += scale * sfit_rows_value(rows, e);
+  for (sfit_row_entry e = sfit_row_entries(rows, first, end); sfit_row_entry_next(&e);) {
+    if (places[e.id] != 0) {
+      to[places[e.id] - 1] += scale * e.value;
     }
   }
 }

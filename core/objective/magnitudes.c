@@ -21,9 +21,9 @@ static void add_values(const sfit_loss_setup *setup, sfit_source source, const s
   for (size_t i = 0; i < data->count; i++) {
     const sfit_rows rows = sfit_dataset_rows(data, i, source);
     const double weight = data->records[i].weight;
-    for (size_t e = rows.starts[0]; weight != 0 && e < rows.starts[rows.count]; e++) {
-      const uint32_t a = sfit_layout_attribute(setup, source, rows.ids[e]);
-      const double value = sfit_rows_value(&rows, e);
+    for (sfit_row_entry e = sfit_row_entries(&rows, 0, weight != 0 ? rows.count : 0); sfit_row_entry_next(&e);) {
+      const uint32_t a = sfit_layout_attribute(setup, source, e.id);
+      const double value = e.value;
       if (a != SFIT_NO_ID && value != 0 &&
           (all == NULL || (exponent_of(value) - 1) * all[a].count <= all[a].typical_square)) {
         sums[a].count += weight;
@@ -39,7 +39,7 @@ sfit_status sfit_magnitudes_measure(const sfit_loss_setup *setup, sfit_source so
                                     sfit_magnitudes *magnitudes, sfit_error *error) {
   const sfit_dataset *data = setup->data;
   enum { VALUED, ROWS, ENTRIES, TOTALS };
-  double totals[TOTALS] = {data->rows[source].values != NULL};
+  double totals[TOTALS] = {data->rows[source].values != NULL || data->rows[source].use_count > 0};
   for (size_t i = 0; data->rows[source].count > 0 && i < data->count; i++) {
     const sfit_rows rows = sfit_dataset_rows(data, i, source);
     totals[ROWS] += data->records[i].weight * (double)rows.count;

@@ -66,7 +66,9 @@ static bool find_groups(const fingerprint *prints, const sfit_attributes *attrib
     while (slots[i] != 0 && memcmp(&prints[slots[i] - 1], &prints[a], sizeof *prints) != 0) {
       i = i + 1 < slot_count ? i + 1 : 0;
     }
-    const bool alone = attributes->kinds[a] == SFIT_ATTRIBUTE_BIAS; // its penalty may differ
+    // A bias may have another penalty, and word vectors are left out of the fingerprints.
+    const bool alone = attributes->kinds[a] == SFIT_ATTRIBUTE_BIAS ||
+                       attributes->kinds[a] == SFIT_ATTRIBUTE_DIMENSION;
     if (slots[i] != 0 && !alone) {
       renamed[a] = SFIT_NO_ID;
       groups[a] = groups[slots[i] - 1];

@@ -70,8 +70,8 @@ static void add_example(gram *g, sfit_rows rows, bool competing) {
   }
   for (size_t r = 0; r < rows.count; r++) {
     double *row = memcpy(g->rows + g->waiting * g->stride, g->centre, g->stride * sizeof *row);
-    for (size_t e = rows.starts[r]; e < rows.starts[r + 1]; e++) {
-      row[rows.ids[e]] += sfit_rows_value(&rows, e);
+    for (sfit_row_entry e = sfit_row_entries(&rows, r, r + 1); sfit_row_entry_next(&e);) {
+      row[e.id] += e.value;
     }
     for (size_t a = 0; a < g->attributes; a++) {
       g->squares[a] += (row[a] - g->centre[a]) * (row[a] - g->centre[a]);
