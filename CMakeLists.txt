@@ -25,7 +25,8 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(GSL REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET yaml-0.1 jansson zlib libxxhash libutf8proc expat muparser)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET yaml-0.1 jansson zlib libxxhash libutf8proc expat muparser
+                  libpcre2-8)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(sfit_settings INTERFACE)

@@ -30,7 +30,7 @@ typedef struct sfit_batch {
 typedef struct sfit_shard {
   sfit_batch *batches;
   size_t count;
-  sfit_local *locals; // per table
+  sfit_local *locals;         // per table
   sfit_embedding *embeddings; // per table
   sfit_arena store;
 } sfit_shard;

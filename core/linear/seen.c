@@ -111,6 +111,13 @@ static sfit_status collect_gold(collector *c, const sfit_dataset *data, sfit_err
   return status == SFIT_IMPOSSIBLE ? SFIT_INVALID : status;
 }
 
+static void add_pair(uint32_t column, uint32_t attribute, uint32_t *last, sfit_buffer *pairs) {
+  if (last[attribute] != column + 1) {
+    last[attribute] = column + 1;
+    add_key(pairs, sfit_key(column, attribute));
+  }
+}
+
 // Turns (column, row) keys into distinct (column, attribute) keys.
 static void cross(const sfit_block *block, const sfit_rows *rows, sfit_buffer *keys) {
   sfit_buffer pairs = {0};
@@ -120,13 +127,13 @@ static void cross(const sfit_block *block, const sfit_rows *rows, sfit_buffer *k
   for (size_t k = 0; last != NULL && !pairs.failed && k < key_count(keys); k++) {
     const uint32_t column = sfit_key_high(key_array(keys)[k]);
     const uint32_t row = sfit_key_low(key_array(keys)[k]);
-    const size_t end = constant ? 1 : rows->starts[(size_t)row + 1];
-    for (size_t e = constant ? 0 : rows->starts[row]; e < end; e++) {
-      const uint32_t a = constant ? 0 : rows->ids[e];
-      if (last[a] != column + 1) {
-        last[a] = column + 1;
-        add_key(&pairs, sfit_key(column, a));
-      }
+    if (constant) {
+      add_pair(column, 0, last, &pairs);
+      continue;
+    }
+    for (sfit_row_entry e = sfit_row_entries(rows, row, (size_t)row + 1);
+         sfit_row_entry_next(&e);) {
+      add_pair(column, e.id, last, &pairs);
     }
   }
   free(last);

@@ -21,7 +21,8 @@ static void add_values(const sfit_loss_setup *setup, sfit_source source, const s
   for (size_t i = 0; i < data->count; i++) {
     const sfit_rows rows = sfit_dataset_rows(data, i, source);
     const double weight = data->records[i].weight;
-    for (sfit_row_entry e = sfit_row_entries(&rows, 0, weight != 0 ? rows.count : 0); sfit_row_entry_next(&e);) {
+    for (sfit_row_entry e = sfit_row_entries(&rows, 0, weight != 0 ? rows.count : 0);
+         sfit_row_entry_next(&e);) {
       const uint32_t a = sfit_layout_attribute(setup, source, e.id);
       const double value = e.value;
       if (a != SFIT_NO_ID && value != 0 &&
