@@ -45,6 +45,21 @@ typedef struct sfit_lists {
 
 enum { SFIT_LISTS_SLACK = 64 };
 
+// With W a matrix of [count][count] with no padding:
+//
+//   sums[i] = sum_j W[i][j] after[j]      each of totals[i][j] += before[i] W[i][j] after[j]
+//
+// `after` is padded with 0, the totals to a whole vector, and `weights` and `pairs` by one more.
+typedef struct sfit_step_back {
+  size_t count;
+  const double *weights;
+  const double *before;
+  const double *after;
+  double *sums;
+  double *pairs; // scratch, zeroed once
+  double *totals[2];
+} sfit_step_back;
+
 typedef struct sfit_kernels {
   const char *name;
   size_t lanes;
@@ -82,6 +97,11 @@ typedef struct sfit_kernels {
   // to[j] = plus[j] + max_i (from[i] + steps[i][j]), for i < count.
   void (*best_step)(double *to, const double *from, const double *steps, const double *plus,
                     size_t count, size_t width);
+
+  // to = factors * exp(from), for a count of whole vectors. Returns the largest |from|, and beyond
+  // 708 the results mean nothing.
+  double (*scale_by_exp)(double *to, const double *factors, const double *from, size_t count);
+  void (*step_back)(const sfit_step_back *step, size_t width);
 
   // For an optimizer's history, which is kept in single precision. Any count.
   double (*dot)(const float *a, const double *b, size_t count);

@@ -5,6 +5,7 @@
 #include "core/kernels/lists.h"
 #include "core/kernels/product.h"
 #include "core/kernels/rows.h"
+#include "core/kernels/steps.h"
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
@@ -25,6 +26,8 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .multiply_rows = multiply_rows,
     .add_products = add_products,
     .best_step = best_step,
+    .scale_by_exp = scale_by_exp,
+    .step_back = step_back,
     .dot = dot,
     .add_scaled = add_scaled,
 };

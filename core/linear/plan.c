@@ -30,6 +30,14 @@ static size_t cells_of(const sfit_oracle *oracle, size_t items, bool constant) {
   return cells;
 }
 
+static bool has_steps(const sfit_oracle *oracle) {
+  bool found = false;
+  for (size_t t = 0; t < oracle->table_count; t++) {
+    found |= oracle->tables[t].source == SFIT_SOURCE_STEP && oracle->tables[t].columns > 0;
+  }
+  return found;
+}
+
 // Sorts up to a window of examples, longest first.
 static void sort_window(const sfit_dataset *data, size_t *examples, size_t count) {
   uint64_t keys[WINDOW];
@@ -61,7 +69,8 @@ static bool cut_batches(const sfit_oracle *oracle, const sfit_dataset *data, siz
   const size_t most =
       sfit_min(BATCH_EXAMPLES, sfit_max(SMALLEST_BATCH, count / (threads * BATCHES_PER_THREAD)));
   // Long examples too are left for other threads.
-  const size_t few = sfit_min(FEW_EXAMPLES, sfit_max(count / threads, 1));
+  // Examples whose steps have scores of their own share no work.
+  const size_t few = has_steps(oracle) ? 1 : sfit_min(FEW_EXAMPLES, sfit_max(count / threads, 1));
   size_t capacity = 0;
   size_t cells = 0;
   sfit_batch *batch = NULL;

@@ -46,6 +46,7 @@ static sfit_status create(sfit_problem *problem, const void **self) {
     SFIT_TRY(problem->add_table(problem, &table));
   }
   SFIT_TRY(sfit_triples_create(problem, chain));
+  problem->absent = chain->steps || chain->triples != NULL ? SFIT_OP_COVARIANCE : 0;
   return sfit_chain_read_scheme(problem, chain);
 }
 
@@ -104,7 +105,8 @@ static void fill_steps(const sfit_chain *chain, const double *transitions, sfit_
       p->gaps |= score == -INFINITY;
     }
   }
-  p->wild = !isfinite(p->shift) || p->shift - lowest > SFIT_CHAIN_SAFE_SPREAD;
+  p->spread = p->shift - lowest;
+  p->wild = !isfinite(p->shift) || p->spread > SFIT_CHAIN_SAFE_SPREAD;
   for (size_t cell = 0; !p->wild && cell < labels * width; cell++) {
     p->exp_from[cell] = p->from[cell] - p->shift;
     p->exp_into[cell] = p->into[cell] - p->shift;
@@ -146,8 +148,10 @@ static sfit_status prepare(const void *self, sfit_context *context, const double
 
 static sfit_status sum(const sfit_chain *chain, sfit_context *context, sfit_example *const *batch,
                        size_t count, bool expected) {
-  return chain->triples != NULL ? sfit_second_sum(chain, context, batch, count, expected)
-                                : sfit_chain_rescaled(chain, context, batch, count, expected);
+  return chain->triples != NULL
+             ? sfit_second_sum(chain, context, batch, count, expected)
+             : sfit_chain_rescaled(chain, context, batch, count,
+                                   expected ? SFIT_CHAIN_EXPECTED : SFIT_CHAIN_LOG_Z);
 }
 
 static sfit_status log_partition(const void *self, sfit_context *context,
@@ -158,6 +162,11 @@ static sfit_status log_partition(const void *self, sfit_context *context,
 static sfit_status expected(const void *self, sfit_context *context, sfit_example *const *batch,
                             size_t count) {
   return sum(self, context, batch, count, true);
+}
+
+static sfit_status covariance_product(const void *self, sfit_context *context,
+                                      sfit_example *const *batch, size_t count) {
+  return sfit_chain_rescaled(self, context, batch, count, SFIT_CHAIN_COVARIANCE);
 }
 
 static sfit_status top_k(const void *self, sfit_context *context, const sfit_example *example,
@@ -229,6 +238,7 @@ const sfit_structure sfit_chain_sequence = {
     .marginals = marginals,
     .top_k = top_k,
     .sample = sample,
+    .covariance_product = covariance_product,
     .costs = SFIT_COSTS_IN_TABLE,
     .learn_option = "order",
 };

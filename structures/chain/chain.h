@@ -36,6 +36,7 @@ typedef struct sfit_chain_prepared {
   double *first; // [width]
   double *last;
   double shift;     // the largest step score
+  double spread;    // how far the smallest that is not forbidden lies below that
   double *exp_from; // exp(from - shift)
   double *exp_into;
   bool gaps; // some step is forbidden
@@ -50,6 +51,10 @@ typedef struct sfit_chain_prepared {
 void sfit_chain_item_scores(const sfit_chain *chain, const sfit_chain_prepared *prepared,
                             const sfit_example *example, size_t t, double *scores);
 
+// The same of its direction, for a covariance product.
+void sfit_chain_item_direction(const sfit_chain *chain, const sfit_example *example, size_t t,
+                               double *direction);
+
 // The score of the step i -> j into item t.
 static inline double sfit_chain_step(const sfit_chain *chain, const sfit_chain_prepared *prepared,
                                      const sfit_example *example, size_t t, size_t i, size_t j) {
@@ -60,15 +65,22 @@ static inline double sfit_chain_step(const sfit_chain *chain, const sfit_chain_p
              : plain;
 }
 
+typedef enum sfit_chain_goal {
+  SFIT_CHAIN_LOG_Z,
+  SFIT_CHAIN_EXPECTED,
+  SFIT_CHAIN_COVARIANCE, // not with steps that read the input
+} sfit_chain_goal;
+
 // Forward-backward, in probability space for a batch and in log space for one example. They set
-// log_z and, if `expected`, add to those of the examples' marginals that are not null.
+// log_z, and add the rest of the goal to those of the examples' marginals that are not null.
 sfit_status sfit_chain_rescaled(const sfit_chain *chain, sfit_context *context,
-                                sfit_example *const *batch, size_t count, bool expected);
+                                sfit_example *const *batch, size_t count, sfit_chain_goal goal);
 
 // Log space works in memory that one call can reuse for examples of up to `items` items.
-double *sfit_chain_log_memory(const sfit_chain *chain, sfit_context *context, size_t items);
+double *sfit_chain_log_memory(const sfit_chain *chain, sfit_context *context, size_t items,
+                              sfit_chain_goal goal);
 void sfit_chain_in_logs(const sfit_chain *chain, const sfit_chain_prepared *prepared,
-                        sfit_example *example, bool expected, double *memory);
+                        sfit_example *example, sfit_chain_goal goal, double *memory);
 
 sfit_status sfit_chain_sample(const void *self, sfit_context *context, const sfit_example *example,
                               size_t count, int32_t *outputs);

@@ -23,3 +23,13 @@ void sfit_chain_item_scores(const sfit_chain *chain, const sfit_chain_prepared *
     scores[j] = example->allowed[t * labels + j] ? scores[j] : -INFINITY;
   }
 }
+
+void sfit_chain_item_direction(const sfit_chain *chain, const sfit_example *example, size_t t,
+                               double *direction) {
+  const size_t stride = example->strides[ITEMS];
+  memcpy(direction, example->directions[ITEMS] + t * stride, stride * sizeof *direction);
+  for (size_t j = 0; chain->boundaries && j < chain->labels; j++) {
+    direction[j] += (t == 0 ? example->directions[FIRST][j] : 0) +
+                    (t + 1 == example->items ? example->directions[LAST][j] : 0);
+  }
+}

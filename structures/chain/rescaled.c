@@ -8,56 +8,12 @@
 //
 // A group of sequences advances together, so that each line is a small matrix product.
 #include "core/base/memory.h"
-#include "structures/chain/chain.h"
+#include "structures/chain/group.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { GROUP = 16, GROUP_CELLS = 1 << 14, SMALLEST_GROUP = 4 };
-
-// Rows are stored by time: at time t, sequence g has row starts[t] + g. Sequences are sorted
-// longest first, so those still running at t are the first running(t).
-typedef struct group {
-  const sfit_chain *chain;
-  const sfit_chain_prepared *prepared;
-  const sfit_kernels *kernels;
-  sfit_example *examples[GROUP];
-  bool unsafe[GROUP]; // to be redone in log space
-  size_t count;
-  size_t length;         // of the longest
-  size_t *starts;        // [length + 1]
-  const double **scores; // [rows]
-  double *psi;           // [rows][width], and then m in its place
-  double *alpha;         // [rows][width]
-  double *shifts;        // [rows], taken out of the item scores
-  double *totals;        // [rows]: c
-  double *beta;          // [GROUP][width], at one time
-  double *steps;         // [labels][width]: the sum of alpha' m, over the whole batch
-} group;
-
-static size_t running(const group *g, size_t t) {
-  return g->starts[t + 1] - g->starts[t];
-}
-
-static double *row_at(const group *g, double *matrix, size_t t, size_t sequence) {
-  return matrix + (g->starts[t] + sequence) * g->chain->width;
-}
-
-// to = from * matrix, for `rows` rows.
-static void advance(const group *g, double *to, const double *from, const double *matrix,
-                    size_t rows) {
-  const size_t width = g->chain->width;
-  g->kernels->product(&(sfit_product){.rows = rows,
-                                      .inner = g->chain->labels,
-                                      .width = width,
-                                      .a = from,
-                                      .a_row_step = width,
-                                      .a_inner_step = 1,
-                                      .b = matrix,
-                                      .b_stride = width,
-                                      .c = to,
-                                      .c_stride = width});
-}
+enum { GROUP_CELLS = 1 << 14, SMALLEST_GROUP = 4 };
 
 // ---- Underflow ----
 // If no step is forbidden, E's spread bounds beta, so whatever underflows in alpha could not have
@@ -86,7 +42,7 @@ static bool alpha_is_safe(const double *alpha, double *psi, size_t labels) {
 
 // ---- The recursions ----
 
-static void exponentiate(group *g) {
+static void exponentiate(sfit_chain_group *g) {
   const sfit_chain *chain = g->chain;
   for (size_t s = 0; s < g->count; s++) {
     const sfit_example *example = g->examples[s];
@@ -105,15 +61,17 @@ static void exponentiate(group *g) {
                               g->shifts);
 }
 
-static void forward(const group *g) {
+static void forward(sfit_chain_group *g) {
   const size_t width = g->chain->width;
   for (size_t cell = 0; cell < g->count * width; cell++) {
     g->alpha[cell] = 1;
   }
   for (size_t t = 0; t < g->length; t++) {
     double *alpha = row_at(g, g->alpha, t, 0);
-    if (t > 0) {
-      advance(g, alpha, row_at(g, g->alpha, t - 1, 0), g->prepared->exp_from, running(g, t));
+    if (t > 0 && g->chain->steps) {
+      sfit_steps_forward(g, t);
+    } else if (t > 0) {
+      advance(g, alpha, row_at(g, g->alpha, t - 1, 0), g->prepared->exp_from, running(g, t), false);
     }
     g->kernels->normalize_rows(alpha, row_at(g, g->psi, t, 0), running(g, t), width,
                                g->totals + g->starts[t]);
@@ -121,7 +79,7 @@ static void forward(const group *g) {
 }
 
 // Sets log Z, and turns each c into 1 / c. An unsafe sequence is zeroed, so that it adds nothing.
-static void find_log_z(group *g, size_t s) {
+static void find_log_z(sfit_chain_group *g, size_t s) {
   sfit_example *example = g->examples[s];
   const size_t labels = g->chain->labels;
   double log_z = (double)(example->items - 1) * g->prepared->shift;
@@ -147,46 +105,52 @@ static void find_log_z(group *g, size_t s) {
   }
 }
 
-static void add_item_marginals(const group *g, size_t t) {
+void sfit_group_add_items(const sfit_chain_group *g, size_t t, double *alpha, const double *beta) {
   const size_t width = g->chain->width;
   double *rows[GROUP];
   for (size_t s = 0; s < running(g, t); s++) {
     rows[s] = g->examples[s]->marginals[ITEMS] + t * width;
   }
-  g->kernels->add_products(rows, row_at(g, g->alpha, t, 0), g->beta, running(g, t), width);
+  g->kernels->add_products(rows, row_at(g, alpha, t, 0), beta, running(g, t), width);
   for (size_t s = 0; g->chain->boundaries && s < running(g, t); s++) {
     double *const *tables = g->examples[s]->marginals;
-    const double *alpha = row_at(g, g->alpha, t, s);
     if (t == 0 && tables[FIRST] != NULL) {
-      g->kernels->add_products(&tables[FIRST], alpha, g->beta + s * width, 1, width);
+      g->kernels->add_products(&tables[FIRST], row_at(g, alpha, t, s), beta + s * width, 1, width);
     }
     if (t + 1 == g->examples[s]->items && tables[LAST] != NULL) {
-      g->kernels->add_products(&tables[LAST], alpha, g->beta + s * width, 1, width);
+      g->kernels->add_products(&tables[LAST], row_at(g, alpha, t, s), beta + s * width, 1, width);
     }
   }
 }
 
 // Each sequence's beta starts at its coefficient, which so reaches all its marginals.
-static void backward(const group *g) {
+static void start_beta(const sfit_chain_group *g) {
   const size_t width = g->chain->width;
   for (size_t s = 0; s < g->count; s++) {
     for (size_t j = 0; j < width; j++) {
       g->beta[s * width + j] = g->examples[s]->coefficient;
     }
   }
-  for (size_t t = g->length; t-- > 0;) {
-    add_item_marginals(g, t);
-    if (t > 0) {
-      double *m = row_at(g, g->psi, t, 0);
-      g->kernels->multiply_rows(m, m, g->beta, g->totals + g->starts[t], running(g, t), width);
-      advance(g, g->beta, m, g->prepared->exp_into, running(g, t));
+}
+
+static void backward(const sfit_chain_group *g) {
+  for (size_t t = g->length - 1; t > 0; t--) {
+    sfit_group_add_items(g, t, g->alpha, g->beta);
+    double *m = row_at(g, g->psi, t, 0);
+    g->kernels->multiply_rows(m, m, g->beta, g->totals + g->starts[t], running(g, t),
+                              g->chain->width);
+    if (g->chain->steps) {
+      sfit_steps_backward(g, t);
+    } else {
+      advance(g, g->beta, m, g->prepared->exp_into, running(g, t), false);
     }
   }
+  sfit_group_add_items(g, 0, g->alpha, g->beta);
 }
 
 // While no sequence ends, the rows of alpha_t-1 and of m_t pair off in order, so one product does
 // many times at once.
-static void sum_steps(const group *g) {
+void sfit_group_sum_steps(const sfit_chain_group *g, double *alpha, double *m, double *steps) {
   enum { ROWS_IN_CACHE = 64 };
   const size_t width = g->chain->width;
   for (size_t t = 1, end = 2; t < g->length; t = end++) {
@@ -197,12 +161,12 @@ static void sum_steps(const group *g) {
     g->kernels->product(&(sfit_product){.rows = g->chain->labels,
                                         .inner = g->starts[end] - g->starts[t],
                                         .width = width,
-                                        .a = row_at(g, g->alpha, t - 1, 0),
+                                        .a = row_at(g, alpha, t - 1, 0),
                                         .a_row_step = 1,
                                         .a_inner_step = width,
-                                        .b = row_at(g, g->psi, t, 0),
+                                        .b = row_at(g, m, t, 0),
                                         .b_stride = width,
-                                        .c = g->steps,
+                                        .c = steps,
                                         .c_stride = width,
                                         .add = true});
   }
@@ -215,14 +179,14 @@ static size_t group_size(const sfit_chain *chain, sfit_example *const *batch, si
                          size_t *rows) {
   size_t size = 0;
   *rows = 0;
-  while (size < sfit_min(count, GROUP) &&
+  while (size < sfit_min(count, chain->steps ? 1 : GROUP) &&
          (size % SMALLEST_GROUP != 0 || *rows * chain->width < GROUP_CELLS / 4)) {
     *rows += batch[size++]->items;
   }
   return size;
 }
 
-static void arrange(group *g, sfit_example *const *batch) {
+static void arrange(sfit_chain_group *g, sfit_example *const *batch) {
   for (size_t s = 0; s < g->count; s++) {
     size_t place = s;
     for (; place > 0 && g->examples[place - 1]->items < batch[s]->items; place--) {
@@ -240,7 +204,8 @@ static void arrange(group *g, sfit_example *const *batch) {
   }
 }
 
-static bool take_memory(group *g, sfit_context *context, sfit_example *const *batch, size_t count) {
+static bool take_memory(sfit_chain_group *g, sfit_context *context, sfit_example *const *batch,
+                        size_t count, sfit_chain_goal goal) {
   const size_t row_bytes = g->chain->width * sizeof(double);
   size_t most = 0;
   for (size_t first = 0, rows = 0; first < count; most = sfit_max(most, rows)) {
@@ -255,15 +220,28 @@ static bool take_memory(group *g, sfit_context *context, sfit_example *const *ba
   g->beta = context->take(context, GROUP, row_bytes);
   g->steps = context->take(context, g->chain->labels, row_bytes);
   return g->starts != NULL && g->scores != NULL && g->psi != NULL && g->alpha != NULL &&
-         g->shifts != NULL && g->totals != NULL && g->beta != NULL && g->steps != NULL;
+         g->shifts != NULL && g->totals != NULL && g->beta != NULL && g->steps != NULL &&
+         (!g->chain->steps || sfit_steps_reserve(g, context, most)) &&
+         (goal != SFIT_CHAIN_COVARIANCE || sfit_covariance_reserve(g, context, most, batch[0]));
+}
+
+static void add_transitions(const sfit_chain_group *g, double *transitions) {
+  const size_t labels = g->chain->labels;
+  for (size_t i = 0; i < labels; i++) {
+    for (size_t j = 0; j < labels; j++) {
+      const size_t cell = i * g->chain->width + j;
+      transitions[i * labels + j] +=
+          g->chain->steps ? g->steps[i * labels + j] : g->prepared->exp_from[cell] * g->steps[cell];
+    }
+  }
 }
 
 // Leaves log_z NAN in the examples that it could not do safely.
-static void run_groups(group *g, sfit_example *const *batch, size_t count, bool expected) {
-  const size_t labels = g->chain->labels;
-  const size_t width = g->chain->width;
-  double *transitions = expected && g->chain->transitions ? batch[0]->marginals[TRANSITIONS] : NULL;
-  memset(g->steps, 0, labels * width * sizeof *g->steps);
+static void run_groups(sfit_chain_group *g, sfit_example *const *batch, size_t count,
+                       sfit_chain_goal goal) {
+  const bool wanted = goal != SFIT_CHAIN_LOG_Z && g->chain->transitions;
+  double *transitions = wanted ? batch[0]->marginals[TRANSITIONS] : NULL;
+  memset(g->steps, 0, g->chain->labels * g->chain->width * sizeof *g->steps);
   for (size_t first = 0, rows = 0; first < count; first += g->count) {
     g->count = group_size(g->chain, batch + first, count - first, &rows);
     arrange(g, batch + first);
@@ -273,39 +251,42 @@ static void run_groups(group *g, sfit_example *const *batch, size_t count, bool 
       find_log_z(g, s);
       g->examples[s]->log_z = g->unsafe[s] ? NAN : g->examples[s]->log_z;
     }
-    if (expected) {
-      backward(g);
+    if (goal == SFIT_CHAIN_LOG_Z || (g->count == 1 && g->unsafe[0])) {
+      continue;
     }
-    if (transitions != NULL) {
-      sum_steps(g);
+    start_beta(g);
+    (goal == SFIT_CHAIN_COVARIANCE ? sfit_covariance_add : backward)(g);
+    if (goal == SFIT_CHAIN_EXPECTED && transitions != NULL && !g->chain->steps) {
+      sfit_group_sum_steps(g, g->alpha, g->psi, g->steps);
     }
   }
-  for (size_t i = 0; transitions != NULL && i < labels; i++) {
-    for (size_t j = 0; j < labels; j++) {
-      transitions[i * labels + j] += g->prepared->exp_from[i * width + j] * g->steps[i * width + j];
-    }
+  if (transitions != NULL) {
+    add_transitions(g, transitions);
+  }
+  if (transitions != NULL && goal == SFIT_CHAIN_COVARIANCE) {
+    sfit_covariance_finish(g, transitions);
   }
 }
 
 sfit_status sfit_chain_rescaled(const sfit_chain *chain, sfit_context *context,
-                                sfit_example *const *batch, size_t count, bool expected) {
-  group g = {.chain = chain, .prepared = context->prepared, .kernels = sfit_kernels_active()};
-  // Steps that read the input have no E in common.
-  const bool suits = !chain->steps && !g.prepared->wild && chain->labels > 1 && count > 0;
+                                sfit_example *const *batch, size_t count, sfit_chain_goal goal) {
+  sfit_chain_group g = {
+      .chain = chain, .prepared = context->prepared, .kernels = sfit_kernels_active()};
+  const bool suits = !g.prepared->wild && chain->labels > 1 && count > 0;
   if (suits) {
-    if (!take_memory(&g, context, batch, count)) {
+    if (!take_memory(&g, context, batch, count, goal)) {
       return SFIT_NO_MEMORY;
     }
-    run_groups(&g, batch, count, expected);
+    run_groups(&g, batch, count, goal);
   }
   size_t longest = 0;
   for (size_t i = 0; i < count; i++) {
     longest = !suits || isnan(batch[i]->log_z) ? sfit_max(longest, batch[i]->items) : longest;
   }
-  double *memory = longest > 0 ? sfit_chain_log_memory(chain, context, longest) : NULL;
+  double *memory = longest > 0 ? sfit_chain_log_memory(chain, context, longest, goal) : NULL;
   for (size_t i = 0; memory != NULL && i < count; i++) {
     if (!suits || isnan(batch[i]->log_z)) {
-      sfit_chain_in_logs(chain, g.prepared, batch[i], expected, memory);
+      sfit_chain_in_logs(chain, g.prepared, batch[i], goal, memory);
     }
   }
   return longest == 0 || memory != NULL ? SFIT_OK : SFIT_NO_MEMORY;
