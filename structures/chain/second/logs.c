@@ -51,7 +51,6 @@ static double join(const lattice *l, const double *terms, size_t count) {
     return sfit_log_sum(terms, count);
   }
   double top = -INFINITY;
-#pragma omp simd reduction(max : top)
   for (size_t i = 0; i < count; i++) {
     top = terms[i] > top ? terms[i] : top;
   }
