@@ -10,6 +10,7 @@ typedef struct listener {
   PyObject *progress; // a callable, or None
   PyObject *warnings; // a list of messages
   PyObject *raised;   // a list of exceptions, to raise when the library has returned
+  PyObject *written;  // a list of bytes
   double next_check;  // the time at which to look for signals again
 } listener;
 
@@ -47,7 +48,7 @@ static int leave_python(listener *self, PyGILState_STATE state) {
   return stop;
 }
 
-static int on_poll(void *context) {
+static int check_signals(void *context) {
   if (!check_is_due(context)) {
     return 0;
   }
@@ -59,7 +60,7 @@ static int on_poll(void *context) {
 static int on_iteration(void *context, size_t iteration, double objective) {
   listener *self = context;
   if (self->progress == Py_None) {
-    return on_poll(self);
+    return check_signals(self);
   }
   const PyGILState_STATE state = PyGILState_Ensure();
   if (PyErr_CheckSignals() == 0) {
@@ -71,7 +72,7 @@ static int on_iteration(void *context, size_t iteration, double objective) {
 static int on_examples(void *context, size_t done, size_t all) {
   listener *self = context;
   if (self->progress == Py_None) {
-    return on_poll(self);
+    return check_signals(self);
   }
   const PyGILState_STATE state = PyGILState_Ensure();
   if (PyErr_CheckSignals() == 0) {
@@ -91,6 +92,18 @@ static void on_warning(void *context, const char *message) {
   leave_python(self, state);
 }
 
+static sfit_status on_bytes(void *context, const char *bytes, size_t length,
+                            sfit_error *Py_UNUSED(error)) {
+  listener *self = context;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  PyObject *copy = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)length);
+  if (copy != NULL && PyList_Append(self->written, copy) == 0) {
+    PyErr_CheckSignals();
+  }
+  Py_XDECREF(copy);
+  return leave_python(self, state) ? SFIT_INTERRUPTED : SFIT_OK;
+}
+
 static int add_address(PyObject *module, const char *name, uintptr_t address) {
   PyObject *integer = PyLong_FromSize_t(address);
   const int result = PyModule_AddObjectRef(module, name, integer);
@@ -99,7 +112,7 @@ static int add_address(PyObject *module, const char *name, uintptr_t address) {
 }
 
 int sfit_python_add_callbacks(PyObject *module) {
-  return add_address(module, "ON_POLL", (uintptr_t)on_poll) < 0 ||
+  return add_address(module, "ON_BYTES", (uintptr_t)on_bytes) < 0 ||
                  add_address(module, "ON_ITERATION", (uintptr_t)on_iteration) < 0 ||
                  add_address(module, "ON_EXAMPLES", (uintptr_t)on_examples) < 0 ||
                  add_address(module, "ON_WARNING", (uintptr_t)on_warning) < 0

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "native.h"
 
-static PyMethodDef functions[] = {{"gather", sfit_python_gather, METH_VARARGS, NULL},
+static PyMethodDef functions[] = {{"add_sequence", sfit_python_add_sequence, METH_VARARGS, NULL},
+                                  {"gather", sfit_python_gather, METH_VARARGS, NULL},
                                   {"texts", sfit_python_texts, METH_VARARGS, NULL},
                                   {0}};
 

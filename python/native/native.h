@@ -14,6 +14,9 @@
 // Adds the addresses of the callbacks to the module. Returns -1 with an exception, or 0.
 int sfit_python_add_callbacks(PyObject *module);
 
+// add_sequence(data, items, outputs, weight): adds an example unless it is empty, and gives its
+// length. After a failure the data set is fit only to be freed.
+PyObject *sfit_python_add_sequence(PyObject *module, PyObject *arguments);
 // gather(answers, field): that field of every answer, one after another, in a bytearray.
 PyObject *sfit_python_gather(PyObject *module, PyObject *arguments);
 // texts(address, count): a list from an array of C strings.

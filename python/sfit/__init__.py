@@ -1,8 +1,38 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Structured prediction: conditional random fields, label sets, choices and trees."""
 
-from sfit import _api
-from sfit.errors import Error, FailedError, ImpossibleError, InputError, SfitWarning
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Error", "FailedError", "ImpossibleError", "InputError", "SfitWarning"]
+from sfit import _api, metrics
+from sfit.errors import Error, FailedError, ImpossibleError, InputError, SfitWarning
+from sfit.experiment import Run, run
+from sfit.model import Model, load
+
+if TYPE_CHECKING:
+    from sfit.crf import CRF
+
+__all__ = [
+    "CRF",
+    "Error",
+    "FailedError",
+    "ImpossibleError",
+    "InputError",
+    "Model",
+    "Run",
+    "SfitWarning",
+    "load",
+    "metrics",
+    "run",
+]
 __version__: str = _api.version().decode()
+
+# These load an optional package, so their modules are imported on first use.
+_LAZY = {"CRF": "sfit.crf", "scorers": "sfit.scorers"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'sfit' has no attribute {name!r}")
+    module = importlib.import_module(_LAZY[name])
+    return module if module.__name__ == f"sfit.{name}" else getattr(module, name)

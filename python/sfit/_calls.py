@@ -30,11 +30,12 @@ class Listener(ctypes.Structure):
         ("progress", ctypes.py_object),
         ("warnings", ctypes.py_object),
         ("raised", ctypes.py_object),
+        ("written", ctypes.py_object),
         ("next_check", ctypes.c_double),
     )
 
     def __init__(self, progress: Progress | None = None) -> None:
-        super().__init__(progress, [], [])
+        super().__init__(progress, [], [], [])
 
 
 def call(function: Any, *arguments: object, listener: Listener | None = None) -> None:
@@ -71,6 +72,10 @@ class Handle:
     @property
     def address(self) -> int:
         return self._as_parameter_.value or 0
+
+    def close(self) -> None:
+        handle, self._as_parameter_ = self._as_parameter_, ctypes.c_void_p()
+        self._free(handle)
 
     def __del__(self) -> None:
         if hasattr(self, "_as_parameter_"):

@@ -62,8 +62,10 @@ class Experiment(Handle):
         _api.experiment_on_progress(self, _native.ON_ITERATION, context)
         return self._listener
 
-    def run(self, progress: Progress | None = None) -> None:
-        call(_api.experiment_run, self, listener=self._listen(progress))
+    def run(self, progress: Progress | None = None) -> str:
+        """Gives the folder that it wrote."""
+        call(_api.experiment_run_and_report, self, listener=self._listen(progress))
+        return os.fsdecode(_api.experiment_folder(self))
 
     def fit(
         self, data: Data, start: Handle | None = None, progress: Progress | None = None

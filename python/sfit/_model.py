@@ -43,6 +43,10 @@ class WeightArrays(NamedTuple):
     features: list[str]
     parts: list[str]
 
+    def names(self) -> list[tuple[str, str]]:
+        pairs = zip(self.feature_of.tolist(), self.part_of.tolist(), strict=True)
+        return [(self.features[feature], self.parts[part]) for feature, part in pairs]
+
 
 def _with_plugins(plugins: Sequence[Path]) -> Experiment:
     experiment = Experiment({})
@@ -62,6 +66,11 @@ class Fitted:
     def load(cls, path: Path, plugins: Sequence[Path] = ()) -> Self:
         experiment = _with_plugins(plugins)
         return cls(Handle(_api.model_free, _api.model_load, experiment, encode_path(path)), plugins)
+
+    @classmethod
+    def load_for(cls, experiment: Experiment, path: Path) -> Self:
+        """With the structures that this experiment has loaded."""
+        return cls(Handle(_api.model_free, _api.model_load, experiment, encode_path(path)))
 
     @classmethod
     def from_bytes(cls, contents: bytes, plugins: Sequence[Path] = ()) -> Self:
@@ -130,6 +139,11 @@ class Fitted:
             options.seed = ctypes.pointer(ctypes.c_uint64(whole_number("seed", seed, 0, 2**64 - 1)))
         predict = _api.model_predict_with
         return Answers(_api.answers_free, predict, self.handle, data, options, listener=listener)
+
+    def evaluate(self, data: object, threads: int = 1) -> dict[str, Any]:
+        listener = Listener()
+        arguments = self.handle, data, predict_options(listener, threads)
+        return dict(call_for_json(_api.model_evaluate, *arguments, listener=listener))
 
 
 def predict_options(listener: Listener, threads: int) -> _api.PredictOptions:
