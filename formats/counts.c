@@ -2,7 +2,7 @@
 #include "formats/counts.h"
 
 const sfit_count_info sfit_count_infos[SFIT_COUNT_KINDS] = {
-    [SFIT_COUNT_TITLES] = {"left_out", "titles", "row", "rows", "above the header left out"},
+    [SFIT_COUNT_TITLES] = {"left_out", "titles", "row", "rows", "above the table left out"},
     [SFIT_COUNT_REPEATED_HEADERS] = {"left_out", "repeated_headers", "repeat", "repeats",
                                      "of the header left out"},
     [SFIT_COUNT_TOTALS] = {"left_out", "totals", "row", "rows", "of totals left out"},

@@ -153,6 +153,41 @@ int sfit_profile_header_score(const sfit_profile *profile) {
   return score - (numbers > 0 && (ordinals < numbers || numbers < 3));
 }
 
+// A bit for each kind of character in the text, and another for that of the first.
+static unsigned character_kinds(sfit_span text) {
+  unsigned kinds = 0;
+  for (size_t i = 0; i < text.length; i++) {
+    const char byte = text.text[i];
+    const unsigned kind = (byte >= 'a' && byte <= 'z' ? 1U : 0U) |
+                          (byte >= 'A' && byte <= 'Z' ? 2U : 0U) | (sfit_is_digit(byte) ? 4U : 0U);
+    kinds |= i == 0 ? kind | kind << 3 : kind;
+  }
+  return kinds;
+}
+
+bool sfit_label_is_foreign(const sfit_names *labels, sfit_span text) {
+  unsigned kinds = character_kinds(text);
+  for (size_t v = 0; v < labels->count; v++) {
+    kinds &= ~character_kinds(sfit_span_of(sfit_names_text(labels, v)));
+  }
+  return kinds != 0;
+}
+
+// Whole numbers that rise within each sequence, as the tokens' offsets in their text do.
+static bool holds_offsets(const sfit_profile *profile, size_t c) {
+  const sfit_column_profile *column = &profile->columns[c];
+  size_t before = 0;
+  for (size_t r = 0; r < profile->rows; r++) {
+    size_t offset = 0;
+    if (!sfit_span_index(sfit_span_of(sfit_names_text(&column->values, column->ids[r])), &offset) ||
+        (!profile->starts[r] && offset <= before)) {
+      return false;
+    }
+    before = offset;
+  }
+  return true;
+}
+
 static bool share_a_span(const sfit_profile *profile, size_t a, size_t b) {
   const sfit_names *values = &profile->columns[a].values;
   for (size_t v = 0; v < values->count; v++) {
@@ -227,7 +262,8 @@ sfit_status sfit_profile_list_tokens(sfit_profile *profile, size_t words, size_t
     const sfit_column_profile *column = &profile->columns[c];
     if (!column->taken && column->name[0] != '\0' && (c < label || label < words) &&
         sfit_profile_varies(profile, c) && !sfit_profile_counts_items(profile, c) &&
-        !sfit_profile_is_real(profile, c) && !share_a_span(profile, c, label)) {
+        !sfit_profile_is_real(profile, c) && !holds_offsets(profile, c) &&
+        !share_a_span(profile, c, label)) {
       SFIT_TRY(sfit_profile_list(profile, c, features, "tokens", error));
     }
   }

@@ -24,7 +24,8 @@ static sfit_status offer_file(sfit_value *data, const char *key, sfit_span start
   return status;
 }
 
-// Beside birds-train.arff there may be birds-test.arff, and Mulan's birds.xml.
+// Beside birds-train.arff there may be birds-test.arff, and Mulan's birds.xml. Beside UCI's
+// adult.data is adult.test.
 static sfit_status find_neighbours(sfit_value *data, const char *path, bool mulan,
                                    sfit_error *error) {
   const char *slash = strrchr(path, '/');
@@ -34,6 +35,11 @@ static sfit_status find_neighbours(sfit_value *data, const char *path, bool mula
     const sfit_span start = {path, (size_t)(train - path)};
     SFIT_TRY(offer_file(data, "test", start, "test", train + strlen("train"), error));
   }
+  const char *extension = strrchr(name, '.');
+  if (extension != NULL && strcmp(extension, ".data") == 0) {
+    SFIT_TRY(offer_file(data, "test", (sfit_span){path, (size_t)(extension - path)}, ".test", "",
+                        error));
+  }
   for (const char *end = name + strlen(name); mulan && end > name; end--) {
     if (*end == '.' || *end == '-' || *end == '_') {
       SFIT_TRY(offer_file(data, "label_set", (sfit_span){path, (size_t)(end - path)}, ".xml", "",
@@ -41,6 +47,38 @@ static sfit_status find_neighbours(sfit_value *data, const char *path, bool mula
     }
   }
   return SFIT_OK;
+}
+
+static sfit_status read_first_example(sfit_reading reading, sfit_error *error) {
+  sfit_vocabulary vocabulary = {0};
+  sfit_dataset examples = {.vocabulary = &vocabulary};
+  sfit_reader *reader = NULL;
+  reading.growing = &vocabulary;
+  SFIT_TRY(sfit_reader_open(&reading, &reader, error));
+  const sfit_status status = sfit_reader_read(reader, 1, &examples, error);
+  sfit_reader_close(reader);
+  sfit_dataset_free(&examples);
+  sfit_vocabulary_free(&vocabulary);
+  return status;
+}
+
+// A competition's test file has no labels: it is one to predict. Its other faults are for the run
+// to report.
+static sfit_status drop_unlabelled_test(sfit_guess *guess, const sfit_schema *schema,
+                                        sfit_error *error) {
+  sfit_reading reading = {.schema = schema, .path = sfit_value_text(guess->data, "test", NULL)};
+  sfit_status status = reading.path != NULL ? read_first_example(reading, error) : SFIT_OK;
+  if (status != SFIT_INVALID) {
+    return status;
+  }
+  reading.gold_optional = true;
+  status = read_first_example(reading, error);
+  if (status == SFIT_OK) {
+    sfit_warn(guess->warnings, (sfit_place){reading.path, 0, 0},
+              "this file lacks labels, so it is not the test set; give it to sfit predict");
+    sfit_value_remove(guess->data, "test");
+  }
+  return status == SFIT_INVALID ? SFIT_OK : status;
 }
 
 // ---- The format ----
@@ -277,6 +315,9 @@ static sfit_status try_settings(sfit_guess *guess, sfit_error *error) {
   }
   if (status == SFIT_OK) {
     status = copy_default(data, guess->data, "label", error);
+  }
+  if (status == SFIT_OK) {
+    status = drop_unlabelled_test(guess, schema, error);
   }
   sfit_schema_free(schema);
   sfit_value_free(data);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Reads a table into a profile, again and again until no key of its layout changes.
 #include "core/base/memory.h"
+#include "core/base/number.h"
 #include "formats/guess/table.h"
 #include "formats/tables/roles.h"
 
 enum { MOST_CELLS = 50000000 }; // that are looked at; a sparse file may stand for far more
+enum { LEAST_NUMBERS = 3 };     // below a unit
 
 void sfit_table_guesser_free(sfit_table_guesser *self) {
   sfit_profile_free(&self->profile);
@@ -12,7 +14,8 @@ void sfit_table_guesser_free(sfit_table_guesser *self) {
   sfit_names_free(&self->wanted);
   sfit_names_free(&self->gaps);
   sfit_lines_close(self->lines);
-  *self = (sfit_table_guesser){.guess = self->guess, .file = self->file, .label = SFIT_NONE};
+  *self = (sfit_table_guesser){
+      .guess = self->guess, .file = self->file, .units_line = self->units_line, .label = SFIT_NONE};
 }
 
 static void add_cell(sfit_table_guesser *self, size_t c) {
@@ -48,6 +51,10 @@ static sfit_status read_rows(sfit_table_guesser *self, sfit_error *error) {
     if (sheet->row.text == NULL) {
       break;
     }
+    if (sheet->line == self->units_line) {
+      continue;
+    }
+    self->first_line = profile->total == 0 ? sheet->line : self->first_line;
     for (size_t c = 0; c < sheet->width; c++) {
       add_cell(self, c);
     }
@@ -101,6 +108,94 @@ static bool has_decimal_commas(const sfit_table_guesser *self) {
   return found && self->sheet.delimiter != ',';
 }
 
+sfit_status sfit_table_put_expression(sfit_value *map, const char *key, const char *column,
+                                      const char *rest, sfit_error *error) {
+  bool plain = !sfit_is_digit(column[0]);
+  for (const char *at = column; *at != '\0'; at++) {
+    plain &= sfit_is_digit(*at) || *at == '_' || *at == '.' ||
+             ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z');
+  }
+  sfit_buffer text = {0};
+  if (strcmp(key, "where") == 0 && sfit_value_get(map, key) != NULL) {
+    sfit_buffer_print(&text, "%s && ", sfit_value_text(map, key, ""));
+  }
+  sfit_buffer_print(&text, plain ? "%s%s" : "`%s`%s", column, rest);
+  const sfit_status status =
+      text.failed ? SFIT_OUT_OF_MEMORY(error) : sfit_value_put_text(map, key, text.bytes, error);
+  sfit_buffer_free(&text);
+  return status;
+}
+
+// A row of units stands under the header: it holds no number, none of its texts comes again, and
+// some column has numbers alone below it. Returns that column, or SFIT_NONE.
+static size_t find_units(const sfit_table_guesser *self) {
+  const sfit_profile *profile = &self->profile;
+  size_t found = SFIT_NONE;
+  for (size_t c = profile->width; !self->sheet.numbered && c-- > 0;) {
+    const sfit_column_profile *column = &profile->columns[c];
+    const size_t numbers = column->counts[SFIT_CELL_NUMBER] + column->counts[SFIT_CELL_COMMA];
+    const char *first = sfit_names_text(&column->values, column->ids[0]);
+    if (sfit_names_find(&self->gaps, first, strlen(first)) != SFIT_NO_ID) {
+      continue;
+    }
+    if (column->odd_line != self->first_line || column->odd_count > 1 || sfit_is_digit(first[0])) {
+      return SFIT_NONE;
+    }
+    const bool nameable = column->name[0] != '\0' && strchr(column->name, '`') == NULL &&
+                          strpbrk(first, "\"\\") == NULL && column->odd_count == 1;
+    if (nameable && numbers >= LEAST_NUMBERS &&
+        numbers + column->counts[SFIT_CELL_MISSING] + 1 == profile->total) {
+      found = c;
+    }
+  }
+  return found;
+}
+
+// The condition goes by the row's text, so a file to predict need not have such a row.
+static sfit_status leave_out_units(sfit_table_guesser *self, size_t c, sfit_error *error) {
+  const sfit_column_profile *column = &self->profile.columns[c];
+  char condition[sizeof column->odd + 8];
+  sfit_format(condition, sizeof condition, " != \"%s\"", column->odd);
+  self->units_line = self->first_line;
+  sfit_warn(self->guess->warnings, (sfit_place){self->file->path, self->units_line, 0},
+            "this row is taken for the columns' units, so data.where leaves it out");
+  return sfit_table_put_expression(self->file->data, "where", column->name, condition, error);
+}
+
+// The separators that stand outside quotes.
+static size_t count_marks(sfit_span line, char mark) {
+  size_t count = 0;
+  bool quoted = false;
+  for (size_t i = 0; i < line.length; i++) {
+    quoted ^= line.text[i] == '"';
+    count += !quoted && line.text[i] == mark;
+  }
+  return count;
+}
+
+// The first line alone can mislead. Returns a separator that nine lines in ten hold as often as the
+// line before, or 0.
+static char find_even_delimiter(const sfit_sample *sample) {
+  for (const char *mark = "\t;|,"; *mark != '\0'; mark++) {
+    size_t alike = 0;
+    size_t before = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+      const size_t count = count_marks(sample->lines[i].text, *mark);
+      alike += count > 0 && (count == before || before == 0);
+      before = count;
+    }
+    if (10 * alike >= 9 * sample->count) {
+      return *mark;
+    }
+  }
+  return 0;
+}
+
+static sfit_status put_delimiter(sfit_value *data, char delimiter, sfit_error *error) {
+  return sfit_entry_default(data, "delimiter", delimiter == '\t' ? "tab" : (char[]){delimiter, 0},
+                            error);
+}
+
 // A key that the last reading calls for and that is not set yet, with its value; else null.
 static const char *const *next_key(const sfit_table_guesser *self, sfit_status status) {
   static const char *const keys[][2] = {{"quote", "none"},  {"row_names", "true"},
@@ -128,7 +223,7 @@ static const char *const *next_key(const sfit_table_guesser *self, sfit_status s
   return NULL;
 }
 
-// The sheet finds the usual separators itself.
+// The sheet tries the usual separators itself.
 static sfit_status find_spaces(sfit_value *data, const sfit_sample *sample, sfit_error *error) {
   size_t separated = 0;
   size_t padded = 0; // the first such line
@@ -153,29 +248,52 @@ static sfit_status find_spaces(sfit_value *data, const sfit_sample *sample, sfit
                                      "an input on each, with a comma or a tab between");
 }
 
+// Sets one key that the last reading calls for, if there is any. `status` is that reading's.
+static sfit_status set_next_key(sfit_table_guesser *self, const sfit_sample *sample,
+                                sfit_status status, bool *set, sfit_error *error) {
+  sfit_value *data = self->file->data;
+  const bool uneven = status == SFIT_INVALID && (self->sheet.ragged || self->sheet.bare_quotes) &&
+                      sfit_value_get(data, "delimiter") == NULL;
+  const char delimiter = (char)(uneven ? find_even_delimiter(sample) : 0);
+  const size_t units = status == SFIT_OK && self->units_line == 0 ? find_units(self) : SFIT_NONE;
+  const char *const *key = next_key(self, status);
+  *set = true;
+  if (delimiter != 0 && delimiter != self->sheet.delimiter) {
+    return put_delimiter(data, delimiter, error);
+  }
+  if (units != SFIT_NONE) {
+    return leave_out_units(self, units, error);
+  }
+  *set = key != NULL;
+  return *set ? sfit_value_put_text(data, key[0], key[1], error) : SFIT_OK;
+}
+
 sfit_status sfit_table_read_profile(sfit_table_guesser *self, const sfit_sample *sample,
                                     sfit_error *error) {
+  sfit_value *data = self->file->data;
   if (self->file->format != &sfit_format_csv) {
     return read_once(self, error);
   }
-  SFIT_TRY(sfit_entry_default(self->file->data, "header", "true", error));
-  SFIT_TRY(find_spaces(self->file->data, sample, error));
-  sfit_status first_fault = SFIT_OK;
+  SFIT_TRY(sfit_entry_default(data, "header", "true", error));
+  SFIT_TRY(find_spaces(data, sample, error));
+  sfit_status status = SFIT_OK;
   sfit_error first_error;
-  for (;;) {
-    const sfit_status status = read_once(self, error);
-    const char *const *key = next_key(self, status);
-    if (status == SFIT_INVALID && first_fault == SFIT_OK) {
-      first_fault = status;
+  bool failed = false;
+  for (bool again = true; again;) {
+    const char delimiter = self->sheet.delimiter;
+    status = read_once(self, error);
+    // If no key cures the file, the fault to mend is the first with the right separator.
+    if (status == SFIT_INVALID && (!failed || delimiter != self->sheet.delimiter)) {
+      failed = true;
       first_error = *error;
     }
-    if (key == NULL) {
-      // If a key did not cure the file, its first fault is the one to mend.
-      *error = status == SFIT_INVALID ? first_error : *error;
-      return status;
-    }
-    SFIT_TRY(sfit_value_put_text(self->file->data, key[0], key[1], error));
+    SFIT_TRY(set_next_key(self, sample, status, &again, error));
   }
+  *error = status == SFIT_INVALID ? first_error : *error;
+  // Without names or quotes, nothing in a file of texts to predict shows that a comma is text.
+  return status == SFIT_OK && (self->sheet.numbered || self->sheet.quote == '\0')
+             ? put_delimiter(data, self->sheet.delimiter, error)
+             : status;
 }
 
 // ---- Divisions ----

@@ -97,6 +97,9 @@ bool sfit_profile_counts_items(const sfit_profile *profile, size_t column);
 
 // The evidence that the columns' names are a header, if positive, or a row of data, if negative.
 int sfit_profile_header_score(const sfit_profile *profile);
+// Whether a text is written unlike all the labels, as `data` is among NN and VB: it holds, or
+// starts with, a small letter, a capital or a digit where none of them does.
+bool sfit_label_is_foreign(const sfit_names *labels, sfit_span text);
 // The column of span tags to predict.
 size_t sfit_profile_find_spans(const sfit_profile *profile);
 size_t sfit_profile_find_words(const sfit_profile *profile);

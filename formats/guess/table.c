@@ -57,12 +57,14 @@ static sfit_status take_given(sfit_table_guesser *self, const sfit_value *list, 
   return SFIT_OK;
 }
 
-// The last column that varies. But free text there is the input, after a label.
+// The last column that varies. But free text there is the input, after a label. A warning names any
+// rival, unless the last is the label by custom: in arff, and often where there is no header.
 static sfit_status find_label_by_place(const sfit_table_guesser *self, size_t *label,
                                        sfit_error *error) {
   const sfit_profile *profile = &self->profile;
   const bool whole = profile->rows == profile->total;
   char separator = 0;
+  self->guess->label_placed = true;
   *label = profile->width - 1;
   while (*label > 1 && whole && profile->columns[*label].values.count == 1) {
     --*label;
@@ -80,13 +82,17 @@ static sfit_status find_label_by_place(const sfit_table_guesser *self, size_t *l
           "the last column is text, so '%s' is taken for the label; give --label if it is another",
           profile->columns[first].name);
     }
-  } else if (first == 0 && sfit_profile_is_numeric(profile, *label) &&
-             !sfit_profile_is_measure(profile, *label, SFIT_LABEL_PLACED) &&
-             profile->columns[*label].values.count != 2) {
+    return SFIT_OK;
+  }
+  const sfit_column_profile *last = &profile->columns[*label];
+  const bool customary = self->file->format != &sfit_format_csv ||
+                         (self->sheet.numbered && (first != 0 || last->values.count == 2));
+  if (!customary && !sfit_profile_is_measure(profile, *label, SFIT_LABEL_PLACED) &&
+      2 * last->values.count <= profile->rows) {
     sfit_warn(self->guess->warnings, place_of(self, 0, 0),
-              "the last column is taken for the label, but the first holds classes too; if that "
-              "is the one, give --label '%s'",
-              profile->columns[0].name);
+              "'%s' is taken for the label only because it is the last column; to predict another, "
+              "such as '%s', give --label",
+              last->name, profile->columns[first].name);
   }
   return SFIT_OK;
 }

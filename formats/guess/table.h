@@ -17,7 +17,9 @@ typedef struct sfit_table_guesser {
   sfit_names gaps;   // the texts of missing cells
   size_t total_rows; // those that start with a word such as Total
   bool ends_in_total;
-  size_t label; // or SFIT_NONE
+  size_t first_line; // of the rows
+  size_t units_line; // of a row that the profile leaves out, or 0
+  size_t label;      // or SFIT_NONE
   enum { SFIT_ROWS_EXAMPLES, SFIT_ROWS_CANDIDATES, SFIT_ROWS_CHOICES, SFIT_ROWS_TOKENS } rows_are;
 } sfit_table_guesser;
 
@@ -48,6 +50,9 @@ sfit_status sfit_division_put(sfit_table_guesser *self, const sfit_division *div
 sfit_status sfit_table_read_profile(sfit_table_guesser *self, const sfit_sample *sample,
                                     sfit_error *error);
 void sfit_table_guesser_free(sfit_table_guesser *self);
+// Puts an expression that starts with a column's name. A condition joins any earlier data.where.
+sfit_status sfit_table_put_expression(sfit_value *map, const char *key, const char *column,
+                                      const char *rest, sfit_error *error);
 
 // choices.c and sentences.c: each looks for groups of rows, and if it finds them sets `rows_are`.
 // The first heeds `label` if there is one, and the second needs it.

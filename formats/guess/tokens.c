@@ -3,7 +3,7 @@
 
 #include "core/base/memory.h"
 
-enum { HEADER_SCORE = 3 };
+enum { HEADER_SCORE = 3, LEAST_TITLED_ROWS = 50 };
 
 // Tabs, unless spaces split the lines into more columns, and as evenly.
 static char find_delimiter(const sfit_sample *sample, bool *even) {
@@ -81,17 +81,6 @@ static sfit_span find_comment(const sfit_sample *sample, const sfit_conll_syntax
   return (sfit_span){0};
 }
 
-// `line` is the header's, or 0 if there is none.
-static sfit_status find_header(const sfit_sample *sample, const sfit_conll_syntax *syntax,
-                               size_t *line, sfit_error *error) {
-  sfit_profile profile;
-  SFIT_TRY(sfit_profile_conll(sample, syntax, true, &profile, error));
-  const bool found = profile.rows > 0 && sfit_profile_header_score(&profile) >= HEADER_SCORE;
-  *line = found ? profile.header_line : 0;
-  sfit_profile_free(&profile);
-  return SFIT_OK;
-}
-
 // By its name, by its tags, or else the last column that varies. But if that has the words or
 // measurements, the first.
 static size_t find_label(const sfit_profile *profile) {
@@ -116,7 +105,47 @@ static size_t find_label(const sfit_profile *profile) {
   return first_fits && (many || words || sfit_profile_is_real(profile, label)) ? 0 : label;
 }
 
+// A title with as many words as there are columns is a header too. Its word above the labels is
+// none of them, and is written unlike them or has a blank line below it.
+static bool has_title(const sfit_sample *sample, const sfit_profile *profile) {
+  const sfit_column_profile *labels = &profile->columns[find_label(profile)];
+  const sfit_span name = sfit_span_of(labels->name);
+  const bool alone = sample->lines[0].number == profile->header_line && sample->lines[1].starts;
+  return profile->rows >= LEAST_TITLED_ROWS && 5 * labels->values.count <= profile->rows &&
+         (sfit_cell_of(name).kinds >> SFIT_CELL_MISSING & 1U) == 0 &&
+         sfit_names_find(&labels->values, name.text, name.length) == SFIT_NO_ID &&
+         (alone || sfit_label_is_foreign(&labels->values, name));
+}
+
+// `line` is the header's, or 0 if there is none.
+static sfit_status find_header(const sfit_sample *sample, const sfit_conll_syntax *syntax,
+                               size_t *line, sfit_error *error) {
+  sfit_profile profile;
+  SFIT_TRY(sfit_profile_conll(sample, syntax, true, &profile, error));
+  const bool found = profile.rows > 0 && (sfit_profile_header_score(&profile) >= HEADER_SCORE ||
+                                          has_title(sample, &profile));
+  *line = found ? profile.header_line : 0;
+  sfit_profile_free(&profile);
+  return SFIT_OK;
+}
+
 // ---- For sfit new ----
+
+// Nothing else shows a title in the labels' own letters, or a second line above the items.
+static void warn_of_first_label(const sfit_guess *guess, const sfit_profile *profile,
+                                size_t label) {
+  const sfit_column_profile *column = &profile->columns[label];
+  size_t uses = 0;
+  for (size_t r = 0; r < profile->rows; r++) {
+    uses += column->ids[r] == column->ids[0];
+  }
+  if (uses == 1 && profile->rows >= LEAST_TITLED_ROWS) {
+    sfit_warn(guess->warnings, (sfit_place){sfit_value_text(guess->data, "train", ""), 0, 0},
+              "the first item's label, '%.80s', is not that of any other of the first %zu; if its "
+              "line is a title, remove it",
+              sfit_names_text(&column->values, column->ids[0]), profile->rows);
+  }
+}
 
 static sfit_status guess_columns(sfit_guess *guess, sfit_profile *profile, sfit_error *error) {
   const char *given = sfit_value_text(guess->data, "label", NULL);
@@ -132,6 +161,7 @@ static sfit_status guess_columns(sfit_guess *guess, sfit_profile *profile, sfit_
                                       sfit_value_text(guess->data, "train", ""), guess->warnings,
                                       error));
   SFIT_TRY(sfit_profile_put(profile, label, guess->data, "label", error));
+  warn_of_first_label(guess, profile, label);
   const sfit_names *labels = &profile->columns[label].values;
   if (sfit_names_find(labels, "-100", 4) != SFIT_NO_ID) { // PyTorch's mark of a token to skip
     SFIT_TRY(sfit_entry_default(guess->data, "unknown", "-100", error));
@@ -242,8 +272,8 @@ sfit_status sfit_conll_check(const sfit_value *data, const sfit_sample *sample,
   }
   if (place.line != 0) {
     return SFIT_REFUSE(error, place,
-                       "this line looks like the names of the columns; set data.header to true, or "
-                       "to false if it is an item");
+                       "this line looks like the names of the columns; set data.header to true, as "
+                       "also for a title, or to false if it is an item");
   }
   for (size_t c = 0; c < profile->width; c++) {
     profile->columns[c].taken = false;

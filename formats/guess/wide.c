@@ -193,22 +193,6 @@ static sfit_status add_once(sfit_value *map, const char *key, const char *name, 
   return sfit_entry_append(list, name, error);
 }
 
-// Puts an expression that starts with a column's name.
-static sfit_status put_expression(sfit_value *map, const char *key, const char *column,
-                                  const char *rest, sfit_error *error) {
-  bool plain = !sfit_is_digit(column[0]);
-  for (const char *at = column; *at != '\0'; at++) {
-    plain &= sfit_is_digit(*at) || *at == '_' || *at == '.' ||
-             ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z');
-  }
-  sfit_buffer text = {0};
-  sfit_buffer_print(&text, plain ? "%s%s" : "`%s`%s", column, rest);
-  const sfit_status status =
-      text.failed ? SFIT_OUT_OF_MEMORY(error) : sfit_value_put_text(map, key, text.bytes, error);
-  sfit_buffer_free(&text);
-  return status;
-}
-
 static sfit_status spell_out(const sfit_table_guesser *self, const wide_layout *layout, size_t c,
                              const char *attribute, sfit_error *error) {
   const char *name = sfit_names_text(&layout->candidates, layout->candidate_of[c]);
@@ -223,8 +207,8 @@ static sfit_status spell_out(const sfit_table_guesser *self, const wide_layout *
                                     own, "code", layout->first_place + all->count - 1, error)
                               : SFIT_OK);
   }
-  return put_expression(own, is_availability(attribute) ? "available" : attribute,
-                        self->profile.columns[c].name, "", error);
+  return sfit_table_put_expression(own, is_availability(attribute) ? "available" : attribute,
+                                   self->profile.columns[c].name, "", error);
 }
 
 // Whether data.varying can say it all.
@@ -266,7 +250,7 @@ static sfit_status put_places(const sfit_table_guesser *self, const wide_layout 
             "each code in data.candidates",
             chosen->name);
   return chosen->least < (double)layout->first_place
-             ? put_expression(self->guess->data, "where", chosen->name, " != 0", error)
+             ? sfit_table_put_expression(self->guess->data, "where", chosen->name, " != 0", error)
              : SFIT_OK;
 }
 

@@ -75,11 +75,13 @@ static sfit_status refuse_width(const sfit_reader *reader, size_t count, sfit_er
                        plural, self->first_line, self->width,
                        width_cure(reader, "every item needs the same columns"));
   }
-  return SFIT_REFUSE(error, place, "this line has %zu column%s, but the training file has %zu; %s",
-                     count, plural, reader->schema->width,
-                     width_cure(reader, reader->reading.gold_optional
-                                            ? "give the same columns, with or without the label"
-                                            : "give the same columns, the label too"));
+  return SFIT_REFUSE(
+      error, place,
+      "this line has %zu column%s, but the training file has %zu; %s. If it is a title, remove it",
+      count, plural, reader->schema->width,
+      width_cure(reader, reader->reading.gold_optional
+                             ? "give the same columns, with or without the label"
+                             : "give the same columns, the label too"));
 }
 
 static bool is_known_label(const sfit_reader *reader, sfit_span text) {
@@ -120,6 +122,17 @@ static bool is_header(const sfit_reader *reader, size_t count) {
   return names != NULL && (count > 1 || self->width == 0);
 }
 
+// A file that is scored may have a title of its own, which would count as a mistake.
+static void warn_of_title(const sfit_reader *reader, sfit_span label) {
+  if (reader->reading.growing == NULL && !reader->reading.gold_optional &&
+      !sfit_reader_is_unknown(reader, label) &&
+      sfit_label_is_foreign(&reader->data->vocabulary->labels, label)) {
+    sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
+              "'%.*s' is unlike the model's labels; if this line is a title, remove it",
+              SFIT_SHOWN(label));
+  }
+}
+
 static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *error) {
   conll *self = reader->state;
   sfit_span *cells = self->items.cells;
@@ -141,6 +154,9 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
       self->counts.of[SFIT_COUNT_REPEATED_HEADERS]++;
     }
     return SFIT_OK;
+  }
+  if (labelled && self->first_line == reader->line_number) {
+    warn_of_title(reader, cells[label]);
   }
   if (!labelled) {
     memmove(cells + label + 1, cells + label, (count - label) * sizeof *cells);

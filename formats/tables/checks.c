@@ -137,11 +137,25 @@ static sfit_status refuse_total(const sfit_table_checks *checks, size_t line, sf
   return SFIT_REFUSE(error, place_of(checks, line), "%s", totals_message);
 }
 
+static bool may_be_units(const sfit_sheet *sheet) {
+  bool words = !sheet->numbered && sheet->width > 1 && sheet->line == sheet->header_line + 1;
+  double number = 0;
+  for (size_t c = 0; words && c < sheet->width; c++) {
+    words = !sfit_sheet_number(sheet, c, &number);
+  }
+  return words;
+}
+
 void sfit_checks_explain(const sfit_sheet *sheet, sfit_error *error) {
-  if (error != NULL && sheet->missing == NULL && sfit_value_get(sheet->data, "totals") == NULL &&
-      sfit_sheet_is_total(sheet)) {
+  if (error == NULL || sheet->missing != NULL) {
+    return;
+  }
+  if (sfit_value_get(sheet->data, "totals") == NULL && sfit_sheet_is_total(sheet)) {
     sfit_error_write(error, (sfit_place){0},
                      "%s. If this is a row of totals, set data.totals to skip", error->message);
+  } else if (may_be_units(sheet)) {
+    sfit_error_write(error, (sfit_place){0},
+                     "%s. If this is a row of units, leave it out with data.where", error->message);
   }
 }
 

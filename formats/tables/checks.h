@@ -41,7 +41,8 @@ sfit_status sfit_checks_start(sfit_table_checks *checks, const sfit_sheet *file,
 sfit_status sfit_checks_row(sfit_table_checks *checks, sfit_error *error);
 // Takes in the present row's number in one of the roles' inputs.
 void sfit_checks_number(sfit_table_checks *checks, size_t input, double number);
-// Puts the likelier cause in the message, if the present row failed because it holds totals.
+// Puts the likelier cause in the message, if the present row failed because it holds totals or
+// units.
 void sfit_checks_explain(const sfit_sheet *sheet, sfit_error *error);
 sfit_status sfit_checks_end(const sfit_table_checks *checks, sfit_error *error);
 void sfit_checks_free(sfit_table_checks *checks);

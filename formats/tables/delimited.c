@@ -162,6 +162,7 @@ typedef struct header_match {
   char delimiter;
   size_t found; // of the wanted names
   size_t width; // 0 for a row that is empty or malformed
+  bool lone;    // it has one cell with text, and fewer cells than the table must have
   bool open;    // it ends inside a quote, so the next line may belong to it
 } header_match;
 
@@ -178,18 +179,40 @@ static sfit_status try_header(sfit_sheet *sheet, sfit_span row, char delimiter, 
   *match = (header_match){.delimiter = delimiter,
                           .width = status == SFIT_OK && self->whole ? filled_count(self) : 0,
                           .open = status == SFIT_OK && !self->whole};
+  size_t filled = 0;
   for (size_t c = 0; c < match->width; c++) {
     char number[24];
+    filled += cell_at(self, c).length > 0;
     snprintf(number, sizeof number, "%zu", c);
     const sfit_span name = sheet->numbered ? sfit_span_of(number) : cell_at(self, c);
     SFIT_TRY(sfit_sheet_add_heading(sheet, name, error));
   }
+  // A training file has at least a label and an input.
+  match->lone =
+      filled == 1 && self->count < sfit_max(sheet->wanted->count, sheet->least_width > 0 ? 2 : 0);
   for (size_t w = 0; !sheet->numbered && w < sheet->wanted->count; w++) {
     size_t column = 0;
     SFIT_TRY(sfit_sheet_find(sheet, sfit_names_text(sheet->wanted, w), &column, error));
     match->found += column != SFIT_NONE;
   }
   return SFIT_OK;
+}
+
+// Whether a later delimiter splits the row better than the best so far. The names decide, and then
+// the number of cells, but for two marks that stand inside cells: commas in numbers and in prose.
+static bool splits_better(const sfit_sheet *sheet, sfit_span row, header_match tried,
+                          header_match best) {
+  if (tried.found != best.found) {
+    return tried.found > best.found;
+  }
+  const char padded[] = {best.delimiter, '\t'};
+  if (tried.delimiter == '\t' && tried.width > 1 &&
+      memmem(row.text, row.length, padded, 2) == NULL) {
+    return true;
+  }
+  const bool inside = best.width > 1 &&
+                      (best.delimiter == '\t' || (tried.delimiter == ',' && sheet->decimal_comma));
+  return tried.width > best.width && !inside;
 }
 
 static sfit_status try_delimiters(sfit_sheet *sheet, sfit_span row, header_match *best,
@@ -200,14 +223,11 @@ static sfit_status try_delimiters(sfit_sheet *sheet, sfit_span row, header_match
   bool open = false;
   *best = (header_match){.delimiter = delimiters[0]};
   for (const char *delimiter = delimiters; *delimiter != '\0'; delimiter++) {
-    // In a row of numbers, decimal commas outnumber the real separators.
-    const bool decimal = *delimiter == ',' && sheet->decimal_comma && best->width > 1;
     header_match tried = {0};
     if (delimiter == delimiters || sfit_span_has(row, *delimiter)) {
       SFIT_TRY(try_header(sheet, row, *delimiter, &tried, error));
     }
-    if (tried.found > best->found ||
-        (tried.found == best->found && tried.width > best->width && !decimal)) {
+    if (splits_better(sheet, row, tried, *best)) {
       *best = tried;
     }
     open |= tried.open;
@@ -288,7 +308,8 @@ static sfit_status take_header(sfit_sheet *sheet, header_match best, sfit_error 
 }
 
 // The header is the first row with all the wanted names. If there is none, the first row with the
-// most stands in, so that the caller can say which name is missing.
+// most stands in, so that the caller can say which name is missing. A file with no header starts at
+// the first row that is not a lone cell.
 static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
   const sfit_buffer *tried = &((const csv_state *)sheet->state)->tried;
   SFIT_TRY(read_settings(sheet, error));
@@ -307,8 +328,9 @@ static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
       continue; // an empty row
     }
     const size_t score = 1 + 2 * match.found + (match.width > 1);
-    done = sheet->numbered ||
-           (match.found == sheet->wanted->count && match.width >= sfit_max(sheet->least_width, 1));
+    done = sheet->numbered ? !match.lone
+                           : match.found == sheet->wanted->count &&
+                                 match.width >= sfit_max(sheet->least_width, 1);
     if (done || score > best_score) {
       best = match;
       best_score = score;
@@ -317,9 +339,17 @@ static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
       sfit_buffer_clear(&sheet->header);
       sfit_span_append(&sheet->header, row);
     }
+    if (!done && sheet->numbered && sheet->on_left_out != NULL) {
+      sheet->on_left_out(sheet->context, row); // it may be a row of data that was cut short
+    }
     titles++;
   }
   SFIT_TRY(sfit_buffer_status(&sheet->header, error));
+  if (!done && best.lone && sheet->numbered) {
+    return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), sheet->header_line, 0}),
+                       "this row has 1 cell, and so have those after it; give all the columns, "
+                       "with the same separator as data.delimiter or the training file has");
+  }
   return take_header(sheet, best, error);
 }
 
@@ -347,7 +377,9 @@ static sfit_status refuse_ragged(sfit_sheet *sheet, size_t filled, sfit_error *e
   const bool long_row = filled > self->first_cell + sheet->width;
   const size_t count = long_row ? filled : self->count;
   const char *cure = "fill in the missing ones, or remove the row";
-  sheet->short_header = !self->has_rows && !sheet->numbered && count == sheet->width + 1;
+  const bool first = !self->has_rows || (sheet->numbered && sheet->line == sheet->header_line + 1);
+  sheet->ragged = true;
+  sheet->short_header = first && !sheet->numbered && sheet->width > 1 && count == sheet->width + 1;
   if (sheet->short_header) {
     cure = "set data.row_names to true if each row starts with its name, as R writes them; else "
            "put a cell that holds the separator in quotes";
@@ -355,8 +387,9 @@ static sfit_status refuse_ragged(sfit_sheet *sheet, size_t filled, sfit_error *e
     cure = "put a cell that holds the separator in quotes, or give every column a name";
   }
   return SFIT_REFUSE(error, sfit_sheet_place(sheet, SFIT_NONE),
-                     "this row has %zu cell%s, but line %zu has %zu; %s", count,
-                     count == 1 ? "" : "s", sheet->header_line, sheet->width, cure);
+                     "this row has %zu cell%s, but line %zu has %zu; %s%s", count,
+                     count == 1 ? "" : "s", sheet->header_line, sheet->width, cure,
+                     first ? ". If the earlier line is a title, remove it" : "");
 }
 
 // The first row tells whether this file has the row names that data.row_names allows.

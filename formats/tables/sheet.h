@@ -63,9 +63,10 @@ typedef struct sfit_sheet {
   size_t listed_count;
 
   sfit_counts counts;
-  // After a refusal: whether data.quote, or data.row_names, may cure it.
+  // After a refusal: whether data.quote, data.row_names or data.delimiter may cure it.
   bool bare_quotes;
   bool short_header;
+  bool ragged;
 
   void *state; // the format's
   sfit_buffer scratch;

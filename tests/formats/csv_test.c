@@ -178,3 +178,38 @@ Test(choices, each_set_has_one_chosen_and_available_candidate) {
   ASSERT_REFUSES("settings: no candidate is named 'buss'; did you mean 'bus'?", CHOICE,
                  "reference: buss", "trip,mode,taken\n1,bus,1\n");
 }
+
+Test(csv, a_tab_separates_whatever_else_the_first_row_holds) {
+  const char *data = "format: csv, header: false, label: 0";
+  const char *features = "categorical: 1, " PLAIN;
+  ASSERT_LISTS("a [1=so, so; b, c|d|e]\nb [1=no]\n", data, features,
+               "a\tso, so; b, c|d|e\nb\tno\n");
+  ASSERT_LISTS("a [1=p, q]\nb [1=r, s]\n", data, features, "a\tp, q\nb\tr, s\n");
+  ASSERT_LISTS("a [1=p]\n", data, features, "a,\tp\n");
+  ASSERT_LISTS("a [1=p\tq]\n", data, features, "a,\"p\tq\"\n");
+}
+
+Test(csv, a_title_may_stand_above_a_table_with_no_header) {
+  const char *data = "format: csv, header: false, label: 2";
+  const char *train = "Sizes\n\n1,2,a\n";
+  ASSERT_LISTS("a [0 1:2]\n", data, PLAIN, train);
+  ASSERT_LISTS("b [0:3 1:4]\n", data, PLAIN, train, "Other sizes\n3,4,b\n");
+  ASSERT_LISTS("b [0:3 1:4]\n", "format: csv, header: false, label: 2, delimiter: ','", PLAIN,
+               train, "|a remark\n3,4,b\n");
+  ASSERT_TEXT(test_written(TEST_FILES(data, PLAIN, train, "3\n3,4\n")), "3,\n3,4,?\n");
+  ASSERT_REFUSES("other:1: this row has 1 cell, and so have those after it", data, PLAIN, train,
+                 "3\n4\n");
+  ASSERT_LISTS("? [0:3]\n? [0:4]\n", "format: csv, header: false, label: 1", PLAIN, "1,a\n",
+               "3\n4\n");
+}
+
+Test(csv, a_line_that_is_no_data_is_named_in_the_cure) {
+  ASSERT_HOLDS(test_listing(TEST_FILES(CLASSES, PLAIN, "x,y\nmm,kind\n1,a\n")), "a row of units");
+  ASSERT_HOLDS(test_listing(TEST_FILES("format: csv, header: false, label: 0", "categorical: 1",
+                                       "Sizes, by kind\n1,2,3,a\n")),
+               "is a title");
+  const char *listing =
+      test_listing(TEST_FILES(CLASSES, HUE, "hue,y\nred,a\n", "hue\nred, dark\n"));
+  ASSERT_HOLDS(listing, "in quotes");
+  cr_assert_null(strstr(listing, "row_names"));
+}

@@ -117,3 +117,67 @@ Test(new, names_its_own_flags_in_a_cure) {
   test_write("a.txt", "caf\xe9 A\n");
   ASSERT_HOLDS(test_shell("sfit new a.txt").err, "give --encoding with");
 }
+
+Test(new, finds_the_separator_that_splits_all_lines_and_keeps_it_for_predicting) {
+  generate("a.txt", "spam;win, win, win it all\n",
+           "print i % 2 ? \"ham;see you at \" i : \"spam;win a prize of \" i");
+  ASSERT_HOLDS(new_and_run("a.txt"), "delimiter: \";\"\n  header: false\n  label: 0\n");
+  ASSERT_TEXT(test_shell("echo 'win a prize of, you' | sfit predict runs/e/model.sfit -").out,
+              "win a prize of, you;spam\n");
+}
+
+Test(new, takes_a_test_file_beside_it_if_that_has_labels) {
+  generate("a.data", "", "print i % 5 \", \" i % 3 \", k\" i % 2");
+  test_write("a.test", "|made by hand\n1, 2, k0\n2, 1, k1\n");
+  ASSERT_HOLDS(new_and_run("a.data"), "/a.test\n");
+  ASSERT_HOLDS(test_shell("sfit run e.yaml").out,
+               "test      2 examples\n          1 row above the table left out\n");
+  ASSERT_HOLDS(test_shell("(head -1 a.test; cat a.data) > b; sfit new b").out, "label: 2 ");
+  generate("train.csv", "x,class\n", "print i % 5 \",\" i % 2");
+  test_write("test.csv", "x\n1\n");
+  ASSERT_HOLDS(new_and_run("train.csv"), "test_fraction");
+  ASSERT_HOLDS(test_shell("sfit new train.csv").err, "test.csv: this file lacks labels");
+}
+
+Test(new, leaves_out_a_row_of_units_but_not_a_first_row_with_gaps) {
+  static const char *const units[] = {"mm,kg,", "(mm),,(type)", "[m/s],%,-"};
+  const char *rows = "print (i == 4 ? \"\" : i % 5) \",\" i % 7 \",k\" i % 2";
+  for (size_t u = 0; u < sizeof units / sizeof *units; u++) {
+    generate("a.csv", test_format("wing span,mass,kind\n%s\n", units[u]), rows);
+    const char *summary =
+        test_shell("sfit new a.csv > e.yaml && sfit run e.yaml --set data.test_fraction=").out;
+    ASSERT_HOLDS(summary, "train     12 examples\n          1 row left out by data.where\n");
+    ASSERT_HOLDS(summary, " 2 labels");
+  }
+  generate("a.csv", "wing span,mass,kind\n-,-,k1\n", rows);
+  cr_assert_null(strstr(new_and_run("a.csv"), "where"));
+}
+
+Test(new, reads_no_title_and_no_offsets_as_tokens) {
+  static const char *const titles[] = {"Tagged text\n", "CORPUS 2000\n", "TAGGED TEXT\n\n"};
+  const char *items =
+      "for (j = 1; j <= 5; j++) print \"w\" i * j, (j % 2 ? \"NN\" : \"VB\"); print \"\"";
+  for (size_t t = 0; t < sizeof titles / sizeof *titles; t++) {
+    generate("a.conll", titles[t], items);
+    ASSERT_HOLDS(
+        test_shell("sfit new a.conll > e.yaml && sfit run e.yaml --set data.test_fraction=").out,
+        "train     12 sequences, 60 items\n");
+  }
+  test_write("b.conll", "More text\nw1 NN\n");
+  ASSERT_HOLDS(test_shell("sfit eval runs/e/model.sfit b.conll").err,
+               "b.conll:1: 'text' is unlike");
+  test_write("plain.yaml", "data: {train: a.conll}\nstructure: chain\n");
+  ASSERT_HOLDS(test_shell("sfit run plain.yaml").err, "set data.header to true");
+  generate("a.conll", "TAGGED TEXT\n", items);
+  ASSERT_HOLDS(test_shell("sfit new a.conll").err, "if its line is a title");
+  generate("a.conll", "",
+           "print \"a\" i, 9 * i, i % 2, \"B-X\"; print \"b\", 9 * i + 4, 0, \"O\\n\"");
+  ASSERT_HOLDS(new_and_run("a.conll"), "tokens: [0, 2]\n");
+}
+
+Test(new, says_when_only_its_place_makes_a_column_the_label) {
+  generate("a.csv", "survived,fare,port\n", "print i % 2 \",\" i % 5 \",p\" i % 3");
+  ASSERT_HOLDS(test_shell("sfit new a.csv").err,
+               "'port' is taken for the label only because it is the last column");
+  ASSERT_TEXT(test_shell("sfit new a.csv --label port").err, "");
+}
