@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The metrics of a sequence whose labels are chunk tags.
+// The metrics of a sequence whose labels are span tags.
 #include "core/base/memory.h"
 #include "core/data/scoring.h"
 #include "core/data/tags.h"
@@ -7,62 +7,41 @@
 #include <math.h>
 
 enum { GOLD, FOUND, RIGHT };
-
-typedef struct span_tag {
-  bool inside;    // of a span
-  bool may_go_on; // B or I
-  bool may_join;  // I or E
-  uint32_t type;
-} span_tag;
+enum { MOST_STRAYS_NAMED = 5 };
 
 typedef struct spans {
-  double left_out; // sequences with an unknown tag
-  span_tag tags[]; // per label, new ones included
+  double left_out;   // sequences with an unknown tag
+  uint32_t *classes; // per label, new ones included: its type among the counter's class names
+  sfit_tag tags[];   // likewise
 } spans;
 
 // A label that the model lacks has no say: it counts as an error and stops nothing.
-static bool has_chunk_tags(const sfit_names *labels) {
-  bool has_spans = false;
-  for (size_t label = 0; label < labels->count; label++) {
-    const sfit_tag tag = sfit_tag_parse(sfit_names_text(labels, label));
-    if (tag.prefix == 0) {
-      return false;
-    }
-    has_spans |= tag.prefix == 'B' || tag.prefix == 'I' || tag.type[0] != '\0';
-  }
-  return has_spans;
-}
-
 static bool start(sfit_counter *counter) {
   const sfit_dataset *data = counter->data;
-  counter->inapplicable = counter->ungrouped || !has_chunk_tags(&data->vocabulary->labels);
+  counter->inapplicable = counter->ungrouped || !sfit_labels_are_tags(&data->vocabulary->labels);
   if (counter->inapplicable) {
     return true;
   }
   const size_t labels = data->vocabulary->labels.count + data->new_labels.count;
-  spans *self = counter->state = sfit_allocate(1, sizeof *self + labels * sizeof(span_tag));
-  for (size_t label = 0; self != NULL && label < labels; label++) {
-    const sfit_tag tag = sfit_tag_parse(sfit_dataset_label(data, label));
-    if (tag.prefix == 0 || tag.prefix == 'O') {
-      continue;
+  spans *self = counter->state =
+      sfit_allocate(1, sizeof *self + labels * (sizeof(sfit_tag) + sizeof(uint32_t)));
+  if (self == NULL) {
+    return false;
+  }
+  self->classes = (uint32_t *)(self->tags + labels);
+  for (size_t label = 0; label < labels; label++) {
+    const sfit_tag tag = self->tags[label] = sfit_tag_parse(sfit_dataset_label(data, label));
+    if (sfit_tag_is_in_span(tag)) {
+      self->classes[label] = sfit_names_add(&counter->class_names, tag.type, strlen(tag.type));
     }
-    self->tags[label] =
-        (span_tag){.inside = true,
-                   .may_go_on = tag.prefix == 'B' || tag.prefix == 'I',
-                   .may_join = tag.prefix == 'I' || tag.prefix == 'E',
-                   .type = sfit_names_add(&counter->class_names, tag.type, strlen(tag.type))};
-    if (self->tags[label].type == SFIT_NO_ID) {
+    if (self->classes[label] == SFIT_NO_ID) {
       return false;
     }
   }
-  return self != NULL;
+  return true;
 }
 
-static bool joins(span_tag before, span_tag tag) {
-  return before.may_go_on && tag.may_join && before.type == tag.type;
-}
-
-// A span is right if both sides open it at one item, with one type, and leave it at one item.
+// A span is right if a gold one has its start, its end and its type.
 static void count(sfit_counter *counter, sfit_output found, double *tallies) {
   spans *self = counter->state;
   // With a tag missing, where the gold spans start and end is not known.
@@ -72,32 +51,44 @@ static void count(sfit_counter *counter, sfit_output found, double *tallies) {
   }
   const sfit_record *record = sfit_output_record(found);
   const int32_t *gold = sfit_output_gold(found);
-  span_tag gold_before = {0};
-  span_tag found_before = {0};
-  bool agreeing = false;
-  for (size_t i = 0; i <= record->items; i++) {
-    const span_tag gold_tag = i < record->items ? self->tags[gold[i]] : (span_tag){0};
-    const span_tag found_tag = i < record->items ? self->tags[found.values[i]] : (span_tag){0};
-    const bool gold_joins = joins(gold_before, gold_tag);
-    const bool found_joins = joins(found_before, found_tag);
-    if (agreeing && !gold_joins && !found_joins) {
+  sfit_item_range span = {0};
+  while (sfit_tags_next_span(self->tags, gold, record->items, &span)) {
+    tallies[GOLD]++;
+    counter->matches[self->classes[gold[span.start]]].gold += record->weight;
+  }
+  sfit_item_range gold_span = {0};
+  span = gold_span;
+  while (sfit_tags_next_span(self->tags, found.values, record->items, &span)) {
+    const uint32_t type = self->classes[found.values[span.start]];
+    tallies[FOUND]++;
+    counter->matches[type].found += record->weight;
+    while (gold_span.end < span.end) {
+      sfit_tags_next_span(self->tags, gold, record->items, &gold_span);
+    }
+    if (gold_span.start == span.start && gold_span.end == span.end &&
+        self->classes[gold[span.start]] == type) {
       tallies[RIGHT]++;
-      counter->matches[gold_before.type].right += record->weight;
+      counter->matches[type].right += record->weight;
     }
-    const bool gold_opens = gold_tag.inside && !gold_joins;
-    const bool found_opens = found_tag.inside && !found_joins;
-    if (gold_opens) {
-      tallies[GOLD]++;
-      counter->matches[gold_tag.type].gold += record->weight;
+  }
+}
+
+// A file that is read without a model has only new labels.
+static void check_labels(const sfit_dataset *data, const sfit_place *places, size_t labels,
+                         const sfit_warnings *warnings) {
+  const sfit_names *known = &data->vocabulary->labels;
+  if (!sfit_labels_are_tags(known->count > 0 ? known : &data->new_labels)) {
+    return;
+  }
+  for (size_t label = 0, named = 0; label < labels && named < MOST_STRAYS_NAMED; label++) {
+    const char *name = sfit_dataset_label(data, label);
+    if (places[label].line > 0 && sfit_tag_parse(name).role == SFIT_TAG_NONE) {
+      sfit_warn(warnings, places[label],
+                "the label '%.80s' is no span tag, so the span scores read it as O; correct it to "
+                "the letter O, or to a tag such as B-PER",
+                name);
+      named++;
     }
-    if (found_opens) {
-      tallies[FOUND]++;
-      counter->matches[found_tag.type].found += record->weight;
-    }
-    agreeing = (agreeing && gold_joins && found_joins) ||
-               (gold_opens && found_opens && gold_tag.type == found_tag.type);
-    gold_before = gold_tag;
-    found_before = found_tag;
   }
 }
 
@@ -127,6 +118,7 @@ static const sfit_metric metrics[] = {
 const sfit_scoring sfit_span_scoring = {
     .tallies = {[GOLD] = "gold_spans", [FOUND] = "found_spans", [RIGHT] = "right_spans"},
     .metrics = metrics,
+    .check_labels = check_labels,
     .start = start,
     .count = count,
     .finish = finish,

@@ -52,6 +52,10 @@ typedef struct sfit_scoring {
   void (*count)(sfit_counter *counter, sfit_output found, double *tallies);
   // May be null. Every member of the team calls it, with the team's sums.
   void (*finish)(sfit_counter *counter, double *sums);
+  // May be null. Warns of labels that it cannot read, once a file of grouped items has ended.
+  // `places`, [labels], has where each first stands in the file, or the line 0.
+  void (*check_labels)(const sfit_dataset *data, const sfit_place *places, size_t labels,
+                       const sfit_warnings *warnings);
 } sfit_scoring;
 
 #endif

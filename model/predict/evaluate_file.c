@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Scores any tagger's output. It is a conll file with two columns of labels, so the conll reader
 // reads it twice: once for the predicted labels, and once for the gold ones.
-#include "core/data/tags.h"
 #include "formats/format.h"
 #include "model/predict/evaluate.h"
 
@@ -62,21 +61,6 @@ static sfit_status read_column(sfit_reading reading, size_t width, size_t label,
   return status;
 }
 
-static void warn_of_stray_label(const sfit_dataset *data, const sfit_warnings *warnings) {
-  const char *stray = NULL;
-  bool has_chunks = false;
-  for (size_t label = 0; label < data->vocabulary->labels.count; label++) {
-    const sfit_tag tag = sfit_tag_parse(sfit_dataset_label(data, label));
-    stray = tag.prefix == 0 ? tag.type : stray;
-    has_chunks |= tag.prefix != 0 && tag.type[0] != '\0';
-  }
-  if (has_chunks && stray != NULL) {
-    sfit_warn(warnings, (sfit_place){.file = data->path},
-              "spans are not scored, since '%.80s' is not O or a tag that starts B-, I-, E- or S-",
-              stray);
-  }
-}
-
 // The reader is given no labels, so it takes each as new, and just as it is spelt.
 static sfit_status score(sfit_reading reading, size_t width, sfit_evaluation *evaluation,
                          sfit_error *error) {
@@ -90,7 +74,6 @@ static sfit_status score(sfit_reading reading, size_t width, sfit_evaluation *ev
   vocabulary.labels = data.new_labels;
   data.new_labels = (sfit_names){0};
   if (status == SFIT_OK) {
-    warn_of_stray_label(&data, reading.warnings);
     status = sfit_evaluate_predictions(&data, &predicted, &(sfit_evaluating){.detailed = true},
                                        evaluation, error);
   }

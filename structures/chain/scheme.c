@@ -9,11 +9,10 @@
 
 // A sequence's edge counts as O.
 static bool may_follow(sfit_tag before, sfit_tag after, bool iobes) {
-  const bool open = before.prefix == 'B' || before.prefix == 'I';
-  if (after.prefix == 'I' || after.prefix == 'E') {
-    return open && strcmp(before.type, after.type) == 0;
+  if (sfit_tag_may_join(after)) {
+    return sfit_tags_join(before, after);
   }
-  return !(open && iobes);
+  return !(iobes && sfit_tag_may_go_on(before));
 }
 
 sfit_status sfit_chain_read_scheme(sfit_problem *problem, sfit_chain *chain) {
@@ -30,7 +29,8 @@ sfit_status sfit_chain_read_scheme(sfit_problem *problem, sfit_chain *chain) {
   }
   for (size_t i = 0; i < side; i++) {
     const sfit_tag before = sfit_tag_parse(i < chain->labels ? chain->names[i] : "O");
-    if (before.prefix == 0 || strchr(iobes ? "IOBES" : "IOB", before.prefix) == NULL) {
+    if (before.role == SFIT_TAG_NONE ||
+        (!iobes && (before.role == SFIT_TAG_SINGLE || before.role == SFIT_TAG_LAST))) {
       return SFIT_FAIL(problem->error, SFIT_INVALID,
                        "the label '%s' is no %s tag, which is O or starts with %s; remove "
                        "structure.scheme, or choose the data's own",

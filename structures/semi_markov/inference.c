@@ -10,25 +10,36 @@
 #define NONE_ALLOWED(error)                                                                        \
   SFIT_FAIL(error, SFIT_IMPOSSIBLE, "no segmentation meets the constraints")
 
-static void resize(const sfit_segment_model *model, size_t items, sfit_lattice *lattice) {
+// In IOB1 and IOE1, the tag at one end of a segment depends on the type beside it. So it is the
+// steps that allow those tags, cost them and count them, and each step then needs its own matrix.
+static bool tags_are_in_steps(const sfit_segment_model *model, const sfit_example *example,
+                              bool counts_tags) {
+  return model->spelling.reads_neighbour &&
+         (counts_tags || example->allowed != NULL || example->cost != 0);
+}
+
+static void resize(const sfit_segment_model *model, size_t items, bool tags_in_steps,
+                   sfit_lattice *lattice) {
   lattice->items = items;
   lattice->types = model->spelling.type_count;
   lattice->longest = sfit_min(model->max_length, items);
-  lattice->step_stride = model->has_steps ? lattice->types * lattice->types : 0;
+  lattice->tags_in_steps = tags_in_steps;
+  lattice->step_stride = model->has_steps || tags_in_steps ? lattice->types * lattice->types : 0;
 }
 
 // Room for sequences of up to that many items.
 static sfit_status reserve(const sfit_segment_model *model, sfit_context *context, size_t items,
                            sfit_lattice *lattice) {
-  resize(model, items, lattice);
+  resize(model, items + 1, model->spelling.reads_neighbour, lattice);
   const size_t types = lattice->types;
-  const size_t roles = items * SFIT_ROLES * types;
+  const size_t roles = items * SFIT_TAG_ROLES * types;
   const size_t lengths = types * lattice->longest;
   const size_t each = roles + lengths + sfit_lattice_step_cells(lattice);
   double *next =
       context->take(context, 3 * each + 2 * items * types + lengths + 2 * types, sizeof *next);
   lattice->live = context->take(context, types, sizeof *lattice->live);
-  if (next == NULL || lattice->live == NULL) {
+  lattice->gold = context->take(context, items, sizeof *lattice->gold);
+  if (next == NULL || lattice->live == NULL || lattice->gold == NULL) {
     return SFIT_NO_MEMORY;
   }
   sfit_segment_terms *const terms[] = {&lattice->scores, &lattice->counts, &lattice->factors};
@@ -41,6 +52,20 @@ static sfit_status reserve(const sfit_segment_model *model, sfit_context *contex
   return SFIT_OK;
 }
 
+// Whether it is a step that tells the tag of item i in that role.
+static bool step_tells_tag(const sfit_spelling *spelling, const sfit_lattice *lattice, size_t i,
+                           sfit_tag_role role) {
+  return lattice->tags_in_steps && sfit_spelling_marks(spelling, role) &&
+         (spelling->marks_starts ? i > 0 : i + 1 < lattice->items);
+}
+
+// The tag that the step from type s to type t tells: of the item after it if starts are marked, and
+// else of the one before.
+static int32_t step_tag(const sfit_spelling *spelling, size_t s, size_t t) {
+  const sfit_segment_type *type = &spelling->types[spelling->marks_starts ? t : s];
+  return (s == t ? type->touching : type->tags)[SFIT_TAG_SINGLE];
+}
+
 // Returns whether the example itself rules anything out.
 static bool load_roles(const sfit_spelling *spelling, const sfit_example *example,
                        sfit_lattice *lattice) {
@@ -49,46 +74,21 @@ static bool load_roles(const sfit_spelling *spelling, const sfit_example *exampl
     const double *row =
         example->scores[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
     for (size_t t = 0; t < lattice->types; t++) {
-      const bool chunk = t < spelling->chunk_types;
-      const double first = chunk ? row[sfit_segments_first_column(spelling, t)] : 0;
-      const double last = chunk ? row[sfit_segments_last_column(spelling, t)] : 0;
-      const double scores[SFIT_ROLES] = {row[t] + first + last, row[t] + first, row[t] + last,
-                                         row[t]};
-      constrained |= scores[SFIT_ROLE_SINGLE] == -INFINITY;
-      for (sfit_role role = 0; role < SFIT_ROLES; role++) {
+      const bool span = t < spelling->span_types;
+      const double first = span ? row[sfit_segments_first_column(spelling, t)] : 0;
+      const double last = span ? row[sfit_segments_last_column(spelling, t)] : 0;
+      const double scores[SFIT_TAG_ROLES] = {row[t] + first + last, row[t] + first, row[t] + last,
+                                             row[t]};
+      constrained |= scores[SFIT_TAG_SINGLE] == -INFINITY;
+      for (sfit_tag_role role = 0; role < SFIT_TAG_ROLES; role++) {
         const int32_t tag = spelling->types[t].tags[role];
-        const bool allowed =
-            tag != SFIT_NO_TAG &&
-            (example->allowed == NULL || example->allowed[i * example->values + (size_t)tag]);
+        const bool elsewhere = tag != SFIT_NO_TAG && step_tells_tag(spelling, lattice, i, role);
         lattice->scores.roles[sfit_lattice_role(lattice, i, role) + t] =
-            allowed ? scores[role] : -INFINITY;
+            scores[role] + (elsewhere ? 0 : sfit_tag_score(example, lattice->gold, i, tag));
       }
     }
   }
   return constrained;
-}
-
-// Tags are compared with the gold ones as the outputs spell them, since the data may spell the same
-// segment another way. A partly known output is taken literally, as its clamps are.
-static void add_costs(const sfit_spelling *spelling, const sfit_example *example,
-                      sfit_lattice *lattice) {
-  bool whole = true;
-  for (size_t i = 0; i < lattice->items; i++) {
-    whole &= example->gold[i] != SFIT_UNKNOWN;
-  }
-  sfit_segment segment = {0};
-  for (size_t i = 0; i < lattice->items; i++) {
-    if (whole && i == segment.start + segment.length) {
-      segment = sfit_spelling_read(spelling, example->gold, lattice->items, i);
-    }
-    const int32_t gold = whole ? sfit_spelling_tag(spelling, segment, i) : example->gold[i];
-    for (size_t t = 0; gold != SFIT_UNKNOWN && t < lattice->types; t++) {
-      for (sfit_role role = 0; role < SFIT_ROLES; role++) {
-        lattice->scores.roles[sfit_lattice_role(lattice, i, role) + t] +=
-            spelling->types[t].tags[role] != gold ? example->cost : 0;
-      }
-    }
-  }
 }
 
 static bool load_lengths(const sfit_segment_model *model, const sfit_example *example,
@@ -96,7 +96,7 @@ static bool load_lengths(const sfit_segment_model *model, const sfit_example *ex
   bool constrained = false;
   for (size_t t = 0; t < lattice->types; t++) {
     for (size_t l = 0; l < lattice->longest; l++) {
-      const double score = t < model->spelling.chunk_types
+      const double score = t < model->spelling.span_types
                                ? example->scores[SFIT_SEGMENTS_LENGTH][t * model->max_length + l]
                                : 0;
       lattice->scores.lengths[t * lattice->longest + l] = score;
@@ -119,6 +119,10 @@ static bool load_steps(const sfit_segment_model *model, const sfit_example *exam
             example->scores[SFIT_SEGMENTS_STEP][i * example->strides[SFIT_SEGMENTS_STEP] + c];
       }
       constrained |= steps[c] == -INFINITY;
+      if (lattice->tags_in_steps) {
+        steps[c] += sfit_tag_score(example, lattice->gold, i + model->spelling.marks_starts,
+                                   step_tag(&model->spelling, c / types, c % types));
+      }
     }
     for (size_t t = 0; t < types; t++) {
       if (!sfit_spelling_may_follow(&model->spelling, t, t)) {
@@ -129,13 +133,13 @@ static bool load_steps(const sfit_segment_model *model, const sfit_example *exam
   return constrained;
 }
 
-static bool load(const sfit_segment_model *model, const sfit_example *example,
+static bool load(const sfit_segment_model *model, const sfit_example *example, bool counts_tags,
                  sfit_lattice *lattice) {
-  resize(model, example->items, lattice);
-  bool constrained = load_roles(&model->spelling, example, lattice);
+  resize(model, example->items, tags_are_in_steps(model, example, counts_tags), lattice);
   if (example->cost != 0) {
-    add_costs(&model->spelling, example, lattice);
+    sfit_spelling_gold(&model->spelling, example, lattice->gold);
   }
+  bool constrained = load_roles(&model->spelling, example, lattice);
   constrained |= load_lengths(model, example, lattice);
   constrained |= load_steps(model, example, lattice);
   return constrained;
@@ -152,18 +156,17 @@ static void count_middles(sfit_lattice *lattice) {
     double *counts = lattice->counts.roles + t;
     double under_way = 0;
     for (size_t i = 0; i < lattice->items; i++) {
-      const size_t middle = sfit_lattice_role(lattice, i, SFIT_ROLE_MIDDLE);
-      under_way -= counts[sfit_lattice_role(lattice, i, SFIT_ROLE_LAST)];
+      const size_t middle = sfit_lattice_role(lattice, i, SFIT_TAG_MIDDLE);
+      under_way -= counts[sfit_lattice_role(lattice, i, SFIT_TAG_LAST)];
       counts[middle] =
           under_way > 0 && lattice->scores.roles[middle + t] > -INFINITY ? under_way : 0;
-      under_way = counts[middle] + counts[sfit_lattice_role(lattice, i, SFIT_ROLE_FIRST)];
+      under_way = counts[middle] + counts[sfit_lattice_role(lattice, i, SFIT_TAG_FIRST)];
     }
   }
 }
 
-static void solve(const sfit_segment_model *model, const sfit_example *example,
-                  sfit_lattice *lattice, bool with_counts) {
-  const bool constrained = load(model, example, lattice);
+// Sums over a lattice that is loaded.
+static void solve(sfit_lattice *lattice, bool constrained, bool with_counts) {
   clear_counts(lattice);
   if (!sfit_lattice_sum_scaled(lattice, constrained)) {
     clear_counts(lattice);
@@ -180,11 +183,11 @@ static void add_item_counts(const sfit_spelling *spelling, const sfit_lattice *l
   for (size_t i = 0; i < lattice->items; i++) {
     double *row = example->marginals[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
     for (size_t t = 0; t < types; t++) {
-      const double *p = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_ROLE_SINGLE) + t;
-      const double starts = p[0] + p[SFIT_ROLE_FIRST * types];
-      const double last = p[SFIT_ROLE_LAST * types];
-      row[t] += example->coefficient * (starts + p[SFIT_ROLE_MIDDLE * types] + last);
-      if (t < spelling->chunk_types) {
+      const double *p = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE) + t;
+      const double starts = p[0] + p[SFIT_TAG_FIRST * types];
+      const double last = p[SFIT_TAG_LAST * types];
+      row[t] += example->coefficient * (starts + p[SFIT_TAG_MIDDLE * types] + last);
+      if (t < spelling->span_types) {
         row[sfit_segments_first_column(spelling, t)] += example->coefficient * starts;
         row[sfit_segments_last_column(spelling, t)] += example->coefficient * (p[0] + last);
       }
@@ -202,7 +205,7 @@ static void add_counts(const sfit_segment_model *model, const sfit_lattice *latt
                        const sfit_example *example) {
   const size_t pairs = lattice->types * lattice->types;
   add_item_counts(&model->spelling, lattice, example);
-  for (size_t t = 0; t < model->spelling.chunk_types; t++) {
+  for (size_t t = 0; t < model->spelling.span_types; t++) {
     add_scaled(example->marginals[SFIT_SEGMENTS_LENGTH] + t * model->max_length,
                lattice->counts.lengths + t * lattice->longest, lattice->longest,
                example->coefficient);
@@ -226,7 +229,7 @@ static sfit_status sum(const sfit_segment_model *model, sfit_context *context,
   sfit_lattice lattice;
   SFIT_TRY(reserve(model, context, most, &lattice));
   for (size_t e = 0; e < count; e++) {
-    solve(model, batch[e], &lattice, with_counts);
+    solve(&lattice, load(model, batch[e], false, &lattice), with_counts);
     batch[e]->log_z = lattice.log_z;
     if (with_counts && lattice.log_z > -INFINITY) {
       add_counts(model, &lattice, batch[e]);
@@ -250,20 +253,28 @@ sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
   const sfit_segment_model *model = self;
   sfit_lattice lattice;
   SFIT_TRY(reserve(model, context, example->items, &lattice));
-  solve(model, example, &lattice, true);
+  solve(&lattice, load(model, example, true, &lattice), true);
   if (lattice.log_z == -INFINITY) {
     return NONE_ALLOWED(context->error);
   }
   memset(probabilities, 0, example->items * example->values * sizeof *probabilities);
   for (size_t i = 0; i < lattice.items; i++) {
     for (size_t t = 0; t < lattice.types; t++) {
-      for (sfit_role role = 0; role < SFIT_ROLES; role++) {
+      for (sfit_tag_role role = 0; role < SFIT_TAG_ROLES; role++) {
         const int32_t tag = model->spelling.types[t].tags[role];
-        if (tag != SFIT_NO_TAG) {
+        if (tag != SFIT_NO_TAG && !step_tells_tag(&model->spelling, &lattice, i, role)) {
           probabilities[i * example->values + (size_t)tag] +=
               lattice.counts.roles[sfit_lattice_role(&lattice, i, role) + t];
         }
       }
+    }
+  }
+  const size_t types = lattice.types;
+  for (size_t c = 0; lattice.tags_in_steps && c < sfit_lattice_step_cells(&lattice); c++) {
+    const size_t item = c / lattice.step_stride + model->spelling.marks_starts;
+    const int32_t tag = step_tag(&model->spelling, c / types % types, c % types);
+    if (tag != SFIT_NO_TAG) {
+      probabilities[item * example->values + (size_t)tag] += lattice.counts.steps[c];
     }
   }
   return SFIT_OK;
@@ -275,7 +286,7 @@ sfit_status sfit_segments_top_k(const void *self, sfit_context *context,
   const sfit_segment_model *model = self;
   sfit_lattice lattice;
   SFIT_TRY(reserve(model, context, example->items, &lattice));
-  load(model, example, &lattice);
+  load(model, example, false, &lattice);
   sfit_lattice_maximize(&lattice);
   sfit_segment_decisions back = sfit_lattice_decisions(&lattice, &model->spelling);
   return lattice.log_z > -INFINITY
@@ -293,7 +304,7 @@ sfit_status sfit_segments_sample(const void *self, sfit_context *context,
   const sfit_segment_model *model = self;
   sfit_lattice lattice;
   SFIT_TRY(reserve(model, context, example->items, &lattice));
-  load(model, example, &lattice);
+  load(model, example, false, &lattice);
   sfit_lattice_sum_logs(&lattice, false);
   sfit_segment_decisions back = sfit_lattice_decisions(&lattice, &model->spelling);
   return lattice.log_z > -INFINITY ? sfit_decisions_sample(&back.decisions, context, count, outputs)

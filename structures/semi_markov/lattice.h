@@ -12,11 +12,11 @@
 #define SFIT_STRUCTURES_SEMI_MARKOV_LATTICE_H
 
 #include "structures/decisions.h"
-#include "structures/semi_markov/segments.h"
+#include "structures/spelling.h"
 
 // A number for each term of that score.
 typedef struct sfit_segment_terms {
-  double *roles;   // [items][SFIT_ROLES][types]
+  double *roles;   // [items][SFIT_TAG_ROLES][types]
   double *lengths; // [types][longest]
   double *steps;   // [items - 1][types][types], or one such matrix for all
 } sfit_segment_terms;
@@ -26,6 +26,7 @@ typedef struct sfit_lattice {
   size_t types;
   size_t longest;     // at most `items`
   size_t step_stride; // 0 if one matrix serves all steps
+  bool tags_in_steps; // the steps hold the costs and constraints of the tags that they tell
   sfit_segment_terms scores;
   sfit_segment_terms counts; // expected. Zero `lengths` and `steps` first; the middle role is unset
   double log_z;
@@ -36,10 +37,12 @@ typedef struct sfit_lattice {
   double *leave; // [items][types]
   double *open;  // [types][longest + 2]
   size_t *live;  // [types]
+  int32_t *gold; // [items]
 } sfit_lattice;
 
-static inline size_t sfit_lattice_role(const sfit_lattice *lattice, size_t item, sfit_role role) {
-  return (item * SFIT_ROLES + role) * lattice->types;
+static inline size_t sfit_lattice_role(const sfit_lattice *lattice, size_t item,
+                                       sfit_tag_role role) {
+  return (item * SFIT_TAG_ROLES + role) * lattice->types;
 }
 
 static inline size_t sfit_lattice_step_cells(const sfit_lattice *lattice) {

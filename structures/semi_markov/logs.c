@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-static double role_score(const sfit_lattice *lattice, size_t item, sfit_role role, size_t type) {
+static double role_score(const sfit_lattice *lattice, size_t item, sfit_tag_role role,
+                         size_t type) {
   return lattice->scores.roles[sfit_lattice_role(lattice, item, role) + type];
 }
 
@@ -16,14 +17,14 @@ static size_t score_segments(const sfit_lattice *lattice, size_t item, size_t ty
                              double *terms) {
   const size_t count = sfit_min(lattice->longest, forwards ? lattice->items - item : item + 1);
   const double *lengths = lattice->scores.lengths + type * lattice->longest;
-  const sfit_role far_end = forwards ? SFIT_ROLE_LAST : SFIT_ROLE_FIRST;
-  terms[0] = role_score(lattice, item, SFIT_ROLE_SINGLE, type) + lengths[0];
-  double so_far = role_score(lattice, item, forwards ? SFIT_ROLE_FIRST : SFIT_ROLE_LAST, type);
+  const sfit_tag_role far_end = forwards ? SFIT_TAG_LAST : SFIT_TAG_FIRST;
+  terms[0] = role_score(lattice, item, SFIT_TAG_SINGLE, type) + lengths[0];
+  double so_far = role_score(lattice, item, forwards ? SFIT_TAG_FIRST : SFIT_TAG_LAST, type);
   size_t l = 1;
   for (; l < count && so_far > -INFINITY; l++) {
     const size_t far = forwards ? item + l : item - l;
     terms[l] = so_far + role_score(lattice, far, far_end, type) + lengths[l];
-    so_far += role_score(lattice, far, SFIT_ROLE_MIDDLE, type);
+    so_far += role_score(lattice, far, SFIT_TAG_MIDDLE, type);
   }
   return l;
 }
@@ -83,8 +84,8 @@ static void count_segments(sfit_lattice *lattice, size_t i, size_t t) {
     terms[l] += lattice->leave[(i + l) * types + t];
     const double p = exp(lattice->enter[i * types + t] + terms[l] - lattice->log_z);
     lattice->counts.lengths[t * lattice->longest + l] += p;
-    roles[sfit_lattice_role(lattice, i, l > 0 ? SFIT_ROLE_FIRST : SFIT_ROLE_SINGLE)] += p;
-    roles[sfit_lattice_role(lattice, i + l, SFIT_ROLE_LAST)] += l > 0 ? p : 0;
+    roles[sfit_lattice_role(lattice, i, l > 0 ? SFIT_TAG_FIRST : SFIT_TAG_SINGLE)] += p;
+    roles[sfit_lattice_role(lattice, i + l, SFIT_TAG_LAST)] += l > 0 ? p : 0;
   }
   lattice->enter[i * types + t] = sfit_log_sum(terms, count);
 }
@@ -107,7 +108,8 @@ void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts) {
   if (!with_counts || lattice->log_z == -INFINITY) {
     return;
   }
-  memset(lattice->counts.roles, 0, lattice->items * SFIT_ROLES * lattice->types * sizeof(double));
+  memset(lattice->counts.roles, 0,
+         lattice->items * SFIT_TAG_ROLES * lattice->types * sizeof(double));
   for (size_t i = lattice->items; i-- > 0;) {
     for (size_t s = 0; s < lattice->types; s++) {
       if (i + 1 < lattice->items) {
@@ -151,6 +153,9 @@ static void take_option(sfit_decisions *decisions, size_t step, size_t option, i
   }
   self->end -= option + 1;
   sfit_spelling_write(self->spelling, (sfit_segment){self->end, option + 1, self->type}, output);
+  if (self->end == 0 && self->spelling->reads_neighbour) {
+    sfit_spelling_respell(self->spelling, output, self->lattice->items);
+  }
 }
 
 sfit_segment_decisions sfit_lattice_decisions(const sfit_lattice *lattice,

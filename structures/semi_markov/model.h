@@ -3,7 +3,9 @@
 #ifndef SFIT_STRUCTURES_SEMI_MARKOV_MODEL_H
 #define SFIT_STRUCTURES_SEMI_MARKOV_MODEL_H
 
-#include "structures/semi_markov/segments.h"
+#include "structures/spelling.h"
+
+enum { SFIT_SEGMENT_MAX_LENGTH = 1 << 20 };
 
 enum {
   SFIT_SEGMENTS_ITEM,       // [K] any item of a segment, [T] its first item, [T] its last
@@ -24,7 +26,7 @@ static inline size_t sfit_segments_first_column(const sfit_spelling *spelling, s
 }
 
 static inline size_t sfit_segments_last_column(const sfit_spelling *spelling, size_t type) {
-  return spelling->type_count + spelling->chunk_types + type;
+  return spelling->type_count + spelling->span_types + type;
 }
 
 // The descriptor's operations that run on the lattice.

@@ -30,7 +30,7 @@ static bool exponentiate(double *factors, const double *scores, size_t count, do
 
 // Each item has exactly one role, so its largest score can go straight into log Z.
 static bool find_factors(sfit_lattice *lattice) {
-  const size_t width = SFIT_ROLES * lattice->types;
+  const size_t width = SFIT_TAG_ROLES * lattice->types;
   const sfit_segment_terms *scores = &lattice->scores;
   const sfit_segment_terms *factors = &lattice->factors;
   lattice->log_z = 0;
@@ -114,11 +114,11 @@ static bool forward(sfit_lattice *lattice, bool constrained) {
   for (size_t i = 0; i < lattice->items; i++) {
     enter_item(lattice, i);
     const double *enter = lattice->enter + i * types;
-    double *single = lattice->factors.roles + sfit_lattice_role(lattice, i, SFIT_ROLE_SINGLE);
-    const double *first = single + SFIT_ROLE_FIRST * types;
-    const double *last = single + SFIT_ROLE_LAST * types;
-    const double *middle = single + SFIT_ROLE_MIDDLE * types;
-    double *closed = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_ROLE_LAST);
+    double *single = lattice->factors.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE);
+    const double *first = single + SFIT_TAG_FIRST * types;
+    const double *last = single + SFIT_TAG_LAST * types;
+    const double *middle = single + SFIT_TAG_MIDDLE * types;
+    double *closed = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_LAST);
     double scale = 0;
     for (size_t t = 0; t < types; t++) {
       const double *open = lattice->open + t * longest;
@@ -132,7 +132,7 @@ static bool forward(sfit_lattice *lattice, bool constrained) {
     }
     lattice->log_z += log(scale);
     const double inverse = 1 / scale;
-    for (size_t c = 0; c < SFIT_ROLES * types; c++) {
+    for (size_t c = 0; c < SFIT_TAG_ROLES * types; c++) {
       single[c] *= inverse;
     }
     for (size_t t = 0; t < types; t++) {
@@ -176,7 +176,7 @@ static bool backward(sfit_lattice *lattice, double end) {
   }
   for (size_t i = lattice->items; i-- > 0;) {
     for (size_t t = 0; t < types; t++) {
-      const size_t cell = sfit_lattice_role(lattice, i, SFIT_ROLE_SINGLE) + t;
+      const size_t cell = sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE) + t;
       const double *factors = lattice->factors.roles + cell;
       double *counts = lattice->counts.roles + cell;
       double *open = lattice->open + t * longest;
@@ -184,7 +184,7 @@ static bool backward(sfit_lattice *lattice, double end) {
       double *length_counts = lattice->counts.lengths + t * longest;
       const size_t live = lattice->live[t];
       const double enter = lattice->enter[i * types + t];
-      const double opening = enter * factors[SFIT_ROLE_FIRST * types];
+      const double opening = enter * factors[SFIT_TAG_FIRST * types];
       const double alone = factors[0] * lengths[0] * after[t];
       double onward = 0;
 #pragma omp simd reduction(+ : onward)
@@ -193,14 +193,14 @@ static bool backward(sfit_lattice *lattice, double end) {
         onward += rest;
         length_counts[l + 1] += opening * rest;
       }
-      before[t] = alone + factors[SFIT_ROLE_FIRST * types] * onward;
+      before[t] = alone + factors[SFIT_TAG_FIRST * types] * onward;
       sound &= onward + before[t] + after[t] < LARGEST_BACKWARD;
       counts[0] = enter * alone;
       length_counts[0] += counts[0];
-      counts[SFIT_ROLE_FIRST * types] = opening * onward;
-      counts[SFIT_ROLE_LAST * types] *= after[t];
-      extend_open(open, &lattice->live[t], longest, factors[SFIT_ROLE_MIDDLE * types],
-                  factors[SFIT_ROLE_LAST * types] * after[t]);
+      counts[SFIT_TAG_FIRST * types] = opening * onward;
+      counts[SFIT_TAG_LAST * types] *= after[t];
+      extend_open(open, &lattice->live[t], longest, factors[SFIT_TAG_MIDDLE * types],
+                  factors[SFIT_TAG_LAST * types] * after[t]);
     }
     if (i > 0) {
       step_back(lattice, i - 1, before, after);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LEARNT_BYTES = 4, NUMBER_BYTES = 24 };
+enum { LENGTH_BYTES = 4, NUMBER_BYTES = 24 };
 
 static const sfit_option options[] = {
     {.name = "max_length",
@@ -18,38 +18,45 @@ static const sfit_option options[] = {
     {0},
 };
 
-// The state is the longest segment's length, lowest byte first.
+// The state is the longest segment's length, lowest byte first, and then the data's scheme. A model
+// of format 1 lacks that last byte.
 static sfit_status learn(sfit_problem *problem, const sfit_outputs *outputs, const void **learnt,
                          size_t *learnt_bytes) {
+  const sfit_scheme scheme = sfit_scheme_of(problem, outputs);
   sfit_spelling spelling;
-  SFIT_TRY(sfit_spelling_create(problem, &spelling));
-  uint8_t *bytes = problem->allocate(problem, LEARNT_BYTES, 1);
+  SFIT_TRY(sfit_spelling_create(problem, "semi_markov", scheme, &spelling));
+  uint8_t *bytes = problem->allocate(problem, LENGTH_BYTES + 1, 1);
   if (bytes == NULL) {
     return SFIT_NO_MEMORY;
   }
   const size_t longest =
       sfit_min(sfit_spelling_longest(&spelling, outputs), SFIT_SEGMENT_MAX_LENGTH);
-  for (size_t i = 0; i < LEARNT_BYTES; i++) {
+  for (size_t i = 0; i < LENGTH_BYTES; i++) {
     bytes[i] = (uint8_t)(longest >> (8 * i));
   }
+  bytes[LENGTH_BYTES] = (uint8_t)scheme;
   *learnt = bytes;
-  *learnt_bytes = LEARNT_BYTES;
+  *learnt_bytes = LENGTH_BYTES + 1;
   return SFIT_OK;
 }
 
-static sfit_status read_max_length(const sfit_problem *problem, size_t *max_length) {
+static sfit_status read_learnt(sfit_problem *problem, sfit_segment_model *model) {
   const sfit_setting *setting = problem->setting(problem, "max_length");
-  *max_length = setting != NULL ? (size_t)setting->number : 0;
-  for (size_t i = 0; setting == NULL && problem->learnt_bytes == LEARNT_BYTES && i < LEARNT_BYTES;
-       i++) {
-    *max_length |= (size_t)((const uint8_t *)problem->learnt)[i] << (8 * i);
+  const uint8_t *bytes = problem->learnt;
+  const size_t count = problem->learnt_bytes;
+  model->max_length = setting != NULL ? (size_t)setting->number : 0;
+  for (size_t i = 0; setting == NULL && count >= LENGTH_BYTES && i < LENGTH_BYTES; i++) {
+    model->max_length |= (size_t)bytes[i] << (8 * i);
   }
-  if (*max_length == 0 || *max_length > SFIT_SEGMENT_MAX_LENGTH) {
+  const sfit_scheme scheme =
+      count > LENGTH_BYTES ? bytes[LENGTH_BYTES] : sfit_scheme_of(problem, NULL);
+  if (model->max_length == 0 || model->max_length > SFIT_SEGMENT_MAX_LENGTH ||
+      scheme >= SFIT_SCHEMES || count > LENGTH_BYTES + 1) {
     return SFIT_FAIL(problem->error, SFIT_INVALID,
                      "the learnt segment length is missing or damaged; set structure.max_length, "
                      "or fit the model again");
   }
-  return SFIT_OK;
+  return sfit_spelling_create(problem, "semi_markov", scheme, &model->spelling);
 }
 
 // The types' names, with a name for that of bare B and I tags. Null if no memory is left.
@@ -58,7 +65,7 @@ static const char **name_types(sfit_problem *problem, const sfit_spelling *spell
   for (size_t t = 0; names != NULL && t < spelling->type_count; t++) {
     const char *name = spelling->types[t].name;
     names[t] = name[0] != '\0' ? name : "(segment)";
-    if (t < spelling->chunk_types && strcmp(name, "O") == 0) {
+    if (t < spelling->span_types && strcmp(name, "O") == 0) {
       names[t] = "(type O)";
     }
   }
@@ -69,13 +76,13 @@ static const char **name_types(sfit_problem *problem, const sfit_spelling *spell
 static sfit_status add_item_table(sfit_problem *problem, const sfit_spelling *spelling,
                                   const char *const *types) {
   static const char *const places[] = {"in", "first", "last"};
-  const size_t columns = sfit_segments_last_column(spelling, spelling->chunk_types);
+  const size_t columns = sfit_segments_last_column(spelling, spelling->span_types);
   uint32_t *pairs = problem->allocate(problem, columns + 1, 2 * sizeof *pairs);
   if (pairs == NULL) {
     return SFIT_NO_MEMORY;
   }
   for (uint32_t place = 0, *pair = pairs; place < SFIT_COUNT_OF(places); place++) {
-    for (uint32_t t = 0; t < (place == 0 ? spelling->type_count : spelling->chunk_types); t++) {
+    for (uint32_t t = 0; t < (place == 0 ? spelling->type_count : spelling->span_types); t++) {
       *pair++ = place;
       *pair++ = t;
     }
@@ -106,7 +113,7 @@ static sfit_status add_length_table(sfit_problem *problem, const sfit_segment_mo
   const sfit_table table = {.size = sizeof table,
                             .name = "length",
                             .source = SFIT_SOURCE_CONSTANT,
-                            .columns = model->spelling.chunk_types * model->max_length,
+                            .columns = model->spelling.span_types * model->max_length,
                             .names = types,
                             .second_names = lengths,
                             .second_count = model->max_length,
@@ -120,8 +127,7 @@ static sfit_status create(sfit_problem *problem, const void **self) {
     return SFIT_NO_MEMORY;
   }
   *self = model;
-  SFIT_TRY(sfit_spelling_create(problem, &model->spelling));
-  SFIT_TRY(read_max_length(problem, &model->max_length));
+  SFIT_TRY(read_learnt(problem, model));
   const size_t count = model->spelling.type_count;
   const char **types = name_types(problem, &model->spelling);
   if (types == NULL) {
@@ -156,14 +162,7 @@ static sfit_status check_segment(const sfit_segment_model *model, sfit_segment s
                      "structure.max_length, or leave it out to admit the training data",
                      type, segment.start + 1, segment.length, model->max_length);
   }
-  if (!sfit_spelling_has(&model->spelling, segment.type, segment.length) ||
-      (segment.start > 0 && !sfit_spelling_may_follow(&model->spelling, before, segment.type))) {
-    return SFIT_FAIL(error, SFIT_IMPOSSIBLE,
-                     "the labels lack the tags for the '%s' segment of length %zu at item %zu; "
-                     "write the data in IOB2 or in IOBES, not a mixture",
-                     type, segment.length, segment.start + 1);
-  }
-  return SFIT_OK;
+  return sfit_spelling_check(&model->spelling, segment, before, error);
 }
 
 static void add_segment(const sfit_segment_model *model, sfit_segment segment, size_t before,
@@ -173,7 +172,7 @@ static void add_segment(const sfit_segment_model *model, sfit_segment segment, s
   for (size_t i = segment.start; i < end; i++) {
     parts->add(parts, SFIT_SEGMENTS_ITEM, i, segment.type);
   }
-  if (segment.type < spelling->chunk_types) {
+  if (segment.type < spelling->span_types) {
     parts->add(parts, SFIT_SEGMENTS_ITEM, segment.start,
                sfit_segments_first_column(spelling, segment.type));
     parts->add(parts, SFIT_SEGMENTS_ITEM, end - 1,
@@ -251,7 +250,7 @@ static sfit_status walk_outputs(const void *self, sfit_context *context,
   const sfit_segment_model *model = self;
   const sfit_spelling *spelling = &model->spelling;
   const size_t n = example->items;
-  int32_t *output = context->take(context, n, sizeof *output);
+  int32_t *output = context->take(context, 2 * n, sizeof *output);
   sfit_segment *stack = context->take(context, n, sizeof *stack);
   if (output == NULL || stack == NULL) {
     return SFIT_NO_MEMORY;
@@ -269,7 +268,9 @@ static sfit_status walk_outputs(const void *self, sfit_context *context,
                (depth == 1 || sfit_spelling_may_follow(spelling, top[-1].type, top->type))) {
       sfit_spelling_write(spelling, *top, output);
       if (top->start + top->length == n) {
-        SFIT_TRY(visitor->visit(visitor, output));
+        memcpy(output + n, output, n * sizeof *output);
+        sfit_spelling_respell(spelling, output + n, n);
+        SFIT_TRY(visitor->visit(visitor, output + n));
       } else {
         stack[depth++] = (sfit_segment){.start = top->start + top->length};
       }
@@ -282,7 +283,7 @@ const sfit_structure sfit_semi_markov = {
     .size = sizeof(sfit_structure),
     .name = "semi_markov",
     .task = SFIT_TASK_SEQUENCE,
-    .help = "labelled segments from chunk tags, scored by their items, ends and length",
+    .help = "labelled segments from span tags, scored by their items, ends and length",
     .options = options,
     .option_size = sizeof(sfit_option),
     .create = create,

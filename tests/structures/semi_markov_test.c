@@ -32,6 +32,18 @@ Test(semi_markov, conforms_under_other_schemes_and_with_tags_missing) {
   test_conformance(segments(bare, SFIT_COUNT_OF(bare), "max_length=2"));
 }
 
+// In IOB1 and IOE1 a tag depends on the segment beside it.
+Test(semi_markov, conforms_in_the_scheme_of_the_training_tags) {
+  static const char *const ioe[] = {"O", "E-X", "I-X", "E-Y", "I-Y"};
+  static const int32_t values[][4] = {{O, I_X, O, I_Y}, {O, I_X, O, I_Y}, {I_X, B_X, O, B_Y}};
+  for (size_t i = 0; i < 3; i++) {
+    test_structure structure = segments(i == 0 ? iob2 : ioe, 5, "max_length=3");
+    structure.seen =
+        &(sfit_outputs){sizeof(sfit_outputs), 1, (size_t[]){0, 4}, values[i], (double[]){1}};
+    test_conformance(structure);
+  }
+}
+
 // O, or X of one or two items: a(n) = 2 a(n - 1) + a(n - 2), the Pell numbers. A bonus for each
 // item only shifts log Z. Paid through the lengths, it is large enough to send the sum to log
 // space.

@@ -63,7 +63,9 @@ static sfit_outputs random_outputs(test_oracle *fixture, sfit_task task) {
       values[e * variables + v] = (int32_t)sfit_random_below(&random, range);
     }
   }
-  return (sfit_outputs){sizeof(sfit_outputs), SEEN, starts, values, weights};
+  // Random tags would suggest a tag scheme.
+  const size_t count = task == SFIT_TASK_SEQUENCE ? 0 : SEEN;
+  return (sfit_outputs){sizeof(sfit_outputs), count, starts, values, weights};
 }
 
 static sfit_status build(test_oracle *fixture, const test_structure *structure) {

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Span tags in every scheme, from the file to the scores and the predictions.
+#include "core/base/memory.h"
+#include "core/data/tags.h"
+#include "tests/support/support.h"
+#include "tests/support/tag_schemes.h"
+
+#include <jansson.h>
+
+static const char *output_of(const char *command) {
+  const test_result result = test_shell("%s", command);
+  cr_assert_eq(result.status, 0, "%s: %s", command, result.err);
+  return result.out;
+}
+
+static double number_in(const char *text, const char *section, const char *key) {
+  json_t *json = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
+  const json_t *part = json_object_get(json, section);
+  const json_t *test = json_object_get(part, "test");
+  const json_t *number = json_object_get(test != NULL ? test : part != NULL ? part : json, key);
+  cr_assert(json_is_number(number), "no %s in %s", key, text);
+  const double value = json_number_value(number);
+  json_decref(json);
+  return value;
+}
+
+// Gold has 6 spans and the tagger 5, of which X at 0, Y at 5 and the last Y are right.
+Test(tags, spans_are_scored_alike_in_every_scheme) {
+  static const char gold[] = "XxX..YYyy.XxxY";
+  static const char found[] = "Xx...YYy..YyyY";
+  for (size_t s = 0; s < TEST_SCHEMES; s++) {
+    const char *text = "";
+    for (size_t i = 0; gold[i] != '\0'; i++) {
+      text = test_format("%sw %s %s\n", text, test_tag(test_schemes[s], gold, i),
+                         test_tag(test_schemes[s], found, i));
+    }
+    test_write("p.txt", text);
+    const char *json = output_of("sfit eval --predictions p.txt --json");
+    ASSERT_CLOSE(number_in(json, "metrics", "span_precision"), 3.0 / 5, 1e-12);
+    ASSERT_CLOSE(number_in(json, "metrics", "span_recall"), 3.0 / 6, 1e-12);
+  }
+}
+
+static bool are_tags(const char *list) {
+  sfit_names labels = {0};
+  for (size_t length = 0; *list != '\0'; list += length + (list[length] == ' ')) {
+    length = strcspn(list, " ");
+    cr_assert_neq(sfit_names_add(&labels, list, length), SFIT_NO_ID);
+  }
+  const bool tags = sfit_labels_are_tags(&labels);
+  sfit_names_free(&labels);
+  return tags;
+}
+
+Test(tags, labels_that_only_look_like_tags_are_left_alone) {
+  static const char *const tags[] = {"B I",           "B M E S",     "B I L O U",
+                                     "B I O 0",       "U-LOC O",     "B-PER 0",
+                                     "B_X I_X [SEP]", "I-X E-X O o", "B-X I-X O X [CLS]"};
+  static const char *const others[] = {"S M L",
+                                       "B M",
+                                       "O",
+                                       "A B C",
+                                       "S-NOM S-GEN",
+                                       "S_NOM M_SG V_PRES",
+                                       "I_EXCL B_ADV N V",
+                                       "N O S V L M A R U E",
+                                       "I-X O NN VB JJ"};
+  for (size_t i = 0; i < SFIT_COUNT_OF(tags); i++) {
+    cr_assert(are_tags(tags[i]), "%s", tags[i]);
+  }
+  for (size_t i = 0; i < SFIT_COUNT_OF(others); i++) {
+    cr_assert_not(are_tags(others[i]), "%s", others[i]);
+  }
+}
+
+// Runs on the same sentences in that scheme, and returns results.json.
+static const char *run_in(const char *scheme, const char *structure) {
+  test_write("d.txt", test_tagged_text(scheme, 0, 150));
+  test_write("t.txt", test_tagged_text(scheme, 500, 30));
+  test_write("e.yaml", test_format("data: {train: d.txt, test: t.txt, format: conll}\nthreads: 1\n"
+                                   "features: {templates: ['U:%%x[0,0]']}\nstructure: %s\n"
+                                   "optimizer: {tolerance: 1e-10}\n",
+                                   structure));
+  output_of("sfit run e.yaml --quiet --output r");
+  return test_read(test_path("r/results.json"));
+}
+
+static void assert_same_fit(const char *results, const char *wanted) {
+  ASSERT_CLOSE(number_in(results, "fit", "objective"), number_in(wanted, "fit", "objective"), 1e-8);
+  ASSERT_CLOSE(number_in(results, "metrics", "log_loss"), number_in(wanted, "metrics", "log_loss"),
+               1e-4);
+  cr_assert_eq(number_in(results, "metrics", "span_f1"), number_in(wanted, "metrics", "span_f1"));
+  // A sentence is wholly right only if it is written back in the data's scheme.
+  cr_assert_eq(number_in(results, "metrics", "exact_match"),
+               number_in(wanted, "metrics", "exact_match"));
+}
+
+Test(tags, semi_markov_fits_and_answers_alike_in_every_scheme) {
+  const char *wanted = run_in("iob2", "semi_markov");
+  for (size_t s = 1; s < TEST_SCHEMES; s++) {
+    assert_same_fit(run_in(test_schemes[s], "semi_markov"), wanted);
+  }
+}
