@@ -131,8 +131,7 @@ double sfit_analysis_score_squares(const sfit_analysis *analysis, const double *
 bool sfit_weight_is_bias(const sfit_model *model, size_t weight) {
   const sfit_pair pair = sfit_layout_pair(&model->layout, weight);
   const sfit_source source = model->layout.blocks[pair.table].source;
-  return source != SFIT_SOURCE_CONSTANT &&
-         model->vocabulary.attributes[source].kinds[pair.attribute] == SFIT_ATTRIBUTE_BIAS;
+  return sfit_vocabulary_is_bias(&model->vocabulary, source, pair.attribute);
 }
 
 static bool select_unpenalised(sfit_analysis *analysis) {

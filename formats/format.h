@@ -28,7 +28,8 @@ struct sfit_schema {
   bool bias;
   // The format's `load` sets these.
   const sfit_task_type *task; // see sfit_task_for. It starts as that of one label for each item
-  sfit_names labels;          // of a label set, or a choice's named candidates
+  sfit_names labels;          // of data.labels or a label set, or a choice's named candidates
+  bool labels_listed;         // data.labels gave them
   sfit_templates templates;
   size_t width; // the columns of a labelled line, where they have no names
   size_t label_column;
@@ -100,6 +101,11 @@ sfit_status sfit_draft_open(const sfit_schema_draft *draft, sfit_lines **lines, 
 sfit_status sfit_refuse_empty(const char *file, sfit_error *error);
 // Fills the schema's labels from a list of names.
 sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list, sfit_error *error);
+
+// labels.c: takes data.labels, if it is set, once the format has loaded the schema.
+sfit_status sfit_labels_load(sfit_schema *schema, sfit_error *error);
+// Reads the training file, whose labels must be numbers, and writes data.labels in their order.
+sfit_status sfit_labels_order_by_value(sfit_schema *schema, sfit_value *data, sfit_error *error);
 
 // Settings, where one value may stand for a list of one.
 size_t sfit_entry_count(const sfit_value *value);

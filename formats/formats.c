@@ -26,11 +26,13 @@ const sfit_option sfit_data_options[] = {
      .help = "the files' encoding, as iconv names it"},
     LIST_KEY("label",
              "the column with each item's label; in conllu, head or [head, deprel] gives trees"),
+    LIST_KEY("labels", "the labels in order, for ordinal from the lowest; any other is an error"),
     LIST_KEY("label_set", "the 0/1 columns of a label set, or a Mulan .xml file that lists them"),
     TEXT_KEY("label_separator",
              "the character between labels, if label_set is one column of lists"),
     TEXT_KEY("chosen",
              "for a choice: the 0/1 column of the chosen row or, in a wide file, its name"),
+    TEXT_KEY("rank", "for a ranking: the column of each candidate's rank, 1 best or empty"),
     TEXT_KEY("candidate", "for a choice: the column with each candidate's name"),
     TEXT_KEY("available", "for a choice: a 0/1 column; rows with 0 are no candidates"),
     LIST_KEY("varying", "for a row per choice: the attributes in columns such as cost.bus"),
@@ -154,7 +156,8 @@ static sfit_status check_section(const sfit_file_format *format, const sfit_opti
   for (; options->name != NULL; options++) {
     const sfit_span key = sfit_span_of(options->name);
     const sfit_value *entry = sfit_value_get(map, options->name);
-    if (entry != NULL && !is_listed("format encoding unknown spellings bias reference", key) &&
+    if (entry != NULL &&
+        !is_listed("format encoding labels unknown spellings bias reference", key) &&
         !is_listed(format->keys, key)) {
       return SFIT_REFUSE(error, entry->key_place,
                          "%s.%s has no meaning for the %s format; remove it", section,

@@ -74,8 +74,8 @@ static sfit_status refuse_vocabulary(sfit_error *error) {
                    "the model's names do not fit its data settings; fit it again");
 }
 
-// Labels that are variables are all known at the start, in the order of their cells.
-static sfit_status name_variables(sfit_reader *reader, sfit_error *error) {
+// Listed labels, and those that are variables, are all known at the start and in their order.
+static sfit_status name_labels(sfit_reader *reader, sfit_error *error) {
   const sfit_names *names = &reader->schema->labels;
   bool same = true;
   for (size_t j = 0; j < names->count; j++) {
@@ -100,8 +100,8 @@ static sfit_status start(sfit_reader *reader, sfit_error *error) {
                      "only a table's columns can be changed; this model reads %s",
                      schema->format->info.name);
   }
-  if (schema->task->labels == SFIT_LABELS_VARIABLES) {
-    SFIT_TRY(name_variables(reader, error));
+  if (schema->task->labels == SFIT_LABELS_VARIABLES || schema->labels_listed) {
+    SFIT_TRY(name_labels(reader, error));
   }
   reader->bias = SFIT_NO_ID;
   if (schema->bias && reader->source != SFIT_SOURCE_CANDIDATE) {

@@ -112,6 +112,7 @@ sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold
   }
   if (id == SFIT_NO_ID) {
     SFIT_TRY(sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, &cell, error));
+    SFIT_TRY(sfit_reader_check_listed(reader, cell, error));
     id = sfit_reader_name_label(reader, cell);
   }
   *gold = (int32_t)id;

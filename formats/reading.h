@@ -124,6 +124,8 @@ sfit_status sfit_reader_respell(sfit_reader *reader, sfit_naming naming, const s
                                 sfit_span *name, sfit_error *error);
 // A label's or a candidate's number.
 uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name);
+// Refuses a label that data.labels lacks, unless the file is one to predict.
+sfit_status sfit_reader_check_listed(const sfit_reader *reader, sfit_span name, sfit_error *error);
 // The number that a SFIT_GOLD_LABEL cell is handed over as.
 sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold,
                               sfit_error *error);

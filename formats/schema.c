@@ -34,7 +34,7 @@ sfit_status sfit_schema_load_labels(sfit_schema *schema, const sfit_value *list,
       return SFIT_OUT_OF_MEMORY(error);
     }
     if (id != i) {
-      return SFIT_FAIL(error, SFIT_INVALID, "the label '%s' is listed twice; list it once", name);
+      return SFIT_REFUSE(error, entry->place, "the label '%s' is listed twice; list it once", name);
     }
   }
   if (schema->task->labels == SFIT_LABELS_VARIABLES && schema->labels.count == 0) {
@@ -54,6 +54,7 @@ static sfit_status load_task(sfit_schema *schema, sfit_error *error) {
                      "the model's task is not known; use a newer sfit, or fit it again");
   }
   schema->task = sfit_task_at(id);
+  schema->bias &= !schema->task->has_levels; // their intercepts stand for it
   return SFIT_OK;
 }
 
@@ -77,7 +78,8 @@ static sfit_status load(sfit_schema *schema, sfit_error *error) {
   schema->bias = sfit_value_flag(kept.features, "bias", false);
   schema->task = sfit_task_for(SFIT_GOLD_LABEL);
   SFIT_TRY(schema->format->load != NULL ? schema->format->load(schema, error) : SFIT_OK);
-  return load_task(schema, error);
+  SFIT_TRY(load_task(schema, error));
+  return sfit_labels_load(schema, error);
 }
 
 static sfit_status keep_scalars(const sfit_option *options, const sfit_value *from, sfit_value *to,
@@ -112,7 +114,11 @@ static sfit_status make_schema(sfit_value *data, sfit_value *features, sfit_valu
   SFIT_TRY(
       sfit_entry_default(kept->features, "bias", sfit_value_text(features, "bias", ""), error));
   SFIT_TRY(keep_scalars(sfit_data_options, data, kept->data, error));
-  return keep_scalars(info->options, data, kept->data, error);
+  SFIT_TRY(keep_scalars(info->options, data, kept->data, error));
+  // Last, as sfit_labels_order_by_value puts them, so that a resumed run stores the same bytes.
+  const sfit_value *labels = sfit_value_get(data, "labels");
+  return labels != NULL ? sfit_value_put(kept->data, "labels", sfit_value_copy(labels), error)
+                        : SFIT_OK;
 }
 
 // Takes the settings over. `status` is that of making them.
@@ -162,12 +168,20 @@ const sfit_task_type *sfit_schema_task(const sfit_schema *schema) {
   return schema->task;
 }
 
-sfit_status sfit_schema_set_task(sfit_schema *schema, const sfit_task_type *task,
+sfit_status sfit_schema_set_task(sfit_schema *schema, const sfit_task_type *task, sfit_value *data,
                                  sfit_error *error) {
   if (task != schema->task) {
     SFIT_TRY(sfit_entry_default_index(schema->kept.found, "task", task->id, error));
   }
-  return load_task(schema, error);
+  SFIT_TRY(load_task(schema, error));
+  if (task->has_levels && schema->format->tabular &&
+      !sfit_value_flag(schema->kept.features, "bias", true)) {
+    return SFIT_REFUSE(error, sfit_value_place(data, "label"),
+                       "ordered levels always have their intercepts; remove features.bias");
+  }
+  return task->has_levels && !schema->labels_listed
+             ? sfit_labels_order_by_value(schema, data, error)
+             : SFIT_OK;
 }
 
 const char *sfit_schema_format(const sfit_schema *schema) {
@@ -178,8 +192,13 @@ const char *sfit_schema_extension(const sfit_schema *schema) {
   return schema->format->extension;
 }
 
+bool sfit_schema_lists_labels(const sfit_schema *schema) {
+  return schema != NULL && schema->labels_listed;
+}
+
 bool sfit_schema_prefers_seen(const sfit_schema *schema) {
-  return !schema->format->tabular || schema->templates.count > 0;
+  // The lowest level has no parts, so `seen` would drop what occurs with it alone.
+  return !schema->task->has_levels && (!schema->format->tabular || schema->templates.count > 0);
 }
 
 bool sfit_schema_is_wide(const sfit_schema *schema) {

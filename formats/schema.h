@@ -49,12 +49,15 @@ sfit_status sfit_schema_restore(const sfit_value *settings, sfit_schema **schema
 void sfit_schema_free(sfit_schema *schema);
 
 const sfit_task_type *sfit_schema_task(const sfit_schema *schema);
-// Changes to another task with the same gold roles, before anything is read.
-sfit_status sfit_schema_set_task(sfit_schema *schema, const sfit_task_type *task,
+// Changes to another task with the same gold roles, before anything is read. If that has levels,
+// their order is written into `data`, the experiment's section.
+sfit_status sfit_schema_set_task(sfit_schema *schema, const sfit_task_type *task, sfit_value *data,
                                  sfit_error *error);
 const char *sfit_schema_format(const sfit_schema *schema);
 // For predictions in the input's layout: "csv", "txt".
 const char *sfit_schema_extension(const sfit_schema *schema);
+// Whether data.labels gives the labels and their order. The schema may be null.
+bool sfit_schema_lists_labels(const sfit_schema *schema);
 // Whether `features.combinations` defaults to seen.
 bool sfit_schema_prefers_seen(const sfit_schema *schema);
 // Whether a line holds a whole choice. Its prediction then comes with probabilities unasked.

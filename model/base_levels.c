@@ -20,6 +20,7 @@ typedef struct chooser {
   // The column and suffix whose levels all kept their weights, for want of a constant. They then
   // are the constant for later ones.
   const char *stand_in;
+  bool has_intercepts;
   bool failed;
 } chooser;
 
@@ -72,6 +73,10 @@ static double add_constant(chooser *self, uint32_t base) {
   const sfit_attributes *attributes = self->attributes;
   const bool candidates = self->source == SFIT_SOURCE_CANDIDATE;
   if (candidates && self->suffix.length == 0) {
+    return self->rows;
+  }
+  if (self->has_intercepts) {
+    add_term(self, base, SFIT_INTERCEPTS, 1);
     return self->rows;
   }
   for (uint32_t a = 0; a < attributes->names.count; a++) {
@@ -203,6 +208,7 @@ sfit_status sfit_base_levels_choose(sfit_model *model, sfit_source source,
   }
   chooser self = {.references = &model->references,
                   .source = source,
+                  .has_intercepts = model->vocabulary.task->has_levels,
                   .attributes = &model->vocabulary.attributes[source]};
   sfit_moments *moments = NULL;
   sfit_status status = sfit_moments_measure((sfit_subset){.data = data}, source, NULL, team,

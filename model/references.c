@@ -70,14 +70,15 @@ static sfit_status is_softmax(const sfit_model *model, size_t t, bool *softmax, 
   return status == SFIT_NO_MEMORY ? SFIT_OUT_OF_MEMORY(error) : SFIT_OK;
 }
 
-static uint32_t reference_column(const sfit_table *table, const char *named) {
+static uint32_t reference_column(const sfit_table *table, const char *named, bool in_order) {
   uint32_t first = 0;
   for (uint32_t column = 0; column < table->columns; column++) {
     const char *name = table->names[column];
     if (named != NULL && strcmp(name, named) == 0) {
       return column;
     }
-    if (sfit_level_precedes(name, strlen(name), table->names[first], strlen(table->names[first]))) {
+    if (!in_order &&
+        sfit_level_precedes(name, strlen(name), table->names[first], strlen(table->names[first]))) {
       first = column;
     }
   }
@@ -100,7 +101,8 @@ static sfit_status choose_columns(sfit_model *model, const sfit_reference_choice
     const sfit_table *table = &oracle->tables[t];
     bool softmax = false;
     SFIT_TRY(choice->wanted || named != NULL ? is_softmax(model, t, &softmax, error) : SFIT_OK);
-    columns[t] = softmax ? reference_column(table, named) : SFIT_NO_ID;
+    const bool in_order = sfit_schema_lists_labels(model->schema) && table->names == model->labels;
+    columns[t] = softmax ? reference_column(table, named, in_order) : SFIT_NO_ID;
     if (softmax && named != NULL && strcmp(table->names[columns[t]], named) == 0) {
       known = NULL;
     }
@@ -124,18 +126,32 @@ static sfit_status choose_columns(sfit_model *model, const sfit_reference_choice
 
 // ---- Leaving weights out ----
 
+static void add_to_intercepts(const sfit_layout *layout, double amount, double *weights) {
+  for (const sfit_block *block = layout->blocks; block < layout->blocks + layout->block_count;
+       block++) {
+    for (size_t w = 0; block->source == SFIT_SOURCE_CONSTANT && w < block->count; w++) {
+      weights[block->first + w] += amount;
+    }
+  }
+}
+
 // Moves the weight of a base level to the attributes that add up to it, if they all have one in
 // this column. `terms` are those after the base's first.
 static bool move_base(const sfit_layout *layout, sfit_pair base, const sfit_base_term *terms,
                       size_t count, double *weights) {
   for (size_t i = 0; i < count; i++) {
-    if (sfit_layout_find(layout, (sfit_pair){base.table, terms[i].attribute, base.column}) ==
-        SIZE_MAX) {
+    if (terms[i].attribute != SFIT_INTERCEPTS &&
+        sfit_layout_find(layout, (sfit_pair){base.table, terms[i].attribute, base.column}) ==
+            SIZE_MAX) {
       return false;
     }
   }
   const double weight = weights[sfit_layout_find(layout, base)];
   for (size_t i = 0; i < count; i++) {
+    if (terms[i].attribute == SFIT_INTERCEPTS) {
+      add_to_intercepts(layout, terms[i].sign * weight, weights);
+      continue;
+    }
     weights[sfit_layout_find(layout, (sfit_pair){base.table, terms[i].attribute, base.column})] +=
         terms[i].sign * weight;
   }

@@ -11,9 +11,12 @@
 
 typedef struct sfit_reference_choice {
   bool wanted;                  // if not, only those that are named below
-  const sfit_value *label;      // features.reference, or null for the first in sorted order
+  const sfit_value *label;      // features.reference, or null for the first, listed or sorted
   const sfit_value *categories; // features.categorical, where {column, base} names a level
 } sfit_reference_choice;
+
+// In place of an attribute: the constant 1 that the intercepts of ordered levels stand for.
+#define SFIT_INTERCEPTS (SFIT_NO_ID - 1)
 
 // A base level's indicator is the sum of other attributes, each with a sign.
 typedef struct sfit_base_term {

@@ -157,9 +157,36 @@ def matched() -> None:
     write("matched/matched.csv", lines)
 
 
+def ratings() -> None:
+    """An adjacent-category logit with slopes of -0.5 for the wait and 0.8 for a window seat."""
+    rng = random.Random(1)
+    lines = ["wait,seat,rating"]
+    for _ in range(400):
+        wait, seat = round(rng.uniform(0, 4), 1), rng.choice(["aisle", "window"])
+        score = -0.5 * wait + 0.8 * (seat == "window")
+        odds = [math.exp(sum([1.2, 0.8, 0.0][:level]) + level * score) for level in range(4)]
+        lines.append(f"{wait},{seat},{rng.choices(['poor', 'fair', 'good', 'great'], odds)[0]}")
+    write("ratings/ratings.csv", lines)
+
+
+def races() -> None:
+    """The first three of each race, with slopes of 1 for form and -0.5 for load."""
+    rng = random.Random(1)
+    lines = ["race,form,load,rank"]
+    for number in range(1, 81):
+        field = [(rng.gauss(0, 1), rng.gauss(0, 1)) for _ in range(rng.randint(5, 8))]
+        times = [rng.expovariate(math.exp(form - 0.5 * load)) for form, load in field]
+        for (form, load), time in zip(field, times, strict=True):
+            rank = sorted(times).index(time) + 1
+            lines.append(f"{number},{form:.2f},{load:.2f},{rank if rank <= 3 else ''}")
+    write("races/races.csv", lines)
+
+
 if __name__ == "__main__":
     travel()
     votes()
     syllables()
     trees()
     matched()
+    ratings()
+    races()

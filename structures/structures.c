@@ -37,7 +37,9 @@
   X(sfit_independent_labelled_tree)                                                                \
   X(sfit_powerset)                                                                                 \
   X(sfit_choice)                                                                                   \
-  X(sfit_subset_structure)
+  X(sfit_subset_structure)                                                                         \
+  X(sfit_ordinal)                                                                                  \
+  X(sfit_plackett_luce)
 
 #define DECLARE(descriptor) extern const sfit_structure descriptor;
 #define ADDRESS(descriptor) &(descriptor),
@@ -49,6 +51,7 @@ static const sfit_structure *const built_in[] = {
     ENUMERATE(SFIT_TASK_TREE, "spanning_tree"),
     ENUMERATE(SFIT_TASK_LABELLED_TREE, "spanning_tree"),
     ENUMERATE(SFIT_TASK_SUBSET, "subset"),
+    ENUMERATE(SFIT_TASK_ORDINAL, "ordinal"),
 };
 
 const sfit_structure *sfit_catalog_at(const sfit_catalog *catalog, size_t index) {
@@ -70,10 +73,8 @@ const sfit_structure *sfit_catalog_find(const sfit_catalog *catalog, const char 
   return structure;
 }
 
-const sfit_task_type *sfit_catalog_task(const sfit_catalog *catalog, const sfit_value *section,
-                                        const sfit_task_type *task) {
-  const char *name = sfit_value_text(section, "type", "");
-  name = strcmp(name, "enumerate") == 0 ? sfit_value_text(section, "of", name) : name;
+static const sfit_task_type *task_of_name(const sfit_catalog *catalog, const char *name,
+                                          const sfit_task_type *task) {
   const sfit_task_type *other = NULL;
   for (size_t id = task->id; (other = sfit_task_at(id)) != NULL; id++) {
     if (other->roles == task->roles && sfit_catalog_find(catalog, name, other->id) != NULL) {
@@ -81,6 +82,18 @@ const sfit_task_type *sfit_catalog_task(const sfit_catalog *catalog, const sfit_
     }
   }
   return task;
+}
+
+const sfit_task_type *sfit_catalog_task(const sfit_catalog *catalog, const sfit_value *section,
+                                        const sfit_task_type *task) {
+  const char *name = sfit_value_text(section, "type", "");
+  name = strcmp(name, "enumerate") == 0 ? sfit_value_text(section, "of", name) : name;
+  return task_of_name(catalog, name, task);
+}
+
+// Whether the structure is the one that its name picks for data of this task.
+static bool fits(const sfit_catalog *catalog, const sfit_structure *structure, sfit_task task) {
+  return structure->task == task_of_name(catalog, structure->name, sfit_task_at(task))->id;
 }
 
 static sfit_status refuse_name(const sfit_catalog *catalog, const sfit_value *name, sfit_task task,
@@ -91,7 +104,7 @@ static sfit_status refuse_name(const sfit_catalog *catalog, const sfit_value *na
   const sfit_structure *structure = NULL;
   for (size_t i = 0; (structure = sfit_catalog_at(catalog, i)) != NULL; i++) {
     exists = exists || strcmp(structure->name, name->text) == 0;
-    if (structure->task == task) {
+    if (fits(catalog, structure, task)) {
       sfit_nearest_offer(&nearest, structure->name, strlen(structure->name));
       sfit_buffer_print(&fitting, "%s%s", fitting.length > 0 ? ", " : "", structure->name);
     }

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A label for each item. A sequence of one item is plain classification.
-#include "tasks/writing.h"
+#include "tasks/sequence.h"
 
 extern const struct sfit_scoring sfit_span_scoring;
 
-static sfit_shape shape(size_t labels, size_t items) {
+sfit_shape sfit_sequence_shape(size_t labels, size_t items) {
   return (sfit_shape){.variables = items, .values = labels, .label_period = 1};
 }
 
-static json_t *output_json(sfit_output output) {
+json_t *sfit_sequence_output_json(sfit_output output) {
   return sfit_values_json(output, sfit_label_json);
 }
 
-static json_t *marginals_json(sfit_output output, const double *marginals) {
+json_t *sfit_sequence_marginals_json(sfit_output output, const double *marginals) {
   const size_t labels = output.data->vocabulary->labels.count;
   json_t *list = json_array();
   for (size_t i = 0; i < sfit_output_record(output)->items; i++) {
@@ -21,7 +21,7 @@ static json_t *marginals_json(sfit_output output, const double *marginals) {
   return list;
 }
 
-static json_t *mistake_json(sfit_output found, size_t item, const sfit_words *words) {
+json_t *sfit_sequence_mistake_json(sfit_output found, size_t item, const sfit_words *words) {
   return sfit_item_mistake_json(sfit_label_json(found, (size_t)sfit_output_gold(found)[item]),
                                 sfit_label_json(found, (size_t)found.values[item]), found, item,
                                 words);
@@ -34,13 +34,13 @@ const sfit_task_type sfit_task_sequence = {
     .item_noun = "item",
     .source = SFIT_SOURCE_ITEM,
     .labels = SFIT_LABELS_IN_VALUES,
-    .shape = shape,
+    .shape = sfit_sequence_shape,
     .structure = "chain",
     .structure_help = "a linear-chain CRF; compare with independent",
     .roles = SFIT_GOLD_LABEL,
-    .output_json = output_json,
-    .marginals_json = marginals_json,
-    .mistake_json = mistake_json,
+    .output_json = sfit_sequence_output_json,
+    .marginals_json = sfit_sequence_marginals_json,
+    .mistake_json = sfit_sequence_mistake_json,
     .headline = "accuracy",
     .scoring = &sfit_span_scoring,
 };

@@ -10,7 +10,9 @@
   X(sfit_task_choice)                                                                              \
   X(sfit_task_tree)                                                                                \
   X(sfit_task_subset)                                                                              \
-  X(sfit_task_labelled_tree)
+  X(sfit_task_labelled_tree)                                                                       \
+  X(sfit_task_ordinal)                                                                             \
+  X(sfit_task_ranking)
 
 #define DECLARE(descriptor) extern const sfit_task_type descriptor;
 #define ADDRESS(descriptor) &(descriptor),

@@ -36,6 +36,7 @@ static const note data_notes[] = {
     {"missing", "the cells that have no value"},
     {"where", "rows where this is 0 are left out"},
     {"chosen", "tells which candidate was chosen"},
+    {"rank", "1 is the best, and an empty cell is unranked"},
     {"varying", "each has a column per candidate, as cost has in cost.bus"},
     {"group", "what the rows of one example share"},
     {"grouping", "how rows are gathered into examples"},

@@ -22,20 +22,24 @@ static void count_labels(sfit_subset training, double *counts) {
   }
 }
 
-static sfit_status keep_labels(sfit_subset training, const sfit_team *team, double *counts,
-                               sfit_names *kept, sfit_error *error) {
+static sfit_status keep_labels(sfit_subset training, bool listed, const sfit_team *team,
+                               double *counts, sfit_names *kept, sfit_error *error) {
   const sfit_vocabulary *all = training.data->vocabulary;
   SFIT_TRY(sfit_team_allocated(team, counts != NULL, error));
   count_labels(training, counts);
   sfit_team_sum(team, counts, all->labels.count);
+  const bool keep_all =
+      listed || all->task->has_levels || all->task->labels == SFIT_LABELS_VARIABLES;
+  bool any_known = false;
   for (size_t label = 0; label < all->labels.count; label++) {
-    if ((counts[label] > 0 || all->task->labels == SFIT_LABELS_VARIABLES) &&
+    any_known |= counts[label] > 0;
+    if ((counts[label] > 0 || keep_all) &&
         sfit_names_add(kept, sfit_names_text(&all->labels, label),
                        sfit_names_length(&all->labels, label)) == SFIT_NO_ID) {
       return SFIT_OUT_OF_MEMORY(error);
     }
   }
-  if (all->task->labels == SFIT_LABELS_IN_VALUES && kept->count == 0) {
+  if (all->task->labels == SFIT_LABELS_IN_VALUES && !any_known) {
     return SFIT_REFUSE(error, ((sfit_place){training.data->path, 0, 0}),
                        "no training example has a known label and a weight above 0; check "
                        "data.label, data.unknown and data.weight");
@@ -165,15 +169,16 @@ static sfit_status learn_attributes(sfit_subset training, sfit_source source, do
   return status;
 }
 
-sfit_status sfit_vocabulary_learn(sfit_subset training, double min_count, bool standardize,
-                                  const sfit_team *team, sfit_vocabulary *vocabulary,
-                                  sfit_error *error) {
+sfit_status sfit_vocabulary_learn(sfit_subset training, bool labels_listed, double min_count,
+                                  bool standardize, const sfit_team *team,
+                                  sfit_vocabulary *vocabulary, sfit_error *error) {
   const sfit_vocabulary *all = training.data->vocabulary;
   vocabulary->task = all->task;
   vocabulary->sources = all->sources;
   double *counts =
       sfit_allocate(all->labels.count + training.data->new_labels.count, sizeof *counts);
-  const sfit_status status = keep_labels(training, team, counts, &vocabulary->labels, error);
+  const sfit_status status =
+      keep_labels(training, labels_listed, team, counts, &vocabulary->labels, error);
   free(counts);
   SFIT_TRY(sfit_team_agree(team, status, error));
   for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {

@@ -19,9 +19,10 @@ static inline bool sfit_subset_has(sfit_subset subset, size_t example) {
 // Draws a vocabulary from these examples alone, on the whole team: the labels that occur, the
 // attributes that occur `min_count` times or more, and if asked the numbers' means and deviations.
 // Names keep their order. An example of weight 2 counts twice, and one of weight 0 not at all.
-sfit_status sfit_vocabulary_learn(sfit_subset training, double min_count, bool standardize,
-                                  const sfit_team *team, sfit_vocabulary *vocabulary,
-                                  sfit_error *error);
+// With `labels_listed`, it also keeps the labels that these examples lack.
+sfit_status sfit_vocabulary_learn(sfit_subset training, bool labels_listed, double min_count,
+                                  bool standardize, const sfit_team *team,
+                                  sfit_vocabulary *vocabulary, sfit_error *error);
 
 // Copies the examples into a zeroed data set with another vocabulary, by name: unknown attributes
 // are dropped, unknown labels become `new_labels`, and numbers are standardised.

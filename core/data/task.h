@@ -26,7 +26,7 @@ typedef struct sfit_shape {
 // What the vocabulary's labels name.
 typedef enum sfit_label_use {
   SFIT_LABELS_NONE,
-  SFIT_LABELS_IN_VALUES,  // those that occur in the training outputs are kept
+  SFIT_LABELS_IN_VALUES,  // those of data.labels are kept, or else those of training outputs
   SFIT_LABELS_VARIABLES,  // all are kept, and the example is one item
   SFIT_LABELS_CANDIDATES, // the items, if the data names them. Structures do not see these
 } sfit_label_use;
@@ -37,7 +37,8 @@ enum {
   SFIT_GOLD_HEAD = 1 << 0,      // another item's number from 1, or 0
   SFIT_GOLD_CHOSEN = 1 << 1,    // 0 or 1
   SFIT_GOLD_LABEL_SET = 1 << 2, // a cell for each label: 0 or 1
-  SFIT_GOLD_LABEL = 1 << 3,     // a label's number. It stays the last role
+  SFIT_GOLD_RANK = 1 << 3,      // 1 for the best
+  SFIT_GOLD_LABEL = 1 << 4,     // a label's number. It stays the last role
 };
 
 // The gold cells of one example.
@@ -75,6 +76,9 @@ typedef struct sfit_task_type {
   sfit_source source;    // of the rows that every example has
   unsigned more_sources; // a bit for each other source that its structures need
   sfit_label_use labels;
+  // The labels are ordered, and all are kept. Level k has an item's parts k times, and constant
+  // tables are the intercepts, in place of features.bias.
+  bool has_levels;
   bool values_are_items;
   sfit_shape (*shape)(size_t labels, size_t items);
   // For a task whose outputs depend on it: how many items the gold output takes. Structures find

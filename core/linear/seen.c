@@ -64,7 +64,8 @@ static void add_frequencies(sfit_parts *parts, size_t table, size_t row, size_t 
   }
 }
 
-// A partly known output switches on the parts that every output which agrees with it has.
+// A partly known output switches on the parts that every output which agrees with it has. Where
+// scores are log-probabilities, those are the parts that move them.
 static sfit_status collect_certain(collector *c, sfit_workspace *work, sfit_example *example,
                                    const int32_t *gold) {
   const sfit_oracle *oracle = c->oracle;
@@ -80,7 +81,8 @@ static sfit_status collect_certain(collector *c, sfit_workspace *work, sfit_exam
     const size_t stride = oracle->strides[t];
     const size_t cells = sfit_source_rows(oracle->tables[t].source, example->items) * stride;
     for (size_t cell = 0; cell < cells; cell++) {
-      if (example->marginals[t][cell] > 1 - 1e-9) {
+      const double count = example->marginals[t][cell];
+      if (sfit_oracle_sums_parts(oracle) ? count > 1 - 1e-9 : count != 0) {
         c->parts.add(&c->parts, t, cell / stride, cell % stride);
       }
     }

@@ -2,6 +2,7 @@
 #include "core/loss/logistic.h"
 
 #include "core/base/memory.h"
+#include "core/loss/choices.h"
 
 #include <math.h>
 #include <string.h>
@@ -100,7 +101,7 @@ static sfit_status likelihood(const sfit_loss_batch *batch, double *losses) {
   for (size_t i = 0; i < batch->count; i++) {
     const sfit_example *example = batch->examples[i];
     losses[i] = example->log_z;
-    if (!wholly_known(example, batch->gold[i])) {
+    if (!wholly_known(example, batch->gold[i]) || !sfit_oracle_sums_parts(batch->oracle)) {
       partial[partial_count++] = i;
       continue;
     }
@@ -161,7 +162,8 @@ static const sfit_loss_type pseudolikelihood_loss = {
 };
 
 // The first match wins, so a loss for one structure goes before the general one of its name.
-static const sfit_loss_type *const types[] = {&likelihood_loss, &pseudolikelihood_loss};
+static const sfit_loss_type *const types[] = {&sfit_plackett_luce_loss, &likelihood_loss,
+                                              &pseudolikelihood_loss};
 
 const sfit_loss_type *sfit_loss_type_find(const char *name, const char *structure) {
   for (size_t i = 0; i < SFIT_COUNT_OF(types); i++) {

@@ -135,8 +135,9 @@ sfit_status sfit_loss_create(const sfit_loss_setup *setup, sfit_loss **loss, sfi
   }
   double obstacles = unknowns + (*loss)->cost.derived;
   sfit_team_sum(setup->team, &obstacles, 1);
-  (*loss)->exact_hessian = obstacles == 0 && (*loss)->type->hessian_product != NULL &&
-                           (setup->oracle->absent & SFIT_OP_COVARIANCE) == 0;
+  (*loss)->exact_hessian =
+      (*loss)->type->has_own_hessian || (obstacles == 0 && (*loss)->type->hessian_product != NULL &&
+                                         (setup->oracle->absent & SFIT_OP_COVARIANCE) == 0);
   return SFIT_OK;
 }
 
@@ -259,10 +260,12 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
   return sfit_pass_run(loss->pass, &job, unused, error);
 }
 
-// Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p), and sums both.
+// Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p), and sums both. A
+// part that an output can have m times counts as binomial: c p (1 - p / m).
 static void to_variances(const sfit_oracle *oracle, const sfit_example *example, double *means,
                          double *variances) {
-  const double inverse = 1 / example->coefficient;
+  const double most = oracle->task->has_levels ? fmax((double)example->values - 1, 1) : 1;
+  const double inverse = 1 / (example->coefficient * most);
   for (size_t t = 0; t < oracle->table_count; t++) {
     const sfit_source source = oracle->tables[t].source;
     const size_t rows =

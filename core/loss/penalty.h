@@ -8,13 +8,20 @@
 typedef struct sfit_penalty {
   double l1;
   double l2;
-  bool on_bias; // false spares the weights of SFIT_ATTRIBUTE_BIAS attributes
+  bool on_bias; // false spares the weights of a bias, and the intercepts of levels
 } sfit_penalty;
+
+// Whether an attribute's weights are constants: those of a bias, or the intercepts of levels.
+static inline bool sfit_vocabulary_is_bias(const sfit_vocabulary *vocabulary, sfit_source source,
+                                           size_t attribute) {
+  return source == SFIT_SOURCE_CONSTANT
+             ? vocabulary->task->has_levels
+             : vocabulary->attributes[source].kinds[attribute] == SFIT_ATTRIBUTE_BIAS;
+}
 
 static inline bool sfit_penalty_spares(sfit_penalty penalty, const sfit_vocabulary *vocabulary,
                                        sfit_source source, size_t attribute) {
-  return !penalty.on_bias && source != SFIT_SOURCE_CONSTANT &&
-         vocabulary->attributes[source].kinds[attribute] == SFIT_ATTRIBUTE_BIAS;
+  return !penalty.on_bias && sfit_vocabulary_is_bias(vocabulary, source, attribute);
 }
 
 #endif

@@ -269,7 +269,11 @@ sfit_status sfit_oracle_sample(const sfit_oracle *oracle, sfit_workspace *work,
 sfit_status sfit_oracle_entropy(const sfit_oracle *oracle, sfit_workspace *work,
                                 const sfit_example *example, double *entropy) {
   const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
-  return leave_decoding(work, mark, sfit_derived_entropy(oracle, work, example, entropy));
+  return leave_decoding(
+      work, mark,
+      oracle->structure.entropy != NULL
+          ? oracle->structure.entropy(oracle->self, &work->context, example, entropy)
+          : sfit_derived_entropy(oracle, work, example, entropy));
 }
 
 sfit_status sfit_oracle_pseudolikelihood(const sfit_oracle *oracle, sfit_workspace *work,
@@ -296,6 +300,13 @@ static void add_score(sfit_parts *parts, size_t table, size_t row, size_t column
 
 sfit_status sfit_oracle_score(const sfit_oracle *oracle, sfit_workspace *work,
                               const sfit_example *example, const int32_t *output, double *score) {
+  if (!sfit_oracle_sums_parts(oracle)) {
+    SFIT_TRY(check_values(work, example, output));
+    const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
+    return leave(
+        work, mark,
+        oracle->structure.log_probability(oracle->self, &work->context, example, output, score));
+  }
   adder total = {{sizeof(sfit_parts), add_score}, example, 0};
   SFIT_TRY(sfit_oracle_parts(oracle, work, example, output, &total.parts));
   *score = total.sum;

@@ -247,6 +247,11 @@ static bool is_read(const sfit_cost *cost) {
 sfit_status sfit_cost_add(sfit_cost *cost, sfit_workspace *work, const sfit_example *sizes,
                           const int32_t *gold) {
   const sfit_oracle *oracle = cost->oracle;
+  if (!sfit_oracle_sums_parts(oracle) && oracle->structure.costs != SFIT_COSTS_OWN) {
+    return SFIT_FAIL(&work->error, SFIT_INVALID,
+                     "'%s' is not one softmax, and adds no cost of its own; remove objective.cost",
+                     oracle->structure.name);
+  }
   if (oracle->structure.costs == SFIT_COSTS_IN_TABLE) {
     return first_with_part(oracle, sizes) != SIZE_MAX
                ? SFIT_OK

@@ -55,6 +55,11 @@ sfit_status sfit_oracle_create(const sfit_blueprint *blueprint, sfit_oracle **or
                                sfit_error *error);
 void sfit_oracle_free(sfit_oracle *oracle);
 
+// Whether an output's score is the sum of its parts' scores. If not, it is its log-probability.
+static inline bool sfit_oracle_sums_parts(const sfit_oracle *oracle) {
+  return oracle->structure.log_probability == NULL;
+}
+
 // Appends the column's printable name.
 void sfit_table_column_name(const sfit_table *table, size_t column, sfit_buffer *name);
 
@@ -136,7 +141,7 @@ sfit_status sfit_oracle_pseudolikelihood(const sfit_oracle *oracle, sfit_workspa
 sfit_status sfit_oracle_adjust(const sfit_oracle *oracle, sfit_workspace *work,
                                const sfit_example *example, int32_t *output, size_t *changed);
 
-// S(x, y), the sum of the output's part scores.
+// S(x, y), the sum of the output's part scores, or the structure's `log_probability`.
 sfit_status sfit_oracle_score(const sfit_oracle *oracle, sfit_workspace *work,
                               const sfit_example *example, const int32_t *output, double *score);
 // log Z - marginals . scores, in nats. It leaves the example's own `marginals` alone.

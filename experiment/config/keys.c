@@ -64,7 +64,7 @@ const sfit_option sfit_objective_options[] = {
 
 const sfit_option sfit_validation_options[] = {
     {"folds", SFIT_OPTION_INTEGER, NULL, 2, 1e6, NULL, "k-fold validation on the training data"},
-    {"metric", SFIT_OPTION_TEXT, "log_loss",
-     .help = "what ranks a sweep: a metric, aic, bic or ebic"},
+    {"metric", SFIT_OPTION_TEXT, "auto",
+     .help = "what ranks a sweep: a metric, aic, bic or ebic; auto is log_loss where it compares"},
     {"gamma", SFIT_OPTION_REAL, NULL, 0, 1, NULL, "how much ebic favours few weights (0.25)"},
     {0}};

@@ -35,7 +35,7 @@ static sfit_status check_validation(sfit_value *config, sfit_error *error) {
                          (const sfit_option *[]){sfit_validation_options, NULL}, error));
   const sfit_value *metric = sfit_config_get(config, "validation.metric");
   bool higher_is_better = false;
-  if (!sfit_metric_is_criterion(metric->text) &&
+  if (strcmp(metric->text, "auto") != 0 && !sfit_metric_is_criterion(metric->text) &&
       !sfit_metric_find(metric->text, &higher_is_better)) {
     return SFIT_REFUSE(error, metric->place,
                        "validation.metric cannot be '%s'; use a metric of results.json, such as "
@@ -211,7 +211,7 @@ sfit_status sfit_config_resolve(sfit_value *config, const sfit_catalog *catalog,
                               schema, error));
   const sfit_task_type *task =
       sfit_catalog_task(catalog, sfit_value_get(config, "structure"), sfit_schema_task(*schema));
-  sfit_status status = sfit_schema_set_task(*schema, task, error);
+  sfit_status status = sfit_schema_set_task(*schema, task, sfit_value_get(config, "data"), error);
   if (status == SFIT_OK) {
     status = resolve_task(config, catalog, task, sfit_schema_prefers_seen(*schema), error);
   }

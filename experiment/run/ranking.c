@@ -119,25 +119,84 @@ static bool is_separated(sfit_fold_fits fits) {
   return separated;
 }
 
-const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted,
-                                const sfit_task_type *task, const sfit_warnings *warnings) {
-  if (strcmp(wanted, "log_loss") != 0) {
+static const sfit_task_type *task_of(const sfit_sweep *sweep, const sfit_standing *standing) {
+  return sfit_schema_task(sweep->schemas[standing->trial->reading]);
+}
+
+static bool differ_in(sfit_fold_fits a, sfit_fold_fits b, const char *count) {
+  return fmax(sum_of(a, "metrics", count), 0) != fmax(sum_of(b, "metrics", count), 0); // or absent
+}
+
+// Why the metric does not mean the same for a trial as for the first, or null if it does.
+static const char *why_unlike(const sfit_sweep *sweep, const sfit_standing *first,
+                              const sfit_standing *other, const char *name) {
+  const sfit_metric *metric = sfit_metric_named(name);
+  if (metric == NULL) {
+    return differ_in(first->fits, other->fits, "adjusted")
+               ? "a structure has changed training outputs that another keeps (see 'adjusted')"
+               : NULL;
+  }
+  if (!sfit_task_has_metric(task_of(sweep, other), name)) {
+    return "a setting does not have it";
+  }
+  if (strcmp(metric->below[0], "variables") == 0 &&
+      task_of(sweep, first)->shape != task_of(sweep, other)->shape) {
+    return "the settings divide an output into different variables";
+  }
+  if (strcmp(metric->below[0], "scored") != 0) {
+    return NULL;
+  }
+  if (isnan(mean_of(other->fits, "metrics", name)) && !is_separated(other->fits)) {
+    return "a setting has no log_loss";
+  }
+  return differ_in(first->fits, other->fits, "unscored")
+             ? "the settings leave different examples out of log_loss (see 'unscored')"
+             : NULL;
+}
+
+static const char *why_not(const sfit_sweep *sweep, const sfit_standing *standings, size_t count,
+                           const char *metric) {
+  const char *reason = NULL;
+  for (size_t s = 0; reason == NULL && s < count; s++) {
+    reason = why_unlike(sweep, standings, &standings[s], metric);
+  }
+  return reason;
+}
+
+// Every task has exact_match, and means the same by it.
+static const char *stand_in(const sfit_sweep *sweep, const sfit_standing *standings, size_t count) {
+  const char *headline = task_of(sweep, standings)->headline;
+  return why_not(sweep, standings, count, headline) == NULL ? headline : "exact_match";
+}
+
+sfit_status sfit_ranking_check(const sfit_sweep *sweep, const sfit_standing *standings,
+                               size_t count, sfit_error *error) {
+  const sfit_value *metric = sfit_config_get(standings->trial->config, "validation.metric");
+  const char *reason = sweep->count > 1 && strcmp(metric->text, "auto") != 0
+                           ? why_not(sweep, standings, count, metric->text)
+                           : NULL;
+  return reason == NULL ? SFIT_OK
+                        : SFIT_REFUSE(error, metric->place,
+                                      "%s cannot rank this sweep, since %s; set validation.metric "
+                                      "to auto, with validation.folds or data.dev",
+                                      metric->text, reason);
+}
+
+const char *sfit_ranking_metric(const sfit_sweep *sweep, const sfit_standing *standings,
+                                const sfit_warnings *warnings) {
+  const char *wanted = sfit_config_get(standings->trial->config, "validation.metric")->text;
+  if (strcmp(wanted, "auto") != 0) {
     return wanted;
   }
-  const char *other = task->headline;
-  const double unscored = sum_of(standings[0].fits, "metrics", "unscored");
-  for (size_t s = 0; s < count; s++) {
-    const sfit_fold_fits fits = standings[s].fits;
-    const bool absent = isnan(mean_of(fits, "metrics", wanted)) && !is_separated(fits);
-    if (absent || sum_of(fits, "metrics", "unscored") != unscored) {
-      sfit_warn(count > 1 ? warnings : NULL, (sfit_place){0},
-                "the sweep is ranked by %s, since %s; validation.metric chooses another", other,
-                absent ? "a setting has no log_loss"
-                       : "the settings leave different examples out of log_loss (see 'unscored')");
-      return other;
-    }
+  const char *reason = why_not(sweep, standings, sweep->count, "log_loss");
+  if (reason == NULL) {
+    return "log_loss";
   }
-  return wanted;
+  const char *other = stand_in(sweep, standings, sweep->count);
+  sfit_warn(sweep->count > 1 ? warnings : NULL, (sfit_place){0},
+            "the sweep is ranked by %s, since %s; validation.metric chooses another", other,
+            reason);
+  return other;
 }
 
 static int by_cost(const void *first, const void *second) {

@@ -17,7 +17,8 @@ static inline double sfit_json_figure(const json_t *value) {
 // Such a figure is summed over the folds, and shown whole.
 static inline bool sfit_figure_is_count(const char *key) {
   return strcmp(key, "iterations") == 0 || strcmp(key, "evaluations") == 0 ||
-         strcmp(key, "seconds") == 0 || strcmp(key, "unscored") == 0 || strcmp(key, "nonzero") == 0;
+         strcmp(key, "seconds") == 0 || strcmp(key, "unscored") == 0 ||
+         strcmp(key, "nonzero") == 0 || strcmp(key, "adjusted") == 0;
 }
 
 // A trial's fits, one for each fold, among the records of a checkpoint.
@@ -41,9 +42,12 @@ typedef struct sfit_standing {
 // Makes the scores of a fit with no finite optimum null.
 void sfit_ranking_withhold(json_t *metrics);
 
-// The metric to rank by: `wanted`, unless that is a log_loss which the trials do not share.
-const char *sfit_ranking_metric(const sfit_standing *standings, size_t count, const char *wanted,
-                                const sfit_task_type *task, const sfit_warnings *warnings);
+// Refuses a validation.metric that does not mean the same in the first `count` trials, once fitted.
+sfit_status sfit_ranking_check(const sfit_sweep *sweep, const sfit_standing *standings,
+                               size_t count, sfit_error *error);
+// The metric to rank by. For `auto` that is log_loss, or else one that the trials do share.
+const char *sfit_ranking_metric(const sfit_sweep *sweep, const sfit_standing *standings,
+                                const sfit_warnings *warnings);
 // Puts the best first, keeping the order of ties, and names the folders.
 void sfit_ranking_sort(sfit_standing *standings, size_t count, const char *metric);
 // Names a folder for the first trial of each structure. Returns how many final fits the run makes.

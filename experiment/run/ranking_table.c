@@ -42,18 +42,26 @@ static void offer_column(table *self, const char *set, const char *metric) {
   }
 }
 
+static const char *headline_of(const json_t *metrics) {
+  static const char *const own[] = {"span_f1", "kendall_tau", "mae"};
+  for (size_t i = 0; i < SFIT_COUNT_OF(own); i++) {
+    if (json_object_get(metrics, own[i]) != NULL) {
+      return own[i];
+    }
+  }
+  return json_object_get(metrics, "hamming_loss") != NULL ? "exact_match" : "accuracy";
+}
+
 // A page has room for the ranking metric and the task's headline ones; the TSV has them all.
 static void choose_columns(table *self, const char *metric) {
   static const char *const sets[] = {"validation", "test"};
   const json_t *first = json_array_get(self->entries, 0);
   for (size_t s = 0; s < SFIT_COUNT_OF(sets); s++) {
     json_t *metrics = json_object_get(json_object_get(first, "metrics"), sets[s]);
-    const char *headline =
-        json_object_get(metrics, "hamming_loss") != NULL ? "exact_match" : "accuracy";
     offer_column(self, sets[s], metric);
     offer_column(self, sets[s], "nonzero");
     offer_column(self, sets[s], "log_loss");
-    offer_column(self, sets[s], json_object_get(metrics, "span_f1") != NULL ? "span_f1" : headline);
+    offer_column(self, sets[s], headline_of(metrics));
     offer_column(self, sets[s], "unscored");
     const char *key = NULL;
     json_t *value = NULL;

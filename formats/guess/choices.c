@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Finds choices in a table with a row per candidate.
+// Finds choices or rankings in a table with a row per candidate.
 #include "core/base/memory.h"
 #include "formats/guess/table.h"
 
@@ -13,7 +13,7 @@ enum {
 
 static bool is_one(const sfit_column_profile *column, size_t row) {
   const char *text = sfit_names_text(&column->values, column->ids[row]);
-  return text[0] != '\0' && strchr("1tTyY", text[0]) != NULL;
+  return text[0] != '\0' && strchr("1tTyY", text[0]) != NULL && !sfit_is_digit(text[1]);
 }
 
 // The sets that have one chosen row.
@@ -71,8 +71,9 @@ static sfit_status try_id(sfit_table_guesser *self, choice_search *search, size_
     return SFIT_OK;
   }
   const bool named =
-      chosen == self->label || sfit_column_is_named(&profile->columns[chosen],
-                                                    "chosen choice choose selected case res mode");
+      chosen == self->label ||
+      sfit_column_is_named(&profile->columns[chosen],
+                           "chosen choice choose selected case res mode rank ranking");
   const bool dummy = is_dummy(profile, sets, chosen);
   const double score = (double)sound / (double)sets->count + 2 * named + !dummy;
   if (score > search->score && (named || !dummy || chosen + 1 == profile->width)) {
@@ -208,7 +209,8 @@ static size_t find_candidate(const sfit_profile *profile, const sfit_division *s
   return found;
 }
 
-static sfit_status take_choice(sfit_table_guesser *self, choice_search *search, sfit_error *error) {
+static sfit_status take_choice(sfit_table_guesser *self, choice_search *search, const char *key,
+                               sfit_error *error) {
   sfit_profile *profile = &self->profile;
   sfit_value *data = self->guess->data;
   sfit_division *sets = &search->sets;
@@ -216,14 +218,17 @@ static sfit_status take_choice(sfit_table_guesser *self, choice_search *search, 
   self->rows_are = SFIT_ROWS_CANDIDATES;
   self->label = SFIT_NONE;
   sfit_value_remove(data, "label");
-  SFIT_TRY(sfit_profile_put(profile, search->chosen, data, "chosen", error));
+  SFIT_TRY(sfit_profile_put(profile, search->chosen, data, key, error));
   SFIT_TRY(sfit_division_put(self, sets, error));
   SFIT_TRY(sfit_entry_default(data, "grouping", "value", error));
   const size_t candidate = find_candidate(profile, sets);
   SFIT_TRY(candidate != SFIT_NONE ? sfit_profile_put(profile, candidate, data, "candidate", error)
                                   : SFIT_OK);
   for (size_t c = 0; c < profile->width; c++) {
-    if (!profile->columns[c].taken && is_availability(profile, c, search->chosen)) {
+    // A bit that is 1 for every winner may still be 0 for a lower rank.
+    const bool trusted =
+        strcmp(key, "chosen") == 0 || strcasestr(profile->columns[c].name, "avail");
+    if (trusted && !profile->columns[c].taken && is_availability(profile, c, search->chosen)) {
       SFIT_TRY(sfit_profile_put(profile, c, data, "available", error));
       break;
     }
@@ -244,8 +249,18 @@ sfit_status sfit_table_find_choices(sfit_table_guesser *self, sfit_error *error)
       status = try_chosen(self, &search, c, error);
     }
   }
+  // Rank 1 marks one row of each set, as being chosen does.
+  const size_t rank = sfit_profile_named(profile, "rank ranking");
+  const bool may_rank =
+      search.score == 0 && rank != SFIT_NONE && sfit_profile_is_numeric(profile, rank) &&
+      (self->label == rank ||
+       (self->label == SFIT_NONE &&
+        sfit_profile_named(profile, "label labels class tag tags target outcome") == SFIT_NONE));
+  if (status == SFIT_OK && may_rank) {
+    status = try_chosen(self, &search, rank, error);
+  }
   if (status == SFIT_OK && search.score > 0) {
-    status = take_choice(self, &search, error);
+    status = take_choice(self, &search, may_rank ? "rank" : "chosen", error);
   }
   free(search.sets.groups);
   return status;

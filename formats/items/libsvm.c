@@ -152,7 +152,7 @@ static sfit_status load(sfit_schema *schema, sfit_error *error) {
 }
 
 static bool is_multilabel(const sfit_reader *reader) {
-  return reader->schema->labels.count > 0;
+  return reader->schema->task->labels == SFIT_LABELS_VARIABLES;
 }
 
 static uint32_t find_attribute(sfit_reader *reader, size_t index) {
@@ -226,6 +226,7 @@ static sfit_status read_label_set(sfit_reader *reader, sfit_span list, sfit_erro
     const sfit_span name = spell_label(sfit_span_trim(sfit_span_field(&list, ',')), &room);
     const uint32_t j = sfit_names_find(labels, name.text, name.length);
     SFIT_TRY(check_label(name, true, place, error));
+    SFIT_TRY(name.length > 0 ? sfit_reader_check_listed(reader, name, error) : SFIT_OK);
     if (j != SFIT_NO_ID) {
       reader->item_cells[j] = 1;
     } else if (name.length > 0 && !self->warned) {

@@ -68,6 +68,28 @@ static sfit_status read_label(sfit_reader *reader, size_t column, int32_t *gold,
   return unknown ? SFIT_OK : sfit_reader_label(reader, sfit_sheet_cell(sheet, column), gold, error);
 }
 
+// A missing cell is an unranked candidate, as is the 0 that predictions give an unavailable one.
+static sfit_status read_rank(const sfit_reader *reader, size_t column, bool available,
+                             int32_t *gold, sfit_error *error) {
+  const sfit_sheet *sheet = ((const sfit_table_state *)reader->state)->roles.sheet;
+  const sfit_span cell = sfit_sheet_cell(sheet, column);
+  *gold = SFIT_UNKNOWN;
+  if (cell.length == 0 || sfit_sheet_is_missing(sheet, column) ||
+      sfit_reader_is_unknown(reader, cell)) {
+    return SFIT_OK;
+  }
+  double rank = 0;
+  if (!sfit_sheet_number(sheet, column, &rank) || !(rank >= available && rank < INT32_MAX) ||
+      rank != (int32_t)rank) {
+    return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
+                       "'%.*s' in column '%s' is no rank; write 1 for the best, then 2, 3 and so "
+                       "on without ties, or set data.unknown to it if it means unranked",
+                       SFIT_SHOWN(cell), sheet->headings[column].name);
+  }
+  *gold = (int32_t)rank;
+  return SFIT_OK;
+}
+
 // An empty list is a set of no labels.
 static sfit_status read_list(sfit_reader *reader, size_t column, sfit_error *error) {
   sfit_table_state *table = reader->state;
@@ -80,6 +102,7 @@ static sfit_status read_list(sfit_reader *reader, size_t column, sfit_error *err
   sfit_span rest = unknown ? (sfit_span){0} : sfit_sheet_cell(table->roles.sheet, column);
   for (sfit_span name; (name = sfit_label_list_next(&rest, table->label_separator)).length > 0;) {
     SFIT_TRY(sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, &name, error));
+    SFIT_TRY(sfit_reader_check_listed(reader, name, error));
     const uint32_t j = sfit_names_find(labels, name.text, name.length);
     if (j != SFIT_NO_ID) {
       reader->item_cells[j] = 1;
@@ -110,6 +133,9 @@ sfit_status sfit_gold_read(sfit_reader *reader, bool available, sfit_error *erro
   }
   if (label != SFIT_NONE) {
     return read_label(reader, label, cells, error);
+  }
+  if (roles->columns[SFIT_ROLE_RANK] != SFIT_NONE) {
+    return read_rank(reader, roles->columns[SFIT_ROLE_RANK], available, cells, error);
   }
   // A candidate that is not available may have nothing but its group filled in.
   const bool blank =

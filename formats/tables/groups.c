@@ -97,7 +97,8 @@ sfit_status sfit_groups_add(sfit_reader *reader, const sfit_table_row *row, sfit
   }
   if (!entry->dropped && !row->available && reader->item_cells[0] > 0) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
-                       "this candidate is chosen, but not available; correct one of the two");
+                       "this candidate is %s, but not available; correct one of the two",
+                       table->roles.columns[SFIT_ROLE_RANK] != SFIT_NONE ? "ranked" : "chosen");
   }
   if (group != NULL) {
     keep_line(reader, g, row->available ? group->record.items : SFIT_NONE);

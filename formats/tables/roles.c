@@ -6,8 +6,8 @@
 
 #include <strings.h>
 
-const char *const sfit_role_keys[SFIT_ROLES] = {"label", "chosen", "candidate", "available",
-                                                "group", "weight", "cluster",   "fold"};
+const char *const sfit_role_keys[SFIT_ROLES] = {
+    "label", "rank", "chosen", "candidate", "available", "group", "weight", "cluster", "fold"};
 
 // What a column has been named as.
 enum {

@@ -7,6 +7,7 @@
 
 typedef enum sfit_column_role {
   SFIT_ROLE_LABEL, // the gold ones come first
+  SFIT_ROLE_RANK,
   SFIT_ROLE_CHOSEN,
   SFIT_ROLE_CANDIDATE,
   SFIT_ROLE_AVAILABLE,

@@ -17,15 +17,17 @@ typedef struct survey {
 
 static unsigned gold_roles(const sfit_value *data) {
   return (sfit_value_get(data, "chosen") != NULL ? SFIT_GOLD_CHOSEN : 0U) |
+         (sfit_value_get(data, "rank") != NULL ? SFIT_GOLD_RANK : 0U) |
          (sfit_value_get(data, "label_set") != NULL ? SFIT_GOLD_LABEL_SET : 0U) |
          (sfit_value_get(data, "label") != NULL ? SFIT_GOLD_LABEL : 0U);
 }
 
 // A wide file has groups and named candidates without the keys for them, and a file whose groups
-// end at blank lines has groups.
+// end at blank lines has groups. Ranks do for what needs data.chosen.
 static bool has(const sfit_value *data, const char *key) {
   const bool group = strcmp(key, "group") == 0;
   return sfit_value_get(data, key) != NULL ||
+         (strcmp(key, "chosen") == 0 && sfit_value_get(data, "rank") != NULL) ||
          ((group || strcmp(key, "candidate") == 0) && sfit_is_wide(data)) ||
          (group && sfit_grouping_of(data) == SFIT_GROUPING_BLANK_LINES);
 }
@@ -50,18 +52,39 @@ static sfit_status check_keys(const sfit_value *data, const sfit_value *features
     const char *other;
     bool needed;
   } rules[] = {
-      {"label", "label_set", false},    {"label", "chosen", false},
-      {"label_set", "chosen", false},   {"label_set", "group", false},
-      {"chosen", "group", true},        {"candidate", "chosen", true},
-      {"available", "chosen", true},    {"per_candidate", "candidate", true},
-      {"varying", "chosen", true},      {"candidates", "chosen", true},
-      {"varying", "candidates", false}, {"available", "candidates", false},
-      {"group", "varying", false},      {"group", "candidates", false},
-      {"grouping", "varying", false},   {"grouping", "candidates", false},
-      {"candidate", "varying", false},  {"candidate", "candidates", false},
-      {"tokens", "group", true},        {"tokens", "chosen", false},
-      {"templates", "group", true},     {"templates", "chosen", false},
-      {"preset", "group", true},        {"preset", "chosen", false},
+      {"chosen", "rank", false},
+      {"label", "rank", false},
+      {"label_set", "rank", false},
+      {"varying", "rank", false},
+      {"candidates", "rank", false},
+      {"tokens", "rank", false},
+      {"templates", "rank", false},
+      {"preset", "rank", false},
+      {"rank", "group", true},
+      {"label", "label_set", false},
+      {"label", "chosen", false},
+      {"label_set", "chosen", false},
+      {"label_set", "group", false},
+      {"chosen", "group", true},
+      {"candidate", "chosen", true},
+      {"available", "chosen", true},
+      {"per_candidate", "candidate", true},
+      {"varying", "chosen", true},
+      {"candidates", "chosen", true},
+      {"varying", "candidates", false},
+      {"available", "candidates", false},
+      {"group", "varying", false},
+      {"group", "candidates", false},
+      {"grouping", "varying", false},
+      {"grouping", "candidates", false},
+      {"candidate", "varying", false},
+      {"candidate", "candidates", false},
+      {"tokens", "group", true},
+      {"tokens", "chosen", false},
+      {"templates", "group", true},
+      {"templates", "chosen", false},
+      {"preset", "group", true},
+      {"preset", "chosen", false},
   };
   for (size_t i = 0; i < SFIT_COUNT_OF(rules); i++) {
     const sfit_value *own = sfit_value_get(data, rules[i].key);

@@ -8,7 +8,7 @@
 
 // Marks the columns that hold gold values in a training file with no header.
 static size_t mark_gold(const sfit_schema *schema, bool *gold) {
-  static const char *const keys[] = {"label", "chosen", "label_set"};
+  static const char *const keys[] = {"label", "chosen", "rank", "label_set"};
   size_t marked = 0;
   for (size_t k = 0; k < SFIT_COUNT_OF(keys); k++) {
     const sfit_value *list = sfit_value_get(schema->kept.data, keys[k]);

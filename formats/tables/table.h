@@ -76,7 +76,8 @@ void sfit_table_stop(sfit_reader *reader);
 
 // The part of a format's descriptor that names those.
 #define SFIT_TABLE_FORMAT                                                                          \
-  .keys = "label label_set label_separator chosen candidate available varying candidates group "   \
+  .keys = "rank "                                                                                  \
+          "label label_set label_separator chosen candidate available varying candidates group "   \
           "grouping weight cluster fold where missing columns categorical text tokens templates "  \
           "preset derived ignore per_candidate reference",                                         \
   .tabular = true, .make_schema = sfit_table_make_schema, .load = sfit_table_load,                 \

@@ -30,6 +30,8 @@ typedef enum sfit_task {
   SFIT_TASK_TREE,      // a variable per item; its value is the head: 0 the root, i + 1 item i
   SFIT_TASK_SUBSET,    // a variable per candidate; its value is 1 for just `chosen` of them, else 0
   SFIT_TASK_LABELLED_TREE, // two variables per item: its head, as in a tree, and then its label
+  SFIT_TASK_ORDINAL, // as a sequence, but the labels are levels, from the lowest to the highest
+  SFIT_TASK_RANKING, // a variable per candidate; its value is its place, from 0 for the best
 } sfit_task;
 
 // Where a table's rows come from, for an example of n items.
@@ -290,6 +292,16 @@ typedef struct sfit_structure {
   sfit_status (*adjust)(const void *self, sfit_context *context, const sfit_example *example,
                         int32_t *output);
   const char *adjustment; // for the summary, after "12 values in 9 examples": "lifted"
+
+  // Both or neither, for a model that is not one softmax of summed part scores. The first gives
+  // log p(output), which then stands for the output's score. So log Z is the log-probability of the
+  // allowed outputs, and `expected` adds its gradient in the part scores.
+  sfit_status (*log_probability)(const void *self, sfit_context *context,
+                                 const sfit_example *example, const int32_t *output,
+                                 double *result);
+  // In nats, given that the output is an allowed one.
+  sfit_status (*entropy)(const void *self, sfit_context *context, const sfit_example *example,
+                         double *nats);
 } sfit_structure;
 
 // ---- Plug-ins ----

@@ -186,8 +186,9 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
                            sfit_dataset *data, sfit_error *error) {
   const sfit_team *team = design->team;
   SFIT_TRY(sfit_team_agree(team, copy_settings(design, model, error), error));
-  SFIT_TRY(sfit_vocabulary_learn(training, design->min_count, design->standardize, team,
-                                 &model->vocabulary, error));
+  SFIT_TRY(sfit_vocabulary_learn(training, sfit_schema_lists_labels(design->schema),
+                                 design->min_count, design->standardize, team, &model->vocabulary,
+                                 error));
   SFIT_TRY(sfit_team_agree(team, sfit_dataset_translate(training, &model->vocabulary, data, error),
                            error));
   SFIT_TRY(create_oracle(design, data, model, error));

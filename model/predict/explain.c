@@ -53,7 +53,7 @@ static sfit_status find_observed(explainer *x) {
   sfit_example example;
   sfit_example *batch = &example;
   SFIT_TRY(score_example(x, &example));
-  if (x->gold_whole) {
+  if (x->gold_whole && sfit_oracle_sums_parts(x->model->oracle)) {
     SFIT_TRY(sfit_logistic_observe(x->model->oracle, &x->work, &example, x->gold));
   } else {
     example.allowed = sfit_oracle_clamp(&x->work, &example, x->gold);
@@ -117,7 +117,9 @@ static sfit_status add_outputs(explainer *x, size_t top) {
   return status;
 }
 
+// Where scores are log-probabilities, only the difference of observed and expected means anything.
 static json_t *features_json(const explainer *x) {
+  const bool counts = sfit_oracle_sums_parts(x->model->oracle);
   json_t *rows = json_array();
   sfit_buffer feature = {0};
   sfit_buffer part = {0};
@@ -133,8 +135,8 @@ static json_t *features_json(const explainer *x) {
     sfit_json_put(&row, "feature", sfit_json_text(sfit_buffer_text(&feature)));
     sfit_json_put(&row, "part", sfit_json_text(sfit_buffer_text(&part)));
     sfit_json_put(&row, "weight", sfit_json_number(x->weights[w]));
-    sfit_json_put(&row, "observed", sfit_json_number(x->observed[w]));
-    sfit_json_put(&row, "expected", sfit_json_number(expected));
+    sfit_json_put(&row, "observed", sfit_json_number(counts ? x->observed[w] : NAN));
+    sfit_json_put(&row, "expected", sfit_json_number(counts ? expected : NAN));
     sfit_json_put(&row, "gradient", sfit_json_number(expected - x->observed[w]));
     sfit_json_append(&rows, row);
   }

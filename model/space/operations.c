@@ -181,6 +181,11 @@ static sfit_status entropy(sfit_batch_group *g) {
   if (g->job->derivatives == NULL) {
     return SFIT_OK;
   }
+  if (!sfit_oracle_sums_parts(g->job->oracle)) {
+    return SFIT_FAIL(&g->work->error, SFIT_INVALID,
+                     "the entropy of '%s' has no gradient here; ask for its value alone",
+                     g->job->oracle->structure.name);
+  }
   SFIT_TRY(aim_against_scores(g));
   return add_covariance(g);
 }

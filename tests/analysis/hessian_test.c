@@ -23,6 +23,8 @@ static const sample samples[] = {
                           "data: {train: d.csv, group: set, candidate: is, chosen: c}\n"},
     [SFIT_TASK_SUBSET] = {"d.csv", "set,is,c,x\n1,p,0,1\n1,q,1,2\n1,r,1,-1\n2,p,1,.5\n2,r,0,3\n",
                           "data: {train: d.csv, group: set, candidate: is, chosen: c}\n"},
+    [SFIT_TASK_ORDINAL] = {"d.csv", "x,z,y\n.5,2,1\n-1.5,1,3\n2,.5,2\n0,1,4\n",
+                           "data: {train: d.csv, label: y}\n"},
     [SFIT_TASK_TREE] = {"d.conllu",
                         "1\ta\ta\tN\t_\t_\t2\tx\t_\t_\n2\tb\tb\tV\t_\t_\t0\troot\t_\t_\n"
                         "3\ta\ta\tN\t_\t_\t2\tx\t_\t_\n\n",
@@ -157,8 +159,12 @@ Test(hessian, is_the_covariance_of_the_features_for_every_structure) {
   size_t count = 0;
   for (const sfit_structure *structure; (structure = sfit_catalog_at(NULL, count)) != NULL;
        count++) {
-    if (structure->task == SFIT_TASK_SUBSET && structure->create == NULL) {
-      continue; // a bare `enumerate` means one chosen candidate
+    if (structure->create == NULL &&
+        sfit_task_for(sfit_task_at(structure->task)->roles)->id != structure->task) {
+      continue; // a bare `enumerate` means the first task with those roles
+    }
+    if (structure->log_probability != NULL) {
+      continue; // not one softmax: see plackett_luce_test.c
     }
     const sample *chosen = &samples[structure->task];
     test_write(chosen->file, chosen->text);

@@ -37,14 +37,23 @@ Test(catalog, every_structure_for_subsets_conforms) {
   check_all_for(SFIT_TASK_SUBSET, 0, NULL);
 }
 
+Test(catalog, every_structure_for_levels_conforms) {
+  check_all_for(SFIT_TASK_ORDINAL, 4, NULL);
+}
+
+Test(catalog, every_structure_for_rankings_conforms) {
+  check_all_for(SFIT_TASK_RANKING, 0, NULL);
+}
+
 static void assert_refused(test_structure structure, const char *words) {
   test_oracle fixture;
   ASSERT_FAILS(test_oracle_open(&fixture, structure), SFIT_INVALID, words);
 }
 
 Test(catalog, a_name_that_does_not_fit_gets_those_that_do) {
-  assert_refused((test_structure){.name = "powerset", .task = SFIT_TASK_CHOICE},
-                 "'powerset' does not fit this data, whose task is choice; use one of enumerate");
+  assert_refused(
+      (test_structure){.name = "powerset", .task = SFIT_TASK_CHOICE},
+      "'powerset' does not fit this data, whose task is choice; use one of enumerate, subset");
 }
 
 Test(catalog, an_unknown_name_gets_the_nearest_or_a_word_on_plugins) {

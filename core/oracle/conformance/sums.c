@@ -99,11 +99,33 @@ static sfit_status log_z_along(sfit_suite *self, double step, double *log_z) {
   return sfit_suite_call(self, "`log_partition`", status);
 }
 
+// Where scores are log-probabilities, `expected` is held to the slope of log Z alone.
+static sfit_status find_own_slope(sfit_suite *self, double *slope) {
+  sfit_example *example = &self->example;
+  double **before = copy_marginals(self, example);
+  if (before == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  SFIT_TRY(sfit_suite_call(self, "`expected`",
+                           sfit_oracle_expected(self->oracle, &self->work, &example, 1)));
+  *slope = 0;
+  for (size_t t = 0; t < self->oracle->table_count; t++) {
+    for (size_t c = 0; c < sfit_oracle_cells(self->oracle, t, example->items); c++) {
+      *slope += (example->marginals[t][c] - before[t][c]) * example->directions[t][c] /
+                example->coefficient;
+    }
+  }
+  return SFIT_OK;
+}
+
 static sfit_status check_log_z(sfit_suite *self, double mean_slope, double tolerance) {
   double log_z = 0;
   SFIT_TRY(log_z_along(self, 0, &log_z));
   SFIT_TRY(sfit_suite_compare(self, "log Z from `log_partition`", log_z, self->log_z, tolerance));
-  SFIT_TRY(check_added(self, "`expected`", sfit_oracle_expected, self->probabilities, tolerance));
+  SFIT_TRY(
+      sfit_oracle_sums_parts(self->oracle)
+          ? check_added(self, "`expected`", sfit_oracle_expected, self->probabilities, tolerance)
+          : find_own_slope(self, &mean_slope));
   SFIT_TRY(sfit_suite_compare(self, "log Z from `expected`", self->example.log_z, self->log_z,
                               tolerance));
   if (tolerance > SFIT_EXACT || self->scores_kind == SFIT_SCORES_HUGE || log_z == -INFINITY) {
@@ -204,7 +226,8 @@ static sfit_status check_cost_with(sfit_suite *self, sfit_cost *cost, size_t y) 
 }
 
 sfit_status sfit_suite_check_cost(sfit_suite *self) {
-  if (self->log_z == -INFINITY || sfit_suite_tolerance(self, SFIT_OP_LOG_PARTITION) != SFIT_EXACT) {
+  if (self->log_z == -INFINITY || !sfit_oracle_sums_parts(self->oracle) ||
+      sfit_suite_tolerance(self, SFIT_OP_LOG_PARTITION) != SFIT_EXACT) {
     return SFIT_OK;
   }
   size_t y = sfit_random_below(&self->work.random, self->count);
@@ -229,7 +252,7 @@ sfit_status sfit_suite_check_sums(sfit_suite *self) {
     SFIT_TRY(check_log_z(self, mean, tolerance));
   }
   tolerance = sfit_suite_tolerance(self, SFIT_OP_COVARIANCE);
-  if (tolerance > 0) {
+  if (tolerance > 0 && sfit_oracle_sums_parts(self->oracle)) {
     for (size_t y = 0; y < self->count; y++) {
       slopes[y] = self->probabilities[y] * (slopes[y] - mean);
     }

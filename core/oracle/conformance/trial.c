@@ -143,6 +143,23 @@ static double **random_tables(sfit_suite *self, size_t items, sfit_scores_kind k
   return tables;
 }
 
+// A model of successive choices can be conditioned on the first few alone: the variables with the
+// lowest values. A trial's examples get them from one of its outputs.
+static void clamp_first_choices(sfit_suite *self, const sfit_example *example, uint8_t *allowed) {
+  memset(allowed, 1, example->variables * example->values);
+  if (example != &self->example) {
+    return;
+  }
+  const int32_t *kept = sfit_suite_output(self, sfit_random_below(&self->work.random, self->count));
+  const size_t known = sfit_random_below(&self->work.random, example->values) + 1;
+  for (size_t v = 0; v < example->variables; v++) {
+    if ((size_t)kept[v] < known) {
+      memset(allowed + v * example->values, 0, example->values);
+      allowed[v * example->values + (size_t)kept[v]] = 1;
+    }
+  }
+}
+
 static sfit_status draw_clamps(sfit_suite *self, sfit_example *example) {
   const sfit_clamps_kind kind = self->clamps_kind;
   if (kind == SFIT_CLAMPS_NONE) {
@@ -153,6 +170,11 @@ static sfit_status draw_clamps(sfit_suite *self, sfit_example *example) {
     return SFIT_NO_MEMORY;
   }
   example->allowed = allowed;
+  if (!sfit_oracle_sums_parts(self->oracle) &&
+      (kind == SFIT_CLAMPS_SOME || kind == SFIT_CLAMPS_BLIND)) {
+    clamp_first_choices(self, example, allowed);
+    return SFIT_OK;
+  }
   for (size_t c = 0; kind != SFIT_CLAMPS_ALL && c < example->variables * example->values; c++) {
     allowed[c] = kind == SFIT_CLAMPS_CONTRADICTORY || chance(self, 0.7);
   }

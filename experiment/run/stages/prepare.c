@@ -143,12 +143,11 @@ sfit_evaluating sfit_run_evaluating(const sfit_run_state *run, const sfit_trial 
                            .team = run->team};
 }
 
-// Which metrics a model has shows in the evaluation of one example. Without log_loss the ranking
-// falls back on another metric.
+// Which metrics a model has shows in the evaluation of one example.
 static sfit_status check_metric(const sfit_run_state *run, const sfit_trial *trial,
                                 const sfit_training *training, sfit_error *error) {
   const sfit_value *metric = sfit_config_get(trial->config, "validation.metric");
-  if (sfit_metric_is_criterion(metric->text) || strcmp(metric->text, "log_loss") == 0) {
+  if (sfit_metric_is_criterion(metric->text) || strcmp(metric->text, "auto") == 0) {
     return SFIT_OK;
   }
   sfit_dataset first = training->data;

@@ -38,6 +38,9 @@ static sfit_status add_criteria(path *self, const sfit_trial *trial, sfit_error 
   }
   *metrics = *metrics != NULL ? *metrics : json_object();
   sfit_criterion_put(metrics, training, &estimates, sfit_value_get(trial->config, "validation"));
+  if (training->model->adjusted > 0) { // the criterion is then of other outputs than the data's
+    sfit_json_put(metrics, "adjusted", sfit_json_count(training->model->adjusted));
+  }
   sfit_estimates_free(&estimates);
   return sfit_team_allocated(self->run->team, *metrics != NULL, error);
 }
@@ -119,8 +122,8 @@ static sfit_status fit_path(path *self, size_t final_fits, sfit_error *error) {
 
 // The training data is among what is scored, unless data.dev is.
 static void warn_of_unlike_scores(const sfit_trial *trial, const sfit_warnings *warnings) {
-  static const char *const keys[] = {"data.train",  "data.dev",   "data.label", "data.label_set",
-                                     "data.chosen", "data.group", "data.weight"};
+  static const char *const keys[] = {"data.train",  "data.dev",  "data.label", "data.label_set",
+                                     "data.chosen", "data.rank", "data.group", "data.weight"};
   const bool on_dev = !sfit_trial_has_folds(trial) && !sfit_metric_is_criterion(metric_of(trial));
   for (size_t k = 0; k < SFIT_COUNT_OF(keys); k++) {
     const bool scored = !on_dev || strcmp(keys[k], "data.train") != 0;
@@ -135,10 +138,8 @@ static void warn_of_unlike_scores(const sfit_trial *trial, const sfit_warnings *
 
 static sfit_status rank(sfit_run_state *run, sfit_error *error) {
   const sfit_sweep *sweep = &run->sweep;
-  const sfit_task_type *task = sfit_schema_task(sweep->schemas[0]);
   warn_of_unlike_scores(sweep->trials, run->warnings);
-  run->metric = sfit_ranking_metric(run->standings, sweep->count, metric_of(sweep->trials), task,
-                                    run->warnings);
+  run->metric = sfit_ranking_metric(sweep, run->standings, run->warnings);
   sfit_ranking_sort(run->standings, sweep->count, run->metric);
   if (sweep->count > 1 && run->standings[0].separated) {
     return SFIT_FAIL(error, SFIT_FAILED,
@@ -169,6 +170,7 @@ sfit_status sfit_run_validate(sfit_run_state *run, sfit_error *error) {
     sfit_evaluation_free(&self.evaluation);
     sfit_buffer_free(&self.title);
     SFIT_TRY(status);
+    SFIT_TRY(sfit_ranking_check(sweep, run->standings, first, error));
   }
   return rank(run, error);
 }

@@ -190,7 +190,10 @@ static void add_setting(const sfit_value *value, sfit_buffer *text) {
 static bool is_old_default(const char *key, const sfit_value *stored, const sfit_value *now) {
   static const char *const defaults[][2] = {
       {"optimizer.max_iterations", "5000"}, {"data.header", "true"}, {"data.decimal", "."}};
-  bool found = false;
+  // `auto` asks the same of each fit as log_loss, which was the default.
+  bool found = strcmp(key, "validation.metric") == 0 && stored != NULL && stored->text != NULL &&
+               now != NULL && strcmp(stored->text, "log_loss") == 0 &&
+               strcmp(now->text, "auto") == 0;
   for (size_t i = 0;
        now == NULL && stored != NULL && stored->text != NULL && i < SFIT_COUNT_OF(defaults); i++) {
     found |= strcmp(key, defaults[i][0]) == 0 && strcmp(stored->text, defaults[i][1]) == 0;

@@ -23,6 +23,10 @@ static const sample samples[] = {
                              "label_set: [a, b]",
                              "x,a,b\n1,1,0\n-2,0,1\n3,1,1\n0.5,1,%s\n",
                              {"0", "1"}},
+    [SFIT_TASK_ORDINAL] = {"d.txt",
+                           "format: conll}\nobjective: {l2: 1",
+                           "a 10\nb 2\na 1\n\nb 1\na 2\n\nb 10\na %s\n",
+                           {"1", "2", "10"}},
     [SFIT_TASK_TREE] = {"d.conllu",
                         "label: head",
                         "1\ta\ta\tN\t_\t_\t2\tx\t_\t_\n2\tb\tb\tV\t_\t_\t0\tx\t_\t_\n\n"

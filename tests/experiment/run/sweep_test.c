@@ -147,6 +147,31 @@ Test(sweeps, do_not_rank_by_a_log_loss_of_different_examples) {
   cr_assert_str_eq(test_text("o", "validation.metric"), "exact_match");
 }
 
+Test(sweeps, refuse_a_named_metric_that_means_different_things) {
+  test_write_experiment(TEST_LABEL_SET, 9);
+  MUST_FAIL(2, "log_loss cannot rank this sweep, since the settings leave different examples out",
+            RUN " --set validation.folds=3 --set 'sweep={structure: [powerset, chain]}' "
+                "--set validation.metric=log_loss");
+  test_write_experiment(TEST_CHOICE, 30);
+  const char *both = RUN " --set validation.folds=2 --set objective.l2=1 --set 'sweep={structure: "
+                         "[enumerate, subset]}'";
+  MUST_FAIL(2, "accuracy cannot rank this sweep", "%s --set validation.metric=accuracy", both);
+  MUST_RUN("%s --output o", both);
+  cr_assert_str_eq(test_text("o", "validation.metric"), "log_loss");
+}
+
+Test(sweeps, do_not_rank_lifted_trees_against_the_real_ones) {
+  MUST_RUN(
+      "for h in '3 4 0 3' '2 0 2 3' '2 0 2 2' '3 4 0 3'; do i=0; for head in $h; do i=$((i + 1)); "
+      "printf '%%d\\tw\\t_\\tN\\t_\\t_\\t%%d\\tx\\t_\\t_\\n' $i $head; done; echo; done > "
+      "t.conllu");
+  test_write("experiment.yaml", "data: {train: t.conllu, label: head}\nstructure: spanning_tree\n"
+                                "sweep: {structure: [spanning_tree, projective_tree]}\n");
+  MUST_FAIL(0, "the sweep is ranked by accuracy", RUN " --set validation.folds=2");
+  MUST_FAIL(2, "ebic cannot rank this sweep",
+            RUN " --set validation.metric=ebic --set objective.l1=1");
+}
+
 // With one iteration each, a fit shows where it began.
 Test(sweeps, warm_start_from_the_next_stronger_penalty) {
   test_write_experiment(TEST_CHAIN, 40);

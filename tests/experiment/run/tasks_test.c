@@ -49,6 +49,14 @@ static const sample samples[] = {
     [SFIT_TASK_LABELLED_TREE] = {"conllu", "", WORDS,
                                  "label: [head, deprel]}\nstructure: spanning_tree\n",
                                  "24 sentences, 96 words", "(n - 1) * log(n) + n * log(3)"},
+    [SFIT_TASK_ORDINAL] = {"csv", "set,x,y", "print e \",\" x \",\" int(2.5 + 0.7 * (x + noise()))",
+                           "group: set, label: y}\nobjective: {l2: 0.5}\nstructure: ordinal\n",
+                           "24 examples, 96 items", "n * log(3)"},
+    [SFIT_TASK_RANKING] = {"csv", "set,name,x,rank",
+                           "y = (i + int(e / 3)) % n + 1; print e \",c\" i \",\" x - y / 3 \",\" y",
+                           "group: set, candidate: name, rank: rank}\nobjective: {l2: 0.5}\n"
+                           "structure: plackett_luce\n",
+                           "24 rankings, 96 candidates", "log(n == 3 ? 6 : n == 4 ? 24 : 120)"},
 };
 
 enum { TRAINED = 24, TESTED = 9 };
