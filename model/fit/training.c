@@ -17,6 +17,17 @@ static void warn_of_unused_steps(const sfit_model *model, const sfit_warnings *w
   }
 }
 
+// An example with no known value adds nothing to the loss. With a weight of 0 it is also no part of
+// the n of a BIC, of the clusters, or of any other count behind an estimate.
+static void clear_unlabelled_weights(sfit_dataset *data) {
+  for (size_t e = 0; e < data->count; e++) {
+    const size_t unknowns = sfit_dataset_unknowns(data, e);
+    if (unknowns > 0 && unknowns == sfit_dataset_variables(data, e)) {
+      data->records[e].weight = 0;
+    }
+  }
+}
+
 sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *fitting,
                                  sfit_subset examples, const char *init, sfit_training *training,
                                  sfit_error *error) {
@@ -24,6 +35,7 @@ sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *
   sfit_status status =
       sfit_model_design(design, examples, &training->model, &training->data, error);
   if (status == SFIT_OK) {
+    clear_unlabelled_weights(&training->data);
     warn_of_unused_steps(training->model, design->warnings);
     status = sfit_references_choose(training->model, &design->references, &training->data,
                                     examples.data->vocabulary, design->team, error);

@@ -289,3 +289,15 @@ Test(data_warnings, shared_examples_are_counted_unless_they_recur_by_chance) {
   const test_result result = succeed(LOGIT, "x,y\n0,1\n0,1\n1,0\n1,0\n0,0\n", flags);
   cr_assert_null(strstr(result.err, "also in the training"), "%s", result.err);
 }
+
+// Two of three labels are 1, so the loss is log(27/4). The clusters' scores are 2/3 and -2/3, and
+// the Hessian is 2/3: the variance is 2 * (8/9) / (4/9).
+Test(estimates, rows_with_no_label_count_in_no_sample_size) {
+  const test_result result =
+      succeed(SOFTMAX, "y,c\n1,a\n1,a\n0,b\n?,c\n?,d\n",
+              "--set data.unknown='\"?\"' --set data.cluster=c --set standard_errors=auto");
+  ASSERT_CLOSE(fit_entry("bic"), 2 * log(27.0 / 4) + log(3), 1e-8);
+  ASSERT_CLOSE(estimate("(bias)", STD_ERROR), 2, 1e-6);
+  ASSERT_HOLDS(result.out, "from 2 clusters");
+  cr_assert_null(strstr(result.out, "local minimum"));
+}
