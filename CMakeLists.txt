@@ -22,12 +22,7 @@ if(SFIT_SANITIZE)
   add_link_options(-fsanitize=${SFIT_SANITIZE})
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(GSL REQUIRED)
-find_package(Threads REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET yaml-0.1 jansson zlib libxxhash libutf8proc expat muparser
-                  libpcre2-8)
-find_library(CSV_LIBRARY csv REQUIRED)
+include(cmake/dependencies.cmake)
 
 add_library(sfit_settings INTERFACE)
 target_include_directories(sfit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -75,26 +75,48 @@ static sfit_status check_source(const sfit_data *data, sfit_source source, sfit_
   return SFIT_OK;
 }
 
-static sfit_status add_row(sfit_data *data, sfit_source source, const char *const *names,
-                           const double *values, size_t count, sfit_error *error) {
-  SFIT_TRY(check_source(data, source, error));
-  const sfit_attribute_kind kind =
-      values != NULL ? SFIT_ATTRIBUTE_NUMBER : SFIT_ATTRIBUTE_INDICATOR;
-  sfit_rows *rows = &data->examples.rows[source];
+enum { ENTRIES_AT_ONCE = 32 };
+
+// All names are hashed before any is looked up, so that the waits for memory overlap.
+static sfit_status add_entries(sfit_data *data, sfit_source source, const char *const *names,
+                               const double *values, size_t count, sfit_error *error) {
+  sfit_attributes *attributes = &data->own.attributes[source];
+  size_t lengths[ENTRIES_AT_ONCE];
+  uint32_t hashes[ENTRIES_AT_ONCE];
+  uint32_t ids[ENTRIES_AT_ONCE];
   for (size_t i = 0; i < count; i++) {
-    SFIT_TRY(sfit_check_name(names != NULL ? names[i] : NULL, "an attribute", error));
-    const double value = values != NULL ? values[i] : 1;
-    if (!isfinite(value)) {
+    SFIT_TRY(sfit_check_name(names[i], "an attribute", error));
+    if (values != NULL && !isfinite(values[i])) {
       return SFIT_FAIL(error, SFIT_INVALID, "the value of '%s' is not finite; give a number",
                        names[i]);
     }
-    const uint32_t id =
-        sfit_attributes_add(&data->own.attributes[source], names[i], strlen(names[i]), kind);
-    if (id == SFIT_NO_ID || !sfit_rows_add(rows, &id, &value, 1)) {
+    lengths[i] = strlen(names[i]);
+    hashes[i] = sfit_names_hash(&attributes->names, names[i], lengths[i]);
+  }
+  const sfit_attribute_kind kind =
+      values != NULL ? SFIT_ATTRIBUTE_NUMBER : SFIT_ATTRIBUTE_INDICATOR;
+  for (size_t i = 0; i < count; i++) {
+    ids[i] = sfit_attributes_add_hashed(attributes, names[i], lengths[i], hashes[i], kind);
+    if (ids[i] == SFIT_NO_ID) {
       return SFIT_OUT_OF_MEMORY(error);
     }
   }
-  return sfit_rows_end(rows) ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  return sfit_rows_add(&data->examples.rows[source], ids, values, count)
+             ? SFIT_OK
+             : SFIT_OUT_OF_MEMORY(error);
+}
+
+static sfit_status add_row(sfit_data *data, sfit_source source, const char *const *names,
+                           const double *values, size_t count, sfit_error *error) {
+  SFIT_TRY(check_source(data, source, error));
+  if (names == NULL && count > 0) {
+    return sfit_check_name(NULL, "an attribute", error);
+  }
+  for (size_t i = 0; i < count; i += ENTRIES_AT_ONCE) {
+    SFIT_TRY(add_entries(data, source, names + i, values != NULL ? values + i : NULL,
+                         sfit_min(count - i, ENTRIES_AT_ONCE), error));
+  }
+  return sfit_rows_end(&data->examples.rows[source]) ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
 sfit_status sfit_data_add_row(sfit_data *data, sfit_source source, const char *const *names,

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import feature_dicts
 import generate
 import peers
 from program import Program, Run
@@ -202,6 +203,16 @@ class Bench:
         self.at_most("a 20-word sentence alone against in a batch", alone, share, "us", 3)
         self.at_most("loss of 32 x 50 x 23, a batch against apart", batch, apart, "us", 1)
 
+    def crf(self) -> None:
+        own, peer = feature_dicts.compare(self.data / "conll2002")
+        if own.weights != peer.weights:
+            raise RuntimeError("crf: the two models differ in size")
+        self.speed("sfit.CRF on Spanish names, fit", own.fit, peer.fit, 8)
+        figures = f"{own.objective:.2f}", f"{peer.objective:.2f}"
+        self.show("  objective", *figures, "", "as low", own.objective <= peer.objective)
+        self.speed("  predict", own.predict, peer.predict, 3)
+        self.speed("  predict_single", own.predict_single, peer.predict_single, 1)
+
     def yeast(self) -> None:
         train = self.data / "yeast/yeast-train.arff"
         data = {"train": train, "label_set": self.data / "yeast/yeast.xml"}
@@ -273,6 +284,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "top": Bench.top,
     "predict": Bench.predict,
     "library": Bench.library,
+    "crf": Bench.crf,
     "yeast": Bench.yeast,
     "tenfold": Bench.tenfold,
     "wide": Bench.wide,

@@ -19,6 +19,7 @@ typedef struct row {
   double *values;        // [capacity]
   const char **pointers; // [capacity]: into `names`, once they are complete
   int depth;
+  bool keeps_zeros; // as training must, where an attribute that is 0 still gets a weight
 } row;
 
 // Unless it says otherwise, each function returns false with an exception set.
@@ -60,8 +61,8 @@ static inline bool append(text *to, const char *bytes, size_t length) {
   return true;
 }
 
-// Adds the attribute that the path names.
-static bool add_attribute(row *self, double value) {
+// Ends the name that was last appended to `names`.
+static inline bool end_attribute(row *self, double value) {
   if (self->count == self->capacity) {
     const size_t capacity = 2 * self->count + 32;
     if (!resize(&self->values, capacity * sizeof *self->values) ||
@@ -71,7 +72,34 @@ static bool add_attribute(row *self, double value) {
     self->capacity = capacity;
   }
   self->values[self->count++] = value;
-  return append(&self->names, self->path.bytes, self->path.length) && append(&self->names, "", 1);
+  return append(&self->names, "", 1);
+}
+
+// Adds the attribute that the path names.
+static bool add_attribute(row *self, double value) {
+  return append(&self->names, self->path.bytes, self->path.length) && end_attribute(self, value);
+}
+
+static inline bool append_string(text *to, PyObject *string) {
+  Py_ssize_t length = 0;
+  const char *bytes = PyUnicode_AsUTF8AndSize(string, &length);
+  return bytes != NULL && append(to, bytes, (size_t)length);
+}
+
+// Whether an entry of an item's own dict is of the usual kind, which needs no path.
+static bool is_plain(PyObject *key, PyObject *value) {
+  return PyUnicode_CheckExact(key) &&
+         (PyUnicode_CheckExact(value) || PyBool_Check(value) || PyFloat_CheckExact(value));
+}
+
+static bool add_plain(row *self, PyObject *key, PyObject *value) {
+  if (PyUnicode_CheckExact(value)) {
+    return append_string(&self->names, key) && append(&self->names, ":", 1) &&
+           append_string(&self->names, value) && end_attribute(self, 1);
+  }
+  const double number = PyBool_Check(value) ? Py_IsTrue(value) : PyFloat_AsDouble(value);
+  return (number == 0 && !self->keeps_zeros) ||
+         (append_string(&self->names, key) && end_attribute(self, number));
 }
 
 // ---- The path ----
@@ -96,12 +124,7 @@ static bool extend_by_name(row *self, PyObject *name) {
   } else {
     PyBytes_AsStringAndSize(name, &bytes, &length);
   }
-  if (bytes == NULL) {
-    return false;
-  }
-  return memchr(bytes, '\0', (size_t)length) == NULL
-             ? extend_path(self, bytes, (size_t)length)
-             : refuse("a string holds a NUL character; remove it");
+  return bytes != NULL && extend_path(self, bytes, (size_t)length);
 }
 
 static bool extend_by_position(row *self, size_t position) {
@@ -121,7 +144,7 @@ static bool extend_by_position(row *self, size_t position) {
 static bool add_value(row *self, PyObject *value);
 
 static bool add_number(row *self, PyObject *number) {
-  const double value = number == Py_True ? 1 : number == Py_False ? 0 : PyFloat_AsDouble(number);
+  const double value = PyFloat_AsDouble(number);
   if (value == -1 && PyErr_Occurred()) {
     if (PyErr_ExceptionMatches(PyExc_TypeError)) {
       PyErr_Clear();
@@ -140,7 +163,9 @@ static bool add_dict(row *self, PyObject *dict) {
   for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &key, &value);) {
     Py_INCREF(key); // since reading a value can run code that changes the dict
     Py_INCREF(value);
-    const bool added = extend_by_name(self, key) && add_value(self, value);
+    const bool added = self->depth == 1 && is_plain(key, value)
+                           ? add_plain(self, key, value)
+                           : extend_by_name(self, key) && add_value(self, value);
     Py_DECREF(key);
     Py_DECREF(value);
     if (!added) {
@@ -267,9 +292,13 @@ static bool add_item(row *self, PyObject *item, sfit_data *data) {
   if (!add_collection(self, item)) {
     return false;
   }
-  const char *next = self->names.bytes;
-  for (size_t a = 0; a < self->count; a++, next += strlen(next) + 1) {
-    self->pointers[a] = next;
+  size_t used = 0;
+  for (size_t a = 0; a < self->count; a++) {
+    self->pointers[a] = self->names.bytes + used;
+    used += strlen(self->pointers[a]) + 1;
+  }
+  if (used != self->names.length) {
+    return refuse("a string holds a NUL character; remove it");
   }
   sfit_error error;
   return succeeded(
@@ -319,7 +348,7 @@ PyObject *sfit_python_add_sequence(PyObject *Py_UNUSED(module), PyObject *argume
                         &weight)) {
     return NULL;
   }
-  row self = {0};
+  row self = {.keeps_zeros = !Py_IsNone(outputs)};
   PyObject *iterator = PyObject_GetIter(sequence);
   bool added = iterator != NULL && append(&self.path, "", 0);
   size_t items = 0;
