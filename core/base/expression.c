@@ -16,6 +16,11 @@
   "sinh cosh tanh "
 static const char SPACES[] = " \t\r\n";
 static const char DIGITS[] = "0123456789";
+static const char OPERATORS[] = "+-*/^<>=!&|?:(),";
+static const char OUT_OF_PLACE[] =
+    "an operator or a value is out of place; join names and numbers with + - * / ^, comparisons, "
+    "&& or ||, and put a name with other characters between backticks";
+enum { MOST_BYTES = 20000 }; // of the rewritten text; muParser's own limit
 
 typedef struct rewriter {
   const char *text;
@@ -143,6 +148,10 @@ static sfit_status rewrite_token(rewriter *self) {
     return refuse(self, "quoted text can only be compared with a name, by == or !=; a name with "
                         "other characters goes between backticks");
   }
+  if (next.kind == OTHER && first != '.' && !is_one_of(first, DIGITS) &&
+      !is_one_of(first, OPERATORS)) {
+    return refuse(self, OUT_OF_PLACE); // muParser would skip a control character
+  }
   if (first == '=' && next.length == 1) {
     return refuse(self, "= compares nothing; write ==");
   }
@@ -163,7 +172,6 @@ static sfit_status rewrite_token(rewriter *self) {
 // By muParser's code, since its own messages name the rewritten operands.
 static const char *fault_of(int code) {
   enum { EARLY_END = 2, MISSING_BRACKET = 11, MANY = 14, FEW = 15, EMPTY = 25, NO_ELSE = 33 };
-  enum { TOO_LONG = 37 };
   switch (code) {
   case EARLY_END:
   case EMPTY:
@@ -175,11 +183,8 @@ static const char *fault_of(int code) {
     return "a function has the wrong number of arguments; correct them";
   case NO_ELSE:
     return "a ? has no : after it; write CONDITION ? A : B";
-  case TOO_LONG:
-    return "it is too long; split it";
   default:
-    return "an operator or a value is out of place; join names and numbers with + - * / ^, "
-           "comparisons, && or ||, and put a name with other characters between backticks";
+    return OUT_OF_PLACE;
   }
 }
 
@@ -194,6 +199,12 @@ static sfit_status compile(rewriter *self, sfit_expression *expression) {
     return SFIT_OUT_OF_MEMORY(self->error);
   }
   memcpy(expression->spellings, sfit_buffer_text(&names->text), names->text.length);
+  // muParser ends the process if memory runs out, so first see that it has more than it needs.
+  void *room = sfit_allocate(self->result.length + 512, 512);
+  if (room == NULL) {
+    return SFIT_OUT_OF_MEMORY(self->error);
+  }
+  free(room);
   void *parser = expression->parser = mupCreate(muBASETYPE_FLOAT);
   mupDefineFun1(parser, "floor", floor, true);
   mupDefineFun1(parser, "ceil", ceil, true);
@@ -223,6 +234,9 @@ sfit_status sfit_expression_create(const char *text, sfit_place place, sfit_expr
   sfit_status status = SFIT_OK;
   while (status == SFIT_OK && *self.at != '\0') {
     status = rewrite_token(&self);
+    if (status == SFIT_OK && self.result.length >= MOST_BYTES) {
+      status = refuse(&self, "it is too long; split it");
+    }
   }
   if (status == SFIT_OK) {
     status = compile(&self, expression);

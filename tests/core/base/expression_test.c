@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/buffer.h"
 #include "core/base/expression.h"
 #include "core/base/memory.h"
 #include "tests/support/support.h"
@@ -52,6 +53,7 @@ Test(expression, refuses_what_would_be_misread) {
                                          {"a b", "out of place"},
                                          {"2a", "out of place"},
                                          {"a & b", "out of place"},
+                                         {"a \x01 + 1", "out of place"},
                                          {"", "ends too soon"},
                                          {"a +", "ends too soon"},
                                          {"(a", "bracket"},
@@ -66,5 +68,40 @@ Test(expression, refuses_what_would_be_misread) {
     ASSERT_FAILS(sfit_expression_create(cases[i][0], place, &e, &test_error), SFIT_INVALID,
                  cases[i][1]);
     ASSERT_HOLDS(test_error.message, "e.yaml:3:7");
+  }
+}
+
+// `before` and `after` stand that many times around the name a, which is 2.
+static sfit_status evaluate_repeated(const char *before, const char *after, size_t times,
+                                     double *value) {
+  sfit_buffer text = {0};
+  for (size_t i = 0; i <= 2 * times; i++) {
+    sfit_buffer_add_text(&text, i < times ? before : i == times ? "a" : after);
+  }
+  sfit_expression e;
+  const sfit_status status = sfit_expression_create(text.bytes, place, &e, &test_error);
+  if (status == SFIT_OK) {
+    e.values[0] = 2;
+    *value = sfit_expression_evaluate(&e);
+    sfit_expression_free(&e);
+  }
+  sfit_buffer_free(&text);
+  return status;
+}
+
+Test(expression, a_deep_one_is_right_and_a_longer_one_is_refused) {
+  static const struct {
+    const char *before;
+    const char *after;
+    double value;
+  } cases[] = {{"(", ")", 2},          {"a + (", ")", 2002}, {"", " + a", 2002},
+               {"abs(", ")", 2},       {"a ? ", " : 0", 2},  {"a < 1 ? 0 : ", "", 2},
+               {"max(1, ", ")", 2}};
+  for (size_t i = 0; i < SFIT_COUNT_OF(cases); i++) {
+    double value = 0;
+    ASSERT_OK(evaluate_repeated(cases[i].before, cases[i].after, 1000, &value));
+    ASSERT_CLOSE(value, cases[i].value, 0);
+    ASSERT_FAILS(evaluate_repeated(cases[i].before, cases[i].after, 100000, &value), SFIT_INVALID,
+                 "too long");
   }
 }
