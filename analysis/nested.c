@@ -4,6 +4,7 @@
 // Each is chi-squared on q degrees of freedom. With G clusters, Wald's over q is F on q and G - 1.
 #include "analysis/nested.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/names.h"
 #include "core/base/number.h"
@@ -42,7 +43,7 @@ static sfit_status load(run *self, const char *name, sfit_error *error) {
   }
   sfit_buffer_free(&path);
   self->rest = strchr(sfit_buffer_text(&self->text), '\n');
-  self->rest += self->rest != NULL;
+  self->rest = self->rest != NULL ? self->rest + 1 : NULL;
   return status;
 }
 
@@ -237,4 +238,14 @@ sfit_status sfit_nested_test_runs(const char *const folders[2], sfit_nested_test
     free(runs[r].weights);
   }
   return status;
+}
+
+json_t *sfit_nested_test_json(const sfit_nested_test *test) {
+  json_t *json = json_pack("{ss ss sf sI sf}", "test", test->wald ? "wald" : "likelihood_ratio",
+                           "larger", test->larger == 0 ? "a" : "b", "statistic", test->statistic,
+                           "df", (json_int_t)test->freedom, "p", test->p);
+  if (test->denominator_freedom > 0) {
+    sfit_json_put(&json, "denominator_df", json_integer((json_int_t)test->denominator_freedom));
+  }
+  return json;
 }

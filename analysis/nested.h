@@ -22,5 +22,7 @@ typedef struct sfit_nested_test {
 // and one has all the other's weights.
 sfit_status sfit_nested_test_runs(const char *const folders[2], sfit_nested_test *test,
                                   sfit_error *error);
+// Null if no memory is left.
+struct json_t *sfit_nested_test_json(const sfit_nested_test *test);
 
 #endif

@@ -71,6 +71,10 @@ static inline sfit_status sfit_name_example(sfit_status status, size_t index, sf
              : status;
 }
 
+// How to read a model's input. The reading borrows `warnings`, which this call fills in.
+sfit_status sfit_reading_for(const sfit_model *model, const sfit_read_options *how,
+                             sfit_warnings *warnings, sfit_reading *reading, sfit_error *error);
+
 // Gives the caller the text of `json`, which it takes over. A null `json` means no memory was left.
 sfit_status sfit_give_json(json_t *json, char **text, sfit_error *error);
 

@@ -24,27 +24,38 @@ static sfit_status change_unknown(const sfit_schema *schema, const char *unknown
   return status;
 }
 
-static sfit_status open_reader(const sfit_model *model, const sfit_read_options *how,
-                               sfit_stream *stream, sfit_error *error) {
+sfit_status sfit_reading_for(const sfit_model *model, const sfit_read_options *how,
+                             sfit_warnings *warnings, sfit_reading *reading, sfit_error *error) {
+  if (how->text == NULL) {
+    SFIT_NEED(how->path);
+  }
   if (model->schema == NULL) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "this model was fitted on examples in memory, and has no file format; build "
                      "its input with the library's sfit_data_create");
   }
+  *warnings = (sfit_warnings){how->warning, how->context};
+  *reading = (sfit_reading){.schema = model->schema,
+                            .path = how->path != NULL ? how->path : "text",
+                            .memory = {how->text, how->length},
+                            .encoding = how->encoding != NULL ? how->encoding : "UTF-8",
+                            .gold_optional = (how->flags & SFIT_READ_NEED_LABELS) == 0,
+                            .keep_text = (how->flags & SFIT_READ_KEEP_TEXT) != 0,
+                            .warns_of_counts = true,
+                            .warnings = how->warning != NULL ? warnings : NULL};
+  return SFIT_OK;
+}
+
+static sfit_status open_reader(const sfit_model *model, const sfit_read_options *how,
+                               sfit_stream *stream, sfit_error *error) {
+  sfit_reading reading;
+  SFIT_TRY(sfit_reading_for(model, how, &stream->warnings, &reading, error));
   if (how->unknown != NULL) {
     SFIT_TRY(change_unknown(model->schema, how->unknown, &stream->schema, error));
+    reading.schema = stream->schema;
   }
-  stream->warnings = (sfit_warnings){how->warning, how->context};
-  stream->keeps_text = (how->flags & SFIT_READ_KEEP_TEXT) != 0;
+  stream->keeps_text = reading.keep_text;
   stream->data.examples.vocabulary = &model->vocabulary;
-  const sfit_reading reading = {.schema = stream->schema != NULL ? stream->schema : model->schema,
-                                .path = how->path != NULL ? how->path : "text",
-                                .memory = {how->text, how->length},
-                                .encoding = how->encoding != NULL ? how->encoding : "UTF-8",
-                                .gold_optional = (how->flags & SFIT_READ_NEED_LABELS) == 0,
-                                .keep_text = stream->keeps_text,
-                                .warns_of_counts = true,
-                                .warnings = how->warning != NULL ? &stream->warnings : NULL};
   return sfit_reader_open(&reading, &stream->reader, error);
 }
 
@@ -56,9 +67,6 @@ sfit_status sfit_stream_open(const sfit_model *model, const sfit_read_options *o
   sfit_read_options how;
   SFIT_TRY(SFIT_COPY_STRUCT(sfit_read_options, &how, options, error));
   SFIT_TRY(sfit_check_flags(how.flags, SFIT_READ_KEEP_TEXT, error));
-  if (how.text == NULL) {
-    SFIT_NEED(how.path);
-  }
   sfit_stream *made = sfit_allocate(1, sizeof *made);
   const sfit_status status =
       made != NULL ? open_reader(model, &how, made, error) : SFIT_OUT_OF_MEMORY(error);

@@ -25,6 +25,7 @@ static const struct {
     {&sfit_command_check, SFIT_JOIN_UNLESS_IN_SCRIPT},
     {&sfit_command_predict, SFIT_JOIN_NEVER},
     {&sfit_command_eval, SFIT_JOIN_NEVER},
+    {&sfit_command_shares, SFIT_JOIN_NEVER},
     {&sfit_command_compare, SFIT_JOIN_NEVER},
     {&sfit_command_inspect, SFIT_JOIN_NEVER},
     {&sfit_command_explain, SFIT_JOIN_NEVER},

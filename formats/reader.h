@@ -30,7 +30,8 @@ typedef struct sfit_reading {
   const void *context;
   // For a table, if not null: a map from columns to expressions that replace their cells, as for a
   // scenario. They apply in turn, after data.where, and derived columns follow them. In a wide file
-  // a column may be an attribute:  cost: 'candidate == "metro" ? 1.2 * cost : cost'.
+  // a column may be an attribute. A map from candidates to expressions changes their rows alone:
+  // cost: {metro: 1.2 * cost}. What was chosen may be unavailable afterwards, and becomes unknown.
   const sfit_value *changes;
   const sfit_warnings *warnings;
 } sfit_reading;
@@ -52,6 +53,10 @@ uint64_t sfit_reader_hash(const sfit_reader *reader);
 
 // What was left out of the file so far, or was missing in it.
 sfit_counts sfit_reader_counts(const sfit_reader *reader);
+
+// For a table that was read with changes: whether they went to each candidate's own row, and not to
+// a row that holds a whole example.
+bool sfit_reader_changes_candidates(const sfit_reader *reader);
 
 // Appends the examples last read, in the file's own layout and order and as UTF-8, with a
 // prediction added to each item, label or candidate. `outputs` is laid out like data->gold.

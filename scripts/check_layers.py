@@ -39,7 +39,7 @@ TASK = re.compile(
 
 # These reach models through <sfit/sfit.h> alone. They share core/base's buffers and tables of text.
 PUBLIC_ONLY = re.compile(
-    r"cli/(commands/(predict|eval|inspect)\.c|(model_input|command|json_table)\.h|model_input\.c)"
+    r"cli/(commands/(predict|eval|inspect|shares)\.c|(model_input|command|json_table)\.h|model_input\.c)"
 )
 
 

@@ -57,16 +57,6 @@ static sfit_status test_nested(session *s, sfit_error *error) {
                    cause.message);
 }
 
-static json_t *nested_json(const sfit_nested_test *test) {
-  json_t *json = json_pack("{ss ss sf sI sf}", "test", test->wald ? "wald" : "likelihood_ratio",
-                           "larger", test->larger == 0 ? "a" : "b", "statistic", test->statistic,
-                           "df", (json_int_t)test->freedom, "p", test->p);
-  if (test->denominator_freedom > 0) {
-    sfit_json_put(&json, "denominator_df", json_integer((json_int_t)test->denominator_freedom));
-  }
-  return json;
-}
-
 static void print_nested(const sfit_nested_test *test, sfit_buffer *text) {
   sfit_buffer_print(text, "%s test of the weights that %c adds: ",
                     test->wald ? "Wald's" : "Likelihood-ratio", "AB"[test->larger]);
@@ -141,7 +131,7 @@ static void print_result(session *s) {
       sfit_json_put(&all, "approximate", json_true());
     }
     if (s->nested) {
-      sfit_json_put(&all, "nested", nested_json(&s->test));
+      sfit_json_put(&all, "nested", sfit_nested_test_json(&s->test));
     }
     sfit_json_print(all, JSON_INDENT(2), &s->text);
     json_decref(all);

@@ -5,13 +5,15 @@
 #include "core/base/memory.h"
 #include "formats/tables/formula.h"
 #include "formats/tables/layers.h"
+#include "formats/text/spellings.h"
 
 // Gives a column its value.
 typedef struct step {
   sfit_formula formula;
   size_t column;
   bool is_change;
-  bool before_where; // data.where reads it, or reads a column that does
+  const char *candidate; // if not null, it is a change to that one's rows alone
+  bool before_where;     // data.where reads it, or reads a column that does
 } step;
 
 typedef struct derived_state {
@@ -21,6 +23,11 @@ typedef struct derived_state {
   sfit_formula where;
   bool drops;       // features.missing is drop
   size_t available; // data.available's column, or SFIT_NONE
+  // Where there are changes:
+  size_t chosen;    // data.chosen's column, likewise
+  size_t candidate; // data.candidate's
+  sfit_names changed_candidates;
+  sfit_spellings spellings; // of those
 } derived_state;
 
 static sfit_status add_step(sfit_sheet *sheet, const sfit_value *source, step **added,
@@ -36,18 +43,51 @@ static sfit_status add_step(sfit_sheet *sheet, const sfit_value *source, step **
   return SFIT_OK;
 }
 
-static sfit_status add_change(sfit_sheet *sheet, const sfit_value *source, sfit_error *error) {
+static sfit_status add_changing_step(sfit_sheet *sheet, const sfit_value *source, size_t column,
+                                     const char *candidate, sfit_error *error) {
   step *change = NULL;
   SFIT_TRY(add_step(sheet, source, &change, error));
   change->is_change = true;
-  SFIT_TRY(sfit_sheet_find(sheet, source->key, &change->column, error));
-  if (change->column >= sheet->width) {
+  change->column = column;
+  change->candidate = candidate;
+  return change->formula.absent != NULL ? sfit_formula_refuse_absent(&change->formula, sheet, error)
+                                        : SFIT_OK;
+}
+
+static sfit_status add_change(sfit_sheet *sheet, const sfit_value *source, sfit_error *error) {
+  derived_state *self = sheet->state;
+  size_t column = 0;
+  SFIT_TRY(sfit_sheet_find(sheet, source->key, &column, error));
+  if (column >= sheet->width) {
     return SFIT_REFUSE(error, source->key_place,
                        "%s has no one column '%s' to change; check the name",
                        sfit_lines_name(sheet->lines), source->key);
   }
-  return change->formula.absent != NULL ? sfit_formula_refuse_absent(&change->formula, sheet, error)
-                                        : SFIT_OK;
+  if (source->kind != SFIT_VALUE_MAP) {
+    return add_changing_step(sheet, source, column, NULL, error);
+  }
+  if (self->candidate >= sheet->width) {
+    return SFIT_REFUSE(error, source->key_place,
+                       "'%s' has one value for the whole example, and none for each candidate; "
+                       "change it without a candidate's name",
+                       source->key);
+  }
+  for (size_t k = 0; k < source->count; k++) {
+    const char *name = source->items[k]->key;
+    if (sfit_names_add(&self->changed_candidates, name, strlen(name)) == SFIT_NO_ID) {
+      return SFIT_OUT_OF_MEMORY(error);
+    }
+    SFIT_TRY(add_changing_step(sheet, source->items[k], column, name, error));
+  }
+  return SFIT_OK;
+}
+
+// The column that a key of `data` names, or SFIT_NONE.
+static sfit_status find_role(sfit_sheet *sheet, const char *key, size_t *column,
+                             sfit_error *error) {
+  const char *name = sfit_value_text(sheet->layer->roles->data, key, NULL);
+  *column = SFIT_NONE;
+  return name != NULL ? sfit_sheet_find(sheet, name, column, error) : SFIT_OK;
 }
 
 // A feature must not be made from what is predicted, nor the reverse. A weight may be.
@@ -129,6 +169,8 @@ static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
   const sfit_layer_settings *layer = sheet->layer;
   const sfit_roles *roles = layer->roles;
   SFIT_TRY(sfit_layer_copy_header(sheet, error));
+  SFIT_TRY(find_role(sheet, "candidate", &self->candidate, error));
+  self->spellings = sfit_spellings_for(roles->data, true);
   for (size_t c = 0; layer->changes != NULL && c < layer->changes->count; c++) {
     if (sfit_value_get(layer->derived, layer->changes->items[c]->key) == NULL) {
       SFIT_TRY(add_change(sheet, layer->changes->items[c], error));
@@ -140,14 +182,25 @@ static sfit_status read_header(sfit_sheet *sheet, sfit_error *error) {
   self->drops = sfit_missing_rule_of(roles->features) == SFIT_MISSING_DROP;
   SFIT_TRY(sfit_sheet_find(sheet->below, sfit_value_text(roles->data, "available", ""),
                            &self->available, error));
+  SFIT_TRY(find_role(sheet, "chosen", &self->chosen, error));
   return layer->where != NULL ? add_where(sheet, error) : SFIT_OK;
+}
+
+static bool is_row_of(sfit_sheet *sheet, const char *candidate) {
+  derived_state *self = sheet->state;
+  sfit_span rival;
+  return sfit_span_is(sfit_spellings_choose(&self->spellings, &self->changed_candidates,
+                                            sfit_sheet_cell(sheet, self->candidate), &rival),
+                      candidate);
 }
 
 // A candidate that is not available may hold anything, and what is made from that is not used.
 static sfit_status run_steps(sfit_sheet *sheet, bool before_where, sfit_error *error) {
   const derived_state *self = sheet->state;
-  for (const step *s = self->steps; s < self->steps + self->count; s++) {
-    if (before_where && !s->before_where) {
+  for (size_t i = 0; i < self->count; i++) {
+    const step *s = &self->steps[i];
+    if ((before_where && !s->before_where) ||
+        (s->candidate != NULL && !is_row_of(sheet, s->candidate))) {
       continue;
     }
     const sfit_status status = sfit_formula_assign(&s->formula, sheet, sheet, s->column, error);
@@ -160,7 +213,7 @@ static sfit_status run_steps(sfit_sheet *sheet, bool before_where, sfit_error *e
       sheet->cells[s->column] = sfit_span_of(sfit_sheet_gap);
     }
   }
-  return SFIT_OK;
+  return self->spellings.failed ? SFIT_OUT_OF_MEMORY(error) : SFIT_OK;
 }
 
 static sfit_status apply_where(sfit_sheet *sheet, bool *kept, sfit_error *error) {
@@ -204,11 +257,16 @@ static sfit_status read_row(sfit_sheet *sheet, sfit_error *error) {
       SFIT_TRY(apply_where(sheet, &kept, error));
     }
     if (kept) {
-      list_cells(sheet);
-      return run_steps(sheet, false, error);
+      break;
     }
     sfit_sheet_leave_out(sheet, SFIT_COUNT_WHERE);
   }
+  list_cells(sheet);
+  SFIT_TRY(run_steps(sheet, false, error));
+  if (sheet->layer->changes != NULL && self->chosen < sheet->width) {
+    sheet->cells[self->chosen] = sfit_span_of(sfit_sheet_gap);
+  }
+  return SFIT_OK;
 }
 
 static void stop(sfit_sheet *sheet) {
@@ -217,6 +275,8 @@ static void stop(sfit_sheet *sheet) {
     sfit_formula_free(&self->steps[s].formula);
   }
   sfit_formula_free(&self->where);
+  sfit_names_free(&self->changed_candidates);
+  sfit_spellings_free(&self->spellings);
   free(self->steps);
 }
 

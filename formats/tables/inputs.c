@@ -42,6 +42,12 @@ static size_t candidate_count(const sfit_schema *schema) {
   return schema->task->labels == SFIT_LABELS_CANDIDATES ? schema->labels.count : 0;
 }
 
+bool sfit_reader_changes_candidates(const sfit_reader *reader) {
+  const sfit_table_state *table = reader->state;
+  return table->wide ? table->layers.upper.changes != NULL
+                     : table->roles.columns[SFIT_ROLE_CANDIDATE] != SFIT_NONE;
+}
+
 static void name_constants(sfit_reader *reader, uint32_t *constants) {
   const sfit_schema *schema = reader->schema;
   const char *reference = sfit_value_text(schema->kept.features, "reference", "");

@@ -17,7 +17,7 @@ typedef struct sfit_layer_settings {
   const sfit_warnings *warnings;
   const sfit_value *where;
   sfit_value *derived; // a map from a new column to its expression
-  sfit_value *changes; // the same for columns that are there
+  sfit_value *changes; // for columns that are there, as in sfit_reading
 } sfit_layer_settings;
 
 // Zero-initialise to start. It must not move once started.

@@ -11,6 +11,7 @@
 #ifndef SFIT_SFIT_H
 #define SFIT_SFIT_H
 
+#include "choices.h"
 #include "data.h"
 #include "experiment.h"
 #include "model.h"

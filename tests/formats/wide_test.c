@@ -91,8 +91,7 @@ Test(expressions, a_change_follows_the_choice_of_rows_and_precedes_derived_colum
               "b [x:0.5 sq:0.25]\n");
   text = "B,C,c\n4,3,1\n";
   const test_files wide = {CODES "t: C}}", "derived: {sq: t ^ 2}, " PLAIN, text, text};
-  ASSERT_TEXT(test_changed(wide, "B: 10, t: 'candidate == \"car\" ? 2 * t : t'"),
-              "0 [t:5 sq:25] [t:6 sq:36]\n");
+  ASSERT_TEXT(test_changed(wide, "B: 10, t: {car: 2 * t}"), "? [t:5 sq:25] [t:6 sq:36]\n");
   ASSERT_HOLDS(test_changed(wide, "z: 1"), "error: settings: other has no one column 'z'");
 }
 

@@ -94,9 +94,8 @@ Test(expression, a_deep_one_is_right_and_a_longer_one_is_refused) {
     const char *before;
     const char *after;
     double value;
-  } cases[] = {{"(", ")", 2},          {"a + (", ")", 2002}, {"", " + a", 2002},
-               {"abs(", ")", 2},       {"a ? ", " : 0", 2},  {"a < 1 ? 0 : ", "", 2},
-               {"max(1, ", ")", 2}};
+  } cases[] = {{"(", ")", 2},       {"a + (", ")", 2002},    {"", " + a", 2002}, {"abs(", ")", 2},
+               {"a ? ", " : 0", 2}, {"a < 1 ? 0 : ", "", 2}, {"max(1, ", ")", 2}};
   for (size_t i = 0; i < SFIT_COUNT_OF(cases); i++) {
     double value = 0;
     ASSERT_OK(evaluate_repeated(cases[i].before, cases[i].after, 1000, &value));
