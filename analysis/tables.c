@@ -174,10 +174,23 @@ static void add_weights(table *self, const sfit_model *model, const sfit_estimat
   sfit_buffer_free(&part);
 }
 
+// The reader, and not the model, leaves out a choice's reference.
+static void add_reference_candidate(const sfit_model *model, sfit_buffer *text) {
+  const sfit_value *features =
+      model->schema != NULL ? sfit_value_get(sfit_schema_settings(model->schema), "features")
+                            : NULL;
+  const char *name = sfit_value_text(features, "reference", NULL);
+  if (model->vocabulary.task->labels == SFIT_LABELS_CANDIDATES && name != NULL &&
+      sfit_value_flag(features, "bias", true)) {
+    sfit_buffer_print(text, "%sreference candidate '%s'", text->length > 0 ? "; " : "", name);
+  }
+}
+
 void sfit_estimates_print_notes(const sfit_model *model, const sfit_estimates *estimates,
                                 sfit_buffer *text) {
   sfit_buffer references = {0};
   sfit_references_describe(model, &references);
+  add_reference_candidate(model, &references);
   sfit_visible_add(text, sfit_buffer_text(&references));
   sfit_buffer_add_text(text, references.length > 0 ? "\n" : "");
   text->failed |= references.failed;

@@ -41,6 +41,8 @@ sfit_status sfit_gather_weights(sfit_gathering *self, sfit_main_weights *chosen,
 // "bowl"
 sfit_status sfit_gather_bowl(sfit_gathering *self, const sfit_main_weights *chosen,
                              sfit_error *error);
+// "shares", for a choice among named candidates
+sfit_status sfit_gather_shares(sfit_gathering *self, sfit_error *error);
 // "mistakes"
 sfit_status sfit_gather_mistakes(sfit_gathering *self, sfit_error *error);
 

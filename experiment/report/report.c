@@ -69,6 +69,7 @@ static sfit_status print_page(sfit_gathering *self, sfit_buffer *html, sfit_erro
   gather_trace(self);
   SFIT_TRY(sfit_gather_weights(self, &chosen, error));
   SFIT_TRY(sfit_gather_bowl(self, &chosen, error));
+  SFIT_TRY(sfit_gather_shares(self, error));
   SFIT_TRY(sfit_gather_mistakes(self, error));
   sfit_buffer_add_text(html, (const char *)sfit_report_head);
   if (self->failed || json_dump_callback(self->page, add_escaped, html,

@@ -11,7 +11,11 @@ function tiles() {
     .map((name) => [`${set} ${words(name)}`, (approximated ? "≈ " : "") + metricText(name, shown[name])]);
   const criteria = ["aic", "bic"].filter((name) => typeof fit[name] === "number")
     .map((name) => [words(name), metricText(name, fit[name])]);
-  return html("div", { class: "tiles" }, [...measured, ["objective", significant(fit.objective, 6)], ...criteria]
+  // Where there is an AIC, the objective is minus the log-likelihood.
+  const fitted = [
+    typeof fit.aic === "number" ? ["log-likelihood", significant(-fit.loss, 6)] : ["objective", significant(fit.objective, 6)],
+    typeof fit.mcfadden_r2 === "number" && ["McFadden's R²", fixed(fit.mcfadden_r2, 4)]].filter(Boolean);
+  return html("div", { class: "tiles" }, [...measured, ...fitted, ...criteria]
     .map(([name, value]) => html("div", { class: "tile" }, html("span", { class: "soft small" }, name), html("b", {}, value))));
 }
 
@@ -46,6 +50,7 @@ function heading() {
 heading();
 sweepPanel();
 coefficientsPanel();
+sharesPanel();
 data.matrices.forEach(matrixPanel);
 tracePanel();
 bowlPanel();

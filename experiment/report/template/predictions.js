@@ -19,8 +19,8 @@ function reliabilityFigure(bins) {
 
 function labelScores(labels) {
   const score = (name) => ({ title: words(name), number: true, cell: (row) => fixed(row[name], 3) });
-  return figure("Scores by label", html("div", { class: "scroll", style: "max-height:400px" }, table([
-    { title: "label", cell: (row) => row.label },
+  return figure(`Scores by ${data.run.label_noun}`, html("div", { class: "scroll", style: "max-height:400px" }, table([
+    { title: data.run.label_noun, cell: (row) => row.label },
     score("precision"), score("recall"), score("f1"),
     { title: "support", number: true, cell: (row) => fixed(row.support, 0) },
   ], [...labels].sort((a, b) => b.support - a.support))));
@@ -36,6 +36,26 @@ function predictionsPanel() {
     }, html("div", { class: "columns" },
       reliability.length > 0 && reliabilityFigure(reliability), labels.length > 0 && labelScores(labels)));
   }
+}
+
+function sharesPanel() {
+  const rows = [...data.shares ?? []].sort((a, b) => b.observed - a.observed);
+  if (rows.length === 0) {
+    return;
+  }
+  const most = largest(rows.flatMap((row) => [row.observed, row.predicted]));
+  const bar = (share, y, tone) => svg("rect", { class: tone, x: 0, y, width: (420 * share) / most, height: 8, rx: 2 });
+  const percent = (key) => ({ title: key, number: true, cell: (row) => `${fixed(100 * row[key], 1)}%` });
+  panel({
+    title: "Shares",
+    about: [`How often each candidate was chosen (grey), and its mean probability (blue), in the ${shownName} examples.`,
+      !data.run.held_out && " A constant for each candidate, fitted without a penalty, makes the two equal."],
+    approximate: data.run.approximate_probabilities,
+  }, html("div", { class: "scroll", style: "max-height:480px" }, table([
+    { title: "candidate", cell: (row) => row.name },
+    percent("observed"), percent("predicted"),
+    { title: "", cell: (row) => picture(420, 18, bar(row.observed, 0, "faint"), bar(row.predicted, 10, "plus")) },
+  ], rows)), caption("For scenarios and elasticities, run sfit shares."));
 }
 
 function mistakePlace(mistake) {

@@ -161,6 +161,19 @@ Test(report, a_chain_opens_offline_and_its_names_stay_text) {
   ASSERT_HOLDS(page, "<mark>&lt;img/src=a.png&gt;</mark>");
 }
 
+// With constants alone, each probability is the candidate's share of the training choices.
+Test(report, a_choice_shows_its_shares) {
+  need_browser();
+  test_write("d.csv", "t.bus,t.car,c,w\n1,1,bus,1\n1,1,car,3\n");
+  test_write("t.csv", "t.bus,t.car,c,w\n1,1,bus,2\n1,1,car,1\n1,1,car,2\n");
+  json_decref(run_and_read("data: {train: d.csv, test: t.csv, chosen: c, varying: t, weight: w}\n"
+                           "features: {ignore: t}\nstructure: enumerate\n"));
+  const char *page = open_in_browser();
+  ASSERT_HOLDS(page, "car</td><td class=\"number\">60.0%</td><td class=\"number\">75.0%</td>");
+  ASSERT_HOLDS(page, "log-likelihood</span><b>−2.24934</b>"); // log(1/4) + 3 log(3/4)
+  ASSERT_HOLDS(page, "reference candidate 'bus'");
+}
+
 Test(report, a_sweep_of_label_sets_has_its_own_panels) {
   need_browser();
   test_write("d.csv", "x,a,b\n2,1,1\n-1,0,0\n0,1,1\n3,1,1\n1,0,0\n0,0,0\n-2,1,1\n1,0,0\n");
