@@ -176,9 +176,9 @@ static void add_weights(table *self, const sfit_model *model, const sfit_estimat
 
 // The reader, and not the model, leaves out a choice's reference.
 static void add_reference_candidate(const sfit_model *model, sfit_buffer *text) {
-  const sfit_value *features =
-      model->schema != NULL ? sfit_value_get(sfit_schema_settings(model->schema), "features")
-                            : NULL;
+  const sfit_value *features = model->schema != NULL
+                                   ? sfit_value_get(sfit_schema_settings(model->schema), "features")
+                                   : NULL;
   const char *name = sfit_value_text(features, "reference", NULL);
   if (model->vocabulary.task->labels == SFIT_LABELS_CANDIDATES && name != NULL &&
       sfit_value_flag(features, "bias", true)) {
