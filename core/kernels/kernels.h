@@ -60,6 +60,17 @@ typedef struct sfit_step_back {
   double *totals[2];
 } sfit_step_back;
 
+// A square matrix that is `base` everywhere, plus values[k] at (rows[k], columns[k]).
+typedef struct sfit_scattered {
+  size_t size;
+  size_t width; // of the matrices that it is multiplied with
+  double base;
+  size_t count;
+  const uint32_t *rows;
+  const uint32_t *columns;
+  const double *values;
+} sfit_scattered;
+
 typedef struct sfit_kernels {
   const char *name;
   size_t lanes;
@@ -102,6 +113,13 @@ typedef struct sfit_kernels {
   // 708 the results mean nothing.
   double (*scale_by_exp)(double *to, const double *factors, const double *from, size_t count);
   void (*step_back)(const sfit_step_back *step, size_t width);
+
+  // to = from * matrix, for `rows` rows. `scratch` is 2 * size vectors, aligned to their size.
+  void (*scattered_product)(const sfit_scattered *matrix, double *to, const double *from,
+                            size_t rows, double *scratch);
+  // Adds a' b at the matrix's listed cells: cell k to the lanes of vector k of `sums`.
+  void (*scattered_sums)(const sfit_scattered *matrix, double *sums, const double *a,
+                         const double *b, size_t rows, double *scratch);
 
   // For an optimizer's history, which is kept in single precision. Any count.
   double (*dot)(const float *a, const double *b, size_t count);

@@ -5,6 +5,7 @@
 #include "core/kernels/lists.h"
 #include "core/kernels/product.h"
 #include "core/kernels/rows.h"
+#include "core/kernels/scattered.h"
 #include "core/kernels/steps.h"
 
 #define JOIN_(a, b) a##b
@@ -28,6 +29,8 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .best_step = best_step,
     .scale_by_exp = scale_by_exp,
     .step_back = step_back,
+    .scattered_product = scattered_product,
+    .scattered_sums = scattered_sums,
     .dot = dot,
     .add_scaled = add_scaled,
 };

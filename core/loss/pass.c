@@ -101,11 +101,25 @@ static double **constant_tables(sfit_pass *pass, const double *vector) {
   return tables;
 }
 
+static const sfit_used_columns **used_columns(sfit_pass *pass) {
+  sfit_workspace *work = &pass->constants;
+  const sfit_used_columns **used =
+      sfit_workspace_take(work, pass->table_count, sizeof(sfit_used_columns *));
+  sfit_used_columns *lists = sfit_workspace_take(work, pass->table_count, sizeof *lists);
+  for (size_t t = 0; used != NULL && lists != NULL && t < pass->table_count; t++) {
+    const sfit_block *block = &pass->setup->layout->blocks[t];
+    lists[t] = (sfit_used_columns){block->count, block->kept};
+    used[t] = is_constant(pass, t) && block->kept != NULL ? &lists[t] : NULL;
+  }
+  return lists != NULL ? used : NULL;
+}
+
 static sfit_status begin(sfit_pass *pass, const sfit_pass_job *job, sfit_error *error) {
   pass->job = job;
   sfit_arena_rewind(&pass->constants.scratch, (sfit_arena_mark){0});
   pass->constant_scores = constant_tables(pass, job->weights);
-  bool whole = pass->constant_scores != NULL;
+  pass->constants.context.used = used_columns(pass);
+  bool whole = pass->constant_scores != NULL && pass->constants.context.used != NULL;
   if (job->direction != NULL) {
     pass->constant_directions = constant_tables(pass, job->direction);
     whole = whole && pass->constant_directions != NULL;

@@ -188,6 +188,11 @@ typedef enum sfit_costs {
   SFIT_COSTS_OWN,
 } sfit_costs;
 
+typedef struct sfit_used_columns {
+  size_t count;
+  const uint32_t *columns;
+} sfit_used_columns;
+
 // What one thread may use during one call.
 typedef struct sfit_context sfit_context;
 struct sfit_context {
@@ -199,6 +204,9 @@ struct sfit_context {
   void *(*take)(sfit_context *context, size_t count, size_t item_bytes);
   // The next seeded random number in [0, 1).
   double (*uniform)(sfit_context *context);
+  // For `prepare`. If used[t] is there for a constant table, the calls that follow may leave out
+  // the marginals of its other columns, which have no weight. It, or any entry, may be null.
+  const sfit_used_columns *const *used;
 };
 
 // Receives the parts of an output. A part that is added twice counts twice.

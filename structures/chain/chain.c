@@ -143,7 +143,7 @@ static sfit_status prepare(const void *self, sfit_context *context, const double
   *prepared = p;
   return chain->triples != NULL
              ? sfit_triples_prepare(chain, context, scores[chain->triples->table], p)
-             : SFIT_OK;
+             : sfit_chain_prepare_sparse(chain, context, scores[TRANSITIONS], p);
 }
 
 static sfit_status sum(const sfit_chain *chain, sfit_context *context, sfit_example *const *batch,

@@ -39,13 +39,21 @@ typedef struct sfit_chain_prepared {
   double spread;    // how far the smallest that is not forbidden lies below that
   double *exp_from; // exp(from - shift)
   double *exp_into;
-  bool gaps; // some step is forbidden
-  bool wild; // step scores lie too far apart for probability space
+  bool gaps;             // some step is forbidden
+  bool wild;             // step scores lie too far apart for probability space
+  bool sparse;           // the two matrices below are exp_from and exp_into again: see sparse.c
+  bool sparse_marginals; // only their listed steps need a marginal
+  sfit_scattered sparse_from;
+  sfit_scattered sparse_into;
   const struct sfit_triples_prepared *triples;
 } sfit_chain_prepared;
 
 // A ratio of weights up to exp(this) is safe: three such factors still multiply without underflow.
 #define SFIT_CHAIN_SAFE_SPREAD 220.0
+
+// Sets the sparse fields, where they pay.
+sfit_status sfit_chain_prepare_sparse(const sfit_chain *chain, sfit_context *context,
+                                      const double *scores, sfit_chain_prepared *p);
 
 // Item t's scores, with its boundary scores and -INFINITY where a label is not allowed: [width].
 void sfit_chain_item_scores(const sfit_chain *chain, const sfit_chain_prepared *prepared,

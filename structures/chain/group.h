@@ -26,6 +26,8 @@ typedef struct sfit_chain_group {
   double *totals;        // [rows]: c, and after the forward pass 1 / c
   double *beta;          // [GROUP][width], at one time
   double *steps;         // [labels][width]: the sum of alpha' m, over the whole batch
+  bool sparse_steps;     // `steps` holds a vector for each listed step instead
+  double *scratch;       // for the sparse products
   double *more;          // the memory of steps.c or of covariance.c
 } sfit_chain_group;
 

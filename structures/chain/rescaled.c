@@ -61,6 +61,18 @@ static void exponentiate(sfit_chain_group *g) {
                               g->shifts);
 }
 
+// to = from E, or from E' on the way back.
+static void multiply_by_steps(const sfit_chain_group *g, double *to, const double *from,
+                              size_t rows, bool back) {
+  const sfit_chain_prepared *p = g->prepared;
+  if (p->sparse) {
+    g->kernels->scattered_product(back ? &p->sparse_into : &p->sparse_from, to, from, rows,
+                                  g->scratch);
+  } else {
+    advance(g, to, from, back ? p->exp_into : p->exp_from, rows, false);
+  }
+}
+
 static void forward(sfit_chain_group *g) {
   const size_t width = g->chain->width;
   for (size_t cell = 0; cell < g->count * width; cell++) {
@@ -71,7 +83,7 @@ static void forward(sfit_chain_group *g) {
     if (t > 0 && g->chain->steps) {
       sfit_steps_forward(g, t);
     } else if (t > 0) {
-      advance(g, alpha, row_at(g, g->alpha, t - 1, 0), g->prepared->exp_from, running(g, t), false);
+      multiply_by_steps(g, alpha, row_at(g, g->alpha, t - 1, 0), running(g, t), false);
     }
     g->kernels->normalize_rows(alpha, row_at(g, g->psi, t, 0), running(g, t), width,
                                g->totals + g->starts[t]);
@@ -142,7 +154,7 @@ static void backward(const sfit_chain_group *g) {
     if (g->chain->steps) {
       sfit_steps_backward(g, t);
     } else {
-      advance(g, g->beta, m, g->prepared->exp_into, running(g, t), false);
+      multiply_by_steps(g, g->beta, m, running(g, t), true);
     }
   }
   sfit_group_add_items(g, 0, g->alpha, g->beta);
@@ -157,6 +169,11 @@ void sfit_group_sum_steps(const sfit_chain_group *g, double *alpha, double *m, d
     while (end < g->length && running(g, end - 1) == running(g, t - 1) &&
            g->starts[end] - g->starts[t] < ROWS_IN_CACHE) {
       end++;
+    }
+    if (g->sparse_steps) {
+      g->kernels->scattered_sums(&g->prepared->sparse_from, steps, row_at(g, alpha, t - 1, 0),
+                                 row_at(g, m, t, 0), g->starts[end] - g->starts[t], g->scratch);
+      continue;
     }
     g->kernels->product(&(sfit_product){.rows = g->chain->labels,
                                         .inner = g->starts[end] - g->starts[t],
@@ -175,12 +192,14 @@ void sfit_group_sum_steps(const sfit_chain_group *g, double *alpha, double *m, d
 // ---- Groups ----
 
 // How many of the batch's next examples form a group, and their rows.
-static size_t group_size(const sfit_chain *chain, sfit_example *const *batch, size_t count,
+static size_t group_size(const sfit_chain_group *g, sfit_example *const *batch, size_t count,
                          size_t *rows) {
+  const size_t lanes = g->prepared->sparse ? g->kernels->lanes : 0;
+  const sfit_chain *chain = g->chain;
   size_t size = 0;
   *rows = 0;
   while (size < sfit_min(count, chain->steps ? 1 : GROUP) &&
-         (size % SMALLEST_GROUP != 0 || *rows * chain->width < GROUP_CELLS / 4)) {
+         (size % sfit_max(SMALLEST_GROUP, lanes) != 0 || *rows * chain->width < GROUP_CELLS / 4)) {
     *rows += batch[size++]->items;
   }
   return size;
@@ -209,7 +228,7 @@ static bool take_memory(sfit_chain_group *g, sfit_context *context, sfit_example
   const size_t row_bytes = g->chain->width * sizeof(double);
   size_t most = 0;
   for (size_t first = 0, rows = 0; first < count; most = sfit_max(most, rows)) {
-    first += group_size(g->chain, batch + first, count - first, &rows);
+    first += group_size(g, batch + first, count - first, &rows);
   }
   g->starts = context->take(context, most + 1, sizeof *g->starts);
   g->scores = context->take(context, most, sizeof *g->scores);
@@ -219,10 +238,25 @@ static bool take_memory(sfit_chain_group *g, sfit_context *context, sfit_example
   g->totals = context->take(context, most, sizeof *g->totals);
   g->beta = context->take(context, GROUP, row_bytes);
   g->steps = context->take(context, g->chain->labels, row_bytes);
-  return g->starts != NULL && g->scores != NULL && g->psi != NULL && g->alpha != NULL &&
-         g->shifts != NULL && g->totals != NULL && g->beta != NULL && g->steps != NULL &&
-         (!g->chain->steps || sfit_steps_reserve(g, context, most)) &&
+  g->scratch = context->take(context, 2 * g->kernels->lanes, row_bytes);
+  return g->scratch != NULL && g->starts != NULL && g->scores != NULL && g->psi != NULL &&
+         g->alpha != NULL && g->shifts != NULL && g->totals != NULL && g->beta != NULL &&
+         g->steps != NULL && (!g->chain->steps || sfit_steps_reserve(g, context, most)) &&
          (goal != SFIT_CHAIN_COVARIANCE || sfit_covariance_reserve(g, context, most, batch[0]));
+}
+
+static void add_listed_transitions(const sfit_chain_group *g, double *transitions) {
+  const sfit_scattered *listed = &g->prepared->sparse_from;
+  const size_t lanes = g->kernels->lanes;
+  for (size_t k = 0; k < listed->count; k++) {
+    const size_t i = listed->rows[k];
+    const size_t j = listed->columns[k];
+    double sum = 0;
+    for (size_t lane = 0; lane < lanes; lane++) {
+      sum += g->steps[k * lanes + lane];
+    }
+    transitions[i * listed->size + j] += g->prepared->exp_from[i * listed->width + j] * sum;
+  }
 }
 
 static void add_transitions(const sfit_chain_group *g, double *transitions) {
@@ -241,9 +275,12 @@ static void run_groups(sfit_chain_group *g, sfit_example *const *batch, size_t c
                        sfit_chain_goal goal) {
   const bool wanted = goal != SFIT_CHAIN_LOG_Z && g->chain->transitions;
   double *transitions = wanted ? batch[0]->marginals[TRANSITIONS] : NULL;
-  memset(g->steps, 0, g->chain->labels * g->chain->width * sizeof *g->steps);
+  g->sparse_steps = g->prepared->sparse_marginals && goal == SFIT_CHAIN_EXPECTED;
+  const size_t cells = g->sparse_steps ? g->prepared->sparse_from.count * g->kernels->lanes
+                                       : g->chain->labels * g->chain->width;
+  memset(g->steps, 0, cells * sizeof *g->steps);
   for (size_t first = 0, rows = 0; first < count; first += g->count) {
-    g->count = group_size(g->chain, batch + first, count - first, &rows);
+    g->count = group_size(g, batch + first, count - first, &rows);
     arrange(g, batch + first);
     exponentiate(g);
     forward(g);
@@ -261,7 +298,7 @@ static void run_groups(sfit_chain_group *g, sfit_example *const *batch, size_t c
     }
   }
   if (transitions != NULL) {
-    add_transitions(g, transitions);
+    (g->sparse_steps ? add_listed_transitions : add_transitions)(g, transitions);
   }
   if (transitions != NULL && goal == SFIT_CHAIN_COVARIANCE) {
     sfit_covariance_finish(g, transitions);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/kernels/kernels.h"
 #include "tests/support/oracle_fixture.h"
 
 enum { ITEM_TABLE, TRANSITION_TABLE };
@@ -98,6 +99,65 @@ static double log_z_at_zero(test_structure structure, size_t items) {
   const double log_z = test_oracle_log_z(&fixture, &example);
   test_oracle_close(&fixture);
   return log_z;
+}
+
+// A label that is never allowed takes a step with the score -9, which turns the sparse products
+// off.
+Test(chain, few_steps_among_many_labels_give_what_the_dense_products_do) {
+  enum { LABELS = 53, COUNT = 11, STEPS = 150, LONGEST = 6 };
+  static char names[LABELS][2];
+  const char *labels[LABELS];
+  static uint8_t allowed[LONGEST][LABELS];
+  for (size_t j = 0; j < (size_t)LONGEST * LABELS; j++) {
+    names[j % LABELS][0] = (char)('A' + j % LABELS);
+    labels[j % LABELS] = names[j % LABELS];
+    allowed[j / LABELS][j % LABELS] = j % LABELS != 0;
+  }
+  uint32_t columns[STEPS];
+  for (size_t k = 0; k < STEPS; k++) {
+    columns[k] = (uint32_t)(1 + 18 * k);
+  }
+  const sfit_used_columns *used[4] = {[TRANSITION_TABLE] = &(sfit_used_columns){STEPS, columns}};
+  for (size_t kernel = 0; sfit_kernels_available(kernel) != NULL; kernel++) {
+    sfit_kernels_use(sfit_kernels_available(kernel));
+    test_oracle fixture;
+    ASSERT_OK(test_oracle_open(&fixture,
+                               (test_structure){"chain", .label_count = LABELS, .labels = labels}));
+    fixture.work.context.used = used;
+    sfit_example examples[2][COUNT];
+    for (size_t dense = 0; dense < 2; dense++) {
+      sfit_example *batch[COUNT];
+      for (size_t e = 0; e < COUNT; e++) {
+        batch[e] = &examples[dense][e];
+        *batch[e] = test_oracle_example(&fixture, 1 + e % LONGEST);
+        batch[e]->allowed = allowed[0];
+        for (size_t cell = 0; cell < batch[e]->items * LABELS; cell++) {
+          *test_oracle_score(batch[e], ITEM_TABLE, cell / LABELS, cell % LABELS) =
+              4 * sin((double)(cell + e));
+        }
+      }
+      for (size_t k = 0; k < STEPS; k += 2) { // the others have a weight of 0
+        *test_oracle_score(batch[0], TRANSITION_TABLE, 0, columns[k]) = 7 * cos((double)k);
+      }
+      *test_oracle_score(batch[0], TRANSITION_TABLE, 0, 0) = dense ? -9 : 0;
+      test_oracle_prepare(&fixture, batch[0]);
+      ASSERT_OK(sfit_oracle_expected(fixture.oracle, &fixture.work, batch, COUNT));
+    }
+    for (size_t e = 0; e < COUNT; e++) {
+      ASSERT_CLOSE(examples[0][e].log_z, examples[1][e].log_z, 1e-13);
+      for (size_t cell = 0; cell < examples[0][e].items * examples[0][e].strides[0]; cell++) {
+        ASSERT_CLOSE(examples[0][e].marginals[0][cell], examples[1][e].marginals[0][cell], 1e-12);
+      }
+    }
+    const double *sparse = examples[0][0].marginals[TRANSITION_TABLE];
+    for (size_t k = 0; k < STEPS; k++) {
+      ASSERT_CLOSE(sparse[columns[k]], examples[1][0].marginals[TRANSITION_TABLE][columns[k]],
+                   1e-12);
+    }
+    cr_assert(sparse[LABELS + 1] == 0 &&
+              examples[1][0].marginals[TRANSITION_TABLE][LABELS + 1] > 0);
+    test_oracle_close(&fixture);
+  }
 }
 
 Test(chain, zero_scores_count_the_sequences) {
