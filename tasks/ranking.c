@@ -100,6 +100,7 @@ static void count(sfit_counter *counter, sfit_output found, double *tallies) {
   const size_t items = sfit_output_record(found)->items;
   double pairs = 0;
   double agreement = 0;
+  double firsts = 0; // several under `decode: marginal`, which share the credit
   for (size_t i = 0; i < items; i++) {
     for (size_t j = 0; gold[i] != SFIT_UNKNOWN && j < items; j++) {
       if (gold[j] == SFIT_UNKNOWN || gold[j] > gold[i]) {
@@ -108,7 +109,9 @@ static void count(sfit_counter *counter, sfit_output found, double *tallies) {
       }
     }
     tallies[FIRST_RIGHT] += gold[i] == 0 && values[i] == 0;
+    firsts += values[i] == 0;
   }
+  tallies[FIRST_RIGHT] /= fmax(firsts, 1);
   tallies[TAU] = pairs > 0 ? agreement / pairs : 0;
   tallies[COMPARED] = pairs > 0;
 }

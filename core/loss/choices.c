@@ -157,4 +157,5 @@ const sfit_loss_type sfit_plackett_luce_loss = {
     .evaluate = evaluate,
     .hessian_product = hessian_product,
     .has_own_hessian = true,
+    .always_convex = true,
 };

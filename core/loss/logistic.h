@@ -35,6 +35,7 @@ typedef struct sfit_loss_type {
   // structure with `covariance_product`. If it is null, a difference of gradients stands in.
   sfit_status (*hessian_product)(const sfit_loss_batch *batch);
   bool has_own_hessian; // the product needs neither of those two conditions
+  bool always_convex;   // with partly known outputs too
   // Adds coefficient * each part's probability to `marginals`, for an estimate of the Hessian's
   // diagonal. If it is null, the gradient stands in.
   sfit_status (*probabilities)(const sfit_loss_batch *batch);

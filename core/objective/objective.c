@@ -116,7 +116,7 @@ static bool is_convex(const sfit_loss_setup *setup) {
     unknowns += setup->data->records[i].weight != 0 && sfit_dataset_unknowns(setup->data, i) > 0;
   }
   sfit_team_sum(setup->team, &unknowns, 1);
-  return unknowns == 0;
+  return unknowns == 0 || (setup->settings.type != NULL && setup->settings.type->always_convex);
 }
 
 // Merging looks at sources with too many attributes to whiten.

@@ -37,6 +37,10 @@ static const char *descriptor_fault(const sfit_structure *structure) {
     return "has no way to compute Z; give `log_partition`, `expected` and `argmax`, or "
            "`log_count` and `outputs`";
   }
+  if (structure->size >= offsetof(sfit_structure, entropy) + sizeof structure->entropy &&
+      structure->log_probability != NULL && (given == 0 || structure->entropy == NULL)) {
+    return "has `log_probability` without its own `log_partition` or `entropy`; give both";
+  }
   if (structure->size >= offsetof(sfit_structure, costs) + sizeof structure->costs &&
       (unsigned)structure->costs > SFIT_COSTS_OWN) {
     return "has unknown `costs`; set it to one of SFIT_COSTS_*";
@@ -254,6 +258,11 @@ static sfit_status create(host *making, const sfit_blueprint *blueprint) {
   if (oracle->enumerated && oracle->structure.outputs == NULL) {
     return SFIT_FAIL(&making->error, SFIT_INVALID,
                      "structure '%s' cannot list its outputs; use it without 'enumerate'",
+                     oracle->structure.name);
+  }
+  if (oracle->enumerated && !sfit_oracle_sums_parts(oracle)) {
+    return SFIT_FAIL(&making->error, SFIT_INVALID,
+                     "structure '%s' is not one softmax; use it without 'enumerate'",
                      oracle->structure.name);
   }
   SFIT_TRY(oracle->structure.create(&making->problem, &oracle->self));

@@ -95,8 +95,10 @@ static sfit_status write_levels(sfit_context *context, const sfit_example *examp
   levels->example.marginals = &levels->marginals;
   memset(levels->marginals, 0, cells * sizeof *arrays);
   sum_steps(example, example->scores, levels->scores);
-  for (size_t cell = 0; example->cost != 0 && cell < cells; cell++) {
-    arrays[cell] += sfit_example_cost(example, cell / example->values, cell % example->values);
+  for (size_t i = 0; example->cost != 0 && i < example->items; i++) {
+    for (size_t k = 0; k < example->values; k++) {
+      levels->scores[i * example->values + k] += sfit_example_cost(example, i, k);
+    }
   }
   return SFIT_OK;
 }

@@ -130,7 +130,7 @@ static void write_ranks(const char *a, const char *b, const char *c) {
 // The slope is positive, so every prediction is 3, 2, 1.
 Test(plackett_luce, scores_the_pairs_whose_order_is_known) {
   write_ranks("2", "", "1");
-  MUST_RUN(RUN " --output r");
+  ASSERT_HOLDS(MUST_RUN(RUN " --output r").out, "the minimum is near"); // the loss stays convex
   ASSERT_CLOSE(test_number("r", "metrics.test.kendall_tau"), (1. / 3 + 1. / 3 + 1) / 3, 1e-14);
   ASSERT_CLOSE(test_number("r", "metrics.test.first_accuracy"), 2. / 3, 1e-14);
   ASSERT_CLOSE(test_number("r", "fit.null_loss"), log(6 * 6 * 3), 1e-14);

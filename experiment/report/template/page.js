@@ -6,7 +6,7 @@ function tiles() {
   const [set, shown = {}] = [["test", metrics.test], ["validation", metrics.validation]]
     .find(([, values]) => typeof values?.accuracy === "number") ?? ["training", metrics.train];
   const repeats = (name) => (name === "accuracy" && "uas" in shown) || (name === "exact_match" && shown[name] === shown.accuracy);
-  const measured = ["span_f1", "uas", "accuracy", "micro_f1", "exact_match", "log_loss", "calibration_error"]
+  const measured = ["span_f1", "uas", "kendall_tau", "first_accuracy", "mae", "accuracy", "micro_f1", "exact_match", "log_loss", "calibration_error"]
     .filter((name) => typeof shown[name] === "number" && !repeats(name))
     .map((name) => [`${set} ${words(name)}`, (approximated ? "≈ " : "") + metricText(name, shown[name])]);
   const criteria = ["aic", "bic"].filter((name) => typeof fit[name] === "number")
