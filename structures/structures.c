@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/options.h"
+#include "structures/chain/recoded.h"
 
 #include <string.h>
 
@@ -173,7 +174,9 @@ sfit_status sfit_catalog_resolve(const sfit_catalog *catalog, sfit_value *sectio
                                  structure != named ? structure->options : NULL, NULL};
   SFIT_TRY(sfit_options_apply(tables, "structure", section, error));
   blueprint->task = task;
-  blueprint->structure = structure;
+  const bool recoded = structure == &sfit_chain_sequence &&
+                       strcmp(sfit_value_text(section, "scheme", "none"), "none") != 0;
+  blueprint->structure = recoded ? &sfit_chain_recoded : structure;
   blueprint->options = section;
   blueprint->enumerate = structure != named;
   return SFIT_OK;

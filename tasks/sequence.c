@@ -43,4 +43,5 @@ const sfit_task_type sfit_task_sequence = {
     .mistake_json = sfit_sequence_mistake_json,
     .headline = "accuracy",
     .scoring = &sfit_span_scoring,
+    .may_mark_spans = true,
 };

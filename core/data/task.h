@@ -80,6 +80,7 @@ typedef struct sfit_task_type {
   // tables are the intercepts, in place of features.bias.
   bool has_levels;
   bool values_are_items;
+  bool may_mark_spans; // an output is a label per item, and those may be span tags
   sfit_shape (*shape)(size_t labels, size_t items);
   // For a task whose outputs depend on it: how many items the gold output takes. Structures find
   // that in the example's `chosen`.

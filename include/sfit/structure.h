@@ -223,6 +223,14 @@ struct sfit_visitor {
   sfit_status (*visit)(sfit_visitor *visitor, const int32_t *output);
 };
 
+// Items `start` to `end` - 1, which span tags such as B-PER and I-PER mark as one span.
+typedef struct sfit_tagged_span {
+  size_t start;
+  size_t end;
+  const char *type; // "PER"; empty for bare tags
+  double probability;
+} sfit_tagged_span;
+
 // A structure: one constant descriptor per name and task. `self` is what `create` made. It is
 // read-only from then on, and many threads use it at once.
 //
@@ -310,6 +318,12 @@ typedef struct sfit_structure {
   // In nats, given that the output is an allowed one.
   sfit_status (*entropy)(const void *self, sfit_context *context, const sfit_example *example,
                          double *nats);
+
+  // For a sequence of span tags, a faster form of what the host derives: sets the probability that
+  // an allowed output has each of these spans. They are in order, and do not overlap.
+  sfit_status (*span_probabilities)(const void *self, sfit_context *context,
+                                    const sfit_example *example, sfit_tagged_span *spans,
+                                    size_t count);
 } sfit_structure;
 
 // ---- Plug-ins ----

@@ -209,13 +209,13 @@ static sfit_status marginals(const void *self, sfit_context *context, const sfit
   return copy.log_z > -INFINITY ? SFIT_OK : sfit_chain_impossible(context);
 }
 
-static const sfit_option options[] = {
+const sfit_option sfit_chain_options[] = {
     {"order", SFIT_OPTION_INTEGER, NULL, 1, 2, NULL,
      "2 adds a weight for each triple of adjacent labels (1)"},
     {"boundaries", SFIT_OPTION_FLAG, "false", 0, 0, NULL,
      "weights for the first and the last label"},
     {"scheme", SFIT_OPTION_TEXT, "none", 0, 0, "none|iob2|iobes",
-     "forbid the steps that this tag scheme forbids, in Z and in decoding"},
+     "train in this tag scheme, whichever the data is in, and predict only well-formed spans"},
     {0},
 };
 
@@ -224,7 +224,7 @@ const sfit_structure sfit_chain_sequence = {
     .name = "chain",
     .task = SFIT_TASK_SEQUENCE,
     .help = "a linear-chain CRF: a weight for each step between labels",
-    .options = options,
+    .options = sfit_chain_options,
     .option_size = sizeof(sfit_option),
     .create = create,
     .parts = parts,
@@ -241,4 +241,5 @@ const sfit_structure sfit_chain_sequence = {
     .covariance_product = covariance_product,
     .costs = SFIT_COSTS_IN_TABLE,
     .learn_option = "order",
+    .span_probabilities = sfit_chain_span_probabilities,
 };

@@ -95,6 +95,12 @@ sfit_status sfit_chain_sample(const void *self, sfit_context *context, const sfi
 sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sfit_example *example,
                                size_t k, int32_t *outputs, size_t *found);
 
+sfit_status sfit_chain_span_probabilities(const void *self, sfit_context *context,
+                                          const sfit_example *example, sfit_tagged_span *spans,
+                                          size_t count);
+
+extern const sfit_option sfit_chain_options[];
+
 // Sets `forbidden` from the labels' names.
 sfit_status sfit_chain_read_scheme(sfit_problem *problem, sfit_chain *chain);
 // The first item that breaks the scheme: `items` if it is the end, and SIZE_MAX if none does.

@@ -280,6 +280,33 @@ sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
   return SFIT_OK;
 }
 
+sfit_status sfit_segments_span_probabilities(const void *self, sfit_context *context,
+                                             const sfit_example *example, sfit_tagged_span *spans,
+                                             size_t count) {
+  const sfit_segment_model *model = self;
+  sfit_lattice lattice;
+  SFIT_TRY(reserve(model, context, example->items, &lattice));
+  solve(&lattice, load(model, example, false, &lattice), true);
+  if (lattice.log_z == -INFINITY) {
+    return NONE_ALLOWED(context->error);
+  }
+  sfit_lattice_sum_logs(&lattice, false);
+  for (size_t s = 0; s < count; s++) {
+    const size_t last = spans[s].end - 1;
+    spans[s].probability = 0;
+    for (size_t t = 0; t < model->spelling.span_types; t++) {
+      if (strcmp(model->spelling.types[t].name, spans[s].type) == 0) {
+        const double *roles = lattice.counts.roles + t;
+        const double ends = roles[sfit_lattice_role(&lattice, last, SFIT_TAG_SINGLE)] +
+                            roles[sfit_lattice_role(&lattice, last, SFIT_TAG_LAST)];
+        const sfit_segment segment = {spans[s].start, spans[s].end - spans[s].start, t};
+        spans[s].probability = ends * sfit_lattice_share(&lattice, segment);
+      }
+    }
+  }
+  return SFIT_OK;
+}
+
 sfit_status sfit_segments_top_k(const void *self, sfit_context *context,
                                 const sfit_example *example, size_t k, int32_t *outputs,
                                 size_t *found) {

@@ -55,6 +55,10 @@ static inline size_t sfit_lattice_step_cells(const sfit_lattice *lattice) {
 bool sfit_lattice_sum_scaled(sfit_lattice *lattice, bool constrained);
 void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts);
 
+// The probability of a segment, given that one of its type ends where it does. After
+// sfit_lattice_sum_logs without counts.
+double sfit_lattice_share(const sfit_lattice *lattice, sfit_segment segment);
+
 // Sets `log_z` to the best segmentation's score.
 void sfit_lattice_maximize(sfit_lattice *lattice);
 

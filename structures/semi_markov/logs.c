@@ -124,6 +124,16 @@ void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts) {
   }
 }
 
+double sfit_lattice_share(const sfit_lattice *lattice, sfit_segment segment) {
+  const size_t last = segment.start + segment.length - 1;
+  double *terms = lattice->open;
+  const bool possible = segment.length <= leave_terms(lattice, last, segment.type, terms) &&
+                        terms[segment.length - 1] > -INFINITY;
+  return possible
+             ? exp(terms[segment.length - 1] - lattice->leave[last * lattice->types + segment.type])
+             : 0;
+}
+
 void sfit_lattice_maximize(sfit_lattice *lattice) {
   forward(lattice, true);
 }

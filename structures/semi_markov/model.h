@@ -43,5 +43,8 @@ sfit_status sfit_segments_top_k(const void *self, sfit_context *context,
                                 size_t *found);
 sfit_status sfit_segments_sample(const void *self, sfit_context *context,
                                  const sfit_example *example, size_t count, int32_t *outputs);
+sfit_status sfit_segments_span_probabilities(const void *self, sfit_context *context,
+                                             const sfit_example *example, sfit_tagged_span *spans,
+                                             size_t count);
 
 #endif

@@ -298,4 +298,5 @@ const sfit_structure sfit_semi_markov = {
     .top_k = sfit_segments_top_k,
     .sample = sfit_segments_sample,
     .costs = SFIT_COSTS_OWN,
+    .span_probabilities = sfit_segments_span_probabilities,
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Variables that do not interact: the baseline of each task, and the choice among candidates.
+#include "core/base/error.h"
 #include "structures/softmax/softmax.h"
+#include "structures/span_walk.h"
 #include "structures/walk.h"
 
 #include <math.h>
@@ -23,9 +25,18 @@ static sfit_status sequence_shape(const void *self, sfit_context *context,
   return SFIT_OK;
 }
 
+typedef struct sequence {
+  sfit_softmax softmax; // first, since the shared operations take it for `self`
+  const char *const *labels;
+} sequence;
+
 static sfit_status sequence_create(sfit_problem *problem, const void **self) {
-  static const sfit_softmax instance = {sequence_shape};
-  *self = &instance;
+  sequence *instance = problem->allocate(problem, 1, sizeof *instance);
+  if (instance == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  *instance = (sequence){{sequence_shape}, problem->labels};
+  *self = instance;
   return add_table(problem, "label", SFIT_SOURCE_ITEM, problem->labels, problem->label_count);
 }
 
@@ -39,6 +50,31 @@ static sfit_status sequence_parts(const void *self, sfit_context *context,
   return SFIT_OK;
 }
 
+typedef struct item_walk {
+  sfit_span_walk walk; // first, so that the callback finds the rest
+  const double *marginals;
+} item_walk;
+
+static const double *label_before(sfit_span_walk *walk, size_t t, size_t state) {
+  (void)state;
+  return ((const item_walk *)walk)->marginals + (t - 1) * walk->labels;
+}
+
+static sfit_status sequence_spans(const void *self, sfit_context *context,
+                                  const sfit_example *example, sfit_tagged_span *spans,
+                                  size_t count) {
+  const size_t labels = example->values;
+  double *marginals = context->take(context, example->items, labels * sizeof *marginals);
+  if (marginals == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  SFIT_TRY(sfit_softmax_marginals(self, context, example, marginals));
+  item_walk w = {{example->items, labels, ((const sequence *)self)->labels, 1,
+                  marginals + (example->items - 1) * labels, label_before},
+                 marginals};
+  return sfit_span_walk_run(&w.walk, context, spans, count);
+}
+
 const sfit_structure sfit_independent_sequence = {
     .size = sizeof(sfit_structure),
     .name = "independent",
@@ -50,6 +86,7 @@ const sfit_structure sfit_independent_sequence = {
     .outputs = sfit_walk_outputs,
     SFIT_SOFTMAX_OPERATIONS,
     .costs = SFIT_COSTS_IN_TABLE,
+    .span_probabilities = sequence_spans,
 };
 
 // ---- Label sets: column j is "label j is on", and off scores 0 ----

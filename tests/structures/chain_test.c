@@ -256,5 +256,5 @@ Test(chain, a_scheme_refuses_labels_that_are_no_tags) {
   test_oracle fixture;
   ASSERT_FAILS(
       test_oracle_open(&fixture, (test_structure){.name = "chain", .options = "scheme=iob2"}),
-      SFIT_INVALID, "the label 'a' is no iob2 tag");
+      SFIT_INVALID, "the label 'a' is none");
 }

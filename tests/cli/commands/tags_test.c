@@ -101,3 +101,28 @@ Test(tags, semi_markov_fits_and_answers_alike_in_every_scheme) {
     assert_same_fit(run_in(test_schemes[s], "semi_markov"), wanted);
   }
 }
+
+Test(tags, a_chain_fits_as_if_the_data_were_written_in_its_scheme) {
+  for (size_t asked = 0; asked < 2; asked++) {
+    const char *structure = test_format("{type: chain, scheme: %s}", test_schemes[asked]);
+    const char *wanted = run_in(test_schemes[asked], structure);
+    for (size_t s = 0; s < TEST_SCHEMES; s++) {
+      assert_same_fit(s != asked ? run_in(test_schemes[s], structure) : wanted, wanted);
+    }
+  }
+}
+
+// The training data has an I tag that continues nothing, as published corpora do.
+Test(tags, schemes_are_swept_and_compared_on_the_same_examples) {
+  test_write("d.txt", test_format("%swX I-X\nwx I-X\n", test_tagged_text("iob2", 0, 60)));
+  test_write("e.yaml", "data: {train: d.txt, dev: d.txt, test: d.txt, format: conll}\n"
+                       "features: {templates: ['U:%x[0,0]']}\nstructure: chain\n");
+  output_of(
+      "sfit run e.yaml --quiet --output s --set 'sweep={structure.scheme: [none, iob2, iobes]}'");
+  output_of("sfit run e.yaml --quiet --output a");
+  output_of("sfit run e.yaml --quiet --output b --set structure.scheme=iobes");
+  cr_assert_eq(number_in(test_read(test_path("b/results.json")), "metrics", "unscored"), 0);
+  const char *table = output_of("sfit compare a b --resamples 100");
+  ASSERT_HOLDS(table, "span_f1");
+  ASSERT_HOLDS(table, "log_loss");
+}
