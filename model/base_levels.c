@@ -110,7 +110,8 @@ static bool choose_base(chooser *self, const char *column, const char *named) {
   for (uint32_t a = 0; a < attributes->names.count; a++) {
     const level found = level_of(attributes, a, column, &self->suffix);
     covered += found.text != NULL ? self->moments[a].count : 0;
-    if (found.text != NULL && !is_named(best, named) &&
+    // Nothing can be measured against a level that only unlabelled examples have.
+    if (found.text != NULL && self->moments[a].count > 0 && !is_named(best, named) &&
         (best.text == NULL || is_named(found, named) ||
          sfit_level_precedes(found.text, found.length, best.text, best.length))) {
       base = a;

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { COMMENT_COLUMN = 28, MOST_FULL_LABELS = 14 };
 
@@ -110,13 +111,15 @@ static void add_line(const char *start, const sfit_value *value, const char *com
   sfit_buffer_add_text(text, "\n");
 }
 
-static void add_keys(const note *notes, const sfit_value *map, sfit_buffer *text) {
+// `special` takes the place of the note for its key.
+static void add_keys(const note *notes, note special, const sfit_value *map, sfit_buffer *text) {
   for (; notes->key != NULL; notes++) {
     const sfit_value *value = sfit_value_get(map, notes->key);
     char start[32] = "  ";
     memcpy(start + 2, notes->key, strlen(notes->key));
     if (value != NULL) {
-      add_line(start, value, notes->comment, text);
+      const bool replaced = special.key != NULL && strcmp(special.key, notes->key) == 0;
+      add_line(start, value, replaced ? special.comment : notes->comment, text);
     }
   }
 }
@@ -139,7 +142,9 @@ static void add_candidates(const sfit_value *candidates, sfit_buffer *text) {
 
 static void add_data(const sfit_guess *guess, sfit_buffer *text) {
   sfit_buffer_add_text(text, "data:\n");
-  add_keys(data_notes, guess->data, text);
+  const note placed = {"label", "the column to predict, guessed from its place alone; if it is "
+                                "another, run sfit new with --label"};
+  add_keys(data_notes, guess->label_placed ? placed : (note){0}, guess->data, text);
   if (sfit_value_get(guess->data, "candidates") != NULL) {
     add_candidates(sfit_value_get(guess->data, "candidates"), text);
   }
@@ -153,7 +158,7 @@ static void add_features(const sfit_guess *guess, sfit_buffer *text) {
   const sfit_value *crossed = sfit_value_get(guess->suggestions, "per_candidate");
   if (guess->features->count > 0 || crossed != NULL) {
     sfit_buffer_add_text(text, "\nfeatures:\n");
-    add_keys(feature_notes, guess->features, text);
+    add_keys(feature_notes, (note){0}, guess->features, text);
   }
   if (crossed != NULL) {
     add_line("  # per_candidate", crossed, "some of these could get a weight per candidate", text);
@@ -186,6 +191,13 @@ static void add_model(const sfit_guess *guess, sfit_buffer *text) {
 // The path is made absolute, since the experiment may be saved anywhere.
 static sfit_status take_arguments(const sfit_call *call, sfit_value *data, sfit_error *error) {
   static const char *const keys[] = {"format", "encoding"};
+  struct stat file;
+  if (strcmp(call->operands[0], "-") == 0 ||
+      (stat(call->operands[0], &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode)))) {
+    return SFIT_REFUSE(error, (sfit_place){.file = call->operands[0]},
+                       "this is a pipe or device, but an experiment reads its data again; save the "
+                       "data as a file");
+  }
   char *path = realpath(call->operands[0], NULL);
   if (path == NULL) {
     return SFIT_REFUSE(error, (sfit_place){.file = call->operands[0]},

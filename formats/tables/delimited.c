@@ -179,6 +179,9 @@ static sfit_status try_header(sfit_sheet *sheet, sfit_span row, char delimiter, 
   *match = (header_match){.delimiter = delimiter,
                           .width = status == SFIT_OK && self->whole ? filled_count(self) : 0,
                           .open = status == SFIT_OK && !self->whole};
+  if (sheet->numbered && match->width > 0) {
+    match->width = sfit_max(match->width, sfit_min(self->count, sheet->training_width));
+  }
   size_t filled = 0;
   for (size_t c = 0; c < match->width; c++) {
     char number[24];
@@ -301,6 +304,7 @@ static sfit_status take_header(sfit_sheet *sheet, header_match best, sfit_error 
   sheet->delimiter = best.delimiter;
   SFIT_TRY(try_header(sheet, header, best.delimiter, &best, error));
   self->header_cells = self->count;
+  sheet->padded = self->count > sheet->width;
   cut_row(self, sheet->width, sheet->delimiter);
   sheet->header.length = self->row.length;
   self->held = sheet->numbered;
@@ -380,7 +384,10 @@ static sfit_status refuse_ragged(sfit_sheet *sheet, size_t filled, sfit_error *e
   const bool first = !self->has_rows || (sheet->numbered && sheet->line == sheet->header_line + 1);
   sheet->ragged = true;
   sheet->short_header = first && !sheet->numbered && sheet->width > 1 && count == sheet->width + 1;
-  if (sheet->short_header) {
+  if (long_row && count <= self->header_cells) {
+    sheet->short_header = false;
+    cure = "the first line's last cells are empty, so write a name or NA in each";
+  } else if (sheet->short_header) {
     cure = "set data.row_names to true if each row starts with its name, as R writes them; else "
            "put a cell that holds the separator in quotes";
   } else if (long_row) {
@@ -389,7 +396,8 @@ static sfit_status refuse_ragged(sfit_sheet *sheet, size_t filled, sfit_error *e
   return SFIT_REFUSE(error, sfit_sheet_place(sheet, SFIT_NONE),
                      "this row has %zu cell%s, but line %zu has %zu; %s%s", count,
                      count == 1 ? "" : "s", sheet->header_line, sheet->width, cure,
-                     first ? ". If the earlier line is a title, remove it" : "");
+                     first && sheet->width < count ? ". If the earlier line is a title, remove it"
+                                                   : "");
 }
 
 // The first row tells whether this file has the row names that data.row_names allows.

@@ -59,12 +59,29 @@ static sfit_status read_bit(const sfit_reader *reader, size_t column, int32_t *g
   return SFIT_OK;
 }
 
+// In a file to predict with no header, a text with one separator in it has the cells of a label and
+// a text.
+static bool is_cut_text(const sfit_reader *reader, sfit_span label) {
+  const sfit_table_state *table = reader->state;
+  const sfit_names *labels = &reader->data->vocabulary->labels;
+  return reader->reading.gold_optional && reader->reading.growing == NULL && table->file.numbered &&
+         table->file.line == table->file.header_line && table->file.width == 2 &&
+         table->roles.inputs.count == 1 && table->roles.inputs.items[0].text &&
+         sfit_names_find(labels, label.text, label.length) == SFIT_NO_ID;
+}
+
 static sfit_status read_label(sfit_reader *reader, size_t column, int32_t *gold,
                               sfit_error *error) {
   const sfit_sheet *sheet = ((const sfit_table_state *)reader->state)->roles.sheet;
   bool unknown = false;
   SFIT_TRY(find_unknown(reader, column, &unknown, error));
   *gold = SFIT_UNKNOWN;
+  if (!unknown && is_cut_text(reader, sheet->cells[column])) {
+    return SFIT_REFUSE(error, sfit_sheet_place(sheet, column),
+                       "'%.*s' stands where the label does, but is none of the model's; put a text "
+                       "that holds the separator in quotes, or leave the label empty",
+                       SFIT_SHOWN(sheet->cells[column]));
+  }
   return unknown ? SFIT_OK : sfit_reader_label(reader, sfit_sheet_cell(sheet, column), gold, error);
 }
 

@@ -13,6 +13,7 @@ typedef struct sfit_feature_column {
   uint32_t *ids;
   bool has_truths; // it has held true or false, and so can hold only 0 and 1 besides
   bool has_numbers;
+  bool met_new_level;
 } feature_column;
 
 // `value` and `candidate` may have null text.
@@ -198,8 +199,19 @@ static sfit_status put_gap(sfit_reader *reader, const sfit_column *column, uint3
   return SFIT_OK;
 }
 
-static sfit_status put_category(sfit_reader *reader, const sfit_column *column, sfit_span crossing,
+static void warn_of_new_level(sfit_reader *reader, feature_column *input, sfit_span level) {
+  if (!input->met_new_level) {
+    sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
+              "the model has no weight for '%.*s' in column '%s', so such values add nothing, as a "
+              "base level does; check how the training file spells it",
+              SFIT_SHOWN(level), input->column.name);
+  }
+  input->met_new_level = true;
+}
+
+static sfit_status put_category(sfit_reader *reader, feature_column *input, sfit_span crossing,
                                 sfit_error *error) {
+  const sfit_column *column = &input->column;
   sfit_table_state *table = reader->state;
   const sfit_sheet *sheet = table->roles.sheet;
   const sfit_span cell = sfit_sheet_cell(sheet, column->index);
@@ -212,8 +224,12 @@ static sfit_status put_category(sfit_reader *reader, const sfit_column *column, 
   sfit_span name = spell(reader, column->name, cell, crossing);
   uint32_t id = sfit_names_find(known, name.text, name.length);
   if (id == SFIT_NO_ID) {
+    const bool misspelt = reader->misspelt[SFIT_NAMING_CATEGORY];
     SFIT_TRY(sfit_reader_respell(reader, SFIT_NAMING_CATEGORY, known, &name, error));
     id = sfit_reader_attribute(reader, name, SFIT_ATTRIBUTE_INDICATOR);
+    if (id == SFIT_NO_ID && !reader->failed && misspelt == reader->misspelt[SFIT_NAMING_CATEGORY]) {
+      warn_of_new_level(reader, input, cell);
+    }
   }
   sfit_reader_put(reader, id, 1);
   return SFIT_OK;
@@ -259,7 +275,7 @@ static sfit_status read_input(sfit_reader *reader, size_t i, sfit_span candidate
     return SFIT_OK;
   }
   if (column->category) {
-    return put_category(reader, column, crossing, error);
+    return put_category(reader, input, crossing, error);
   }
   if (column->text) {
     put_words(reader, column, crossing);

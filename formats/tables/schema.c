@@ -253,6 +253,15 @@ static sfit_status make_schema(survey *self, const sfit_schema_draft *draft, sfi
   SFIT_TRY(keep_keys(self->data, data_keys, kept.data, error));
   SFIT_TRY(keep_keys(draft->features, feature_keys, kept.features, error));
   SFIT_TRY(keep_columns(draft, roles, error));
+  // A separator at the end of another file's row then stands before an empty cell.
+  if (self->sheet.numbered && !self->sheet.padded) {
+    SFIT_TRY(sfit_entry_default(kept.found, "unpadded", "true", error));
+  }
+  // With no names to go by, a file of texts to predict would be split at its commas.
+  if (self->sheet.numbered && sfit_value_get(draft->features, "text") != NULL) {
+    const char delimiter[] = {self->sheet.delimiter, '\0'};
+    SFIT_TRY(sfit_entry_default(kept.data, "delimiter", delimiter, error));
+  }
   SFIT_TRY(sfit_entry_default_index(kept.found, "width", self->sheet.width, error));
   if (sfit_has_templates(draft->features)) {
     return sfit_table_tokens_keep(draft, roles, self->sheet.width, error);

@@ -27,6 +27,7 @@ typedef struct sfit_sheet {
   const sfit_value *data;   // the settings
   const sfit_names *wanted; // names that stand in the header
   size_t least_width;       // of a line that can be the header
+  size_t training_width;    // or 0. With no header, empty cells up to it end no row early
   // If not null, it is called with each row of data that is left out.
   void (*on_left_out)(void *context, sfit_span row);
   void *context;
@@ -42,6 +43,7 @@ typedef struct sfit_sheet {
   size_t key_columns_capacity;
   sfit_buffer header; // as the file has it
   size_t header_line;
+  bool padded;   // its first row ends in separators, with no text after them
   bool numbered; // the file has no header, and its columns are named from 0
   char delimiter;
   char quote; // or 0

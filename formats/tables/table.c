@@ -54,12 +54,14 @@ static sfit_status start_file(sfit_reader *reader, sfit_error *error) {
   sfit_table_state *self = reader->state;
   const sfit_schema *schema = reader->schema;
   sfit_sheet *file = &self->file;
-  *file = (sfit_sheet){.format = schema->format->sheet,
-                       .lines = reader->lines,
-                       .data = schema->kept.data,
-                       .wanted = &self->wanted,
-                       .on_left_out = keep_left_out,
-                       .context = reader};
+  *file = (sfit_sheet){
+      .format = schema->format->sheet,
+      .lines = reader->lines,
+      .data = schema->kept.data,
+      .wanted = &self->wanted,
+      .training_width = sfit_value_flag(schema->kept.found, "unpadded", false) ? schema->width : 0,
+      .on_left_out = keep_left_out,
+      .context = reader};
   reader->counts = &file->counts;
   SFIT_TRY(sfit_layers_want(&self->roles, &self->wanted, error));
   SFIT_TRY(sfit_sheet_start(file, error));

@@ -301,3 +301,10 @@ Test(estimates, rows_with_no_label_count_in_no_sample_size) {
   ASSERT_HOLDS(result.out, "from 2 clusters");
   cr_assert_null(strstr(result.out, "local minimum"));
 }
+
+Test(estimates, a_level_that_only_unlabelled_rows_have_is_no_base) {
+  succeed(SOFTMAX, "y,g\n?,a\n1,b\n0,b\n1,c\n1,c\n0,c\n",
+          "--set data.unknown='\"?\"' --set features.categorical=g --set standard_errors=auto");
+  ASSERT_CLOSE(estimate("g=c", WEIGHT), log(2), 1e-6);
+  ASSERT_CLOSE(estimate("g=c", STD_ERROR), sqrt(1 + 1 + 0.5 + 1), 1e-6);
+}

@@ -32,9 +32,13 @@ Test(arff, labels_come_from_meka_or_mulan) {
 }
 
 Test(arff, a_file_to_predict_is_matched_by_name) {
-  ASSERT_LISTS("? [wing span:3 wet:0]\n", "format: arff", PLAIN, BIRDS "2,red,1,a\n",
-               "@attribute wet {0,1}\n@attribute hue {teal}\n@attribute 'wing span' "
-               "real\n@data\n0,teal,3\n");
+  ASSERT_LISTS(
+      "warning: other:5: the model has no weight for 'teal' in column 'hue', so such values "
+      "add nothing, as a base level does; check how the training file spells it\n"
+      "? [wing span:3 wet:0]\n",
+      "format: arff", PLAIN, BIRDS "2,red,1,a\n",
+      "@attribute wet {0,1}\n@attribute hue {teal}\n@attribute 'wing span' "
+      "real\n@data\n0,teal,3\n");
   ASSERT_REFUSES("other: the column 'wing span' of the training file is missing", "format: arff",
                  PLAIN, BIRDS "2,red,1,a\n",
                  "@attribute wet {0,1}\n@attribute hue {teal}\n@data\n0,teal\n");

@@ -126,8 +126,11 @@ Test(csv, a_label_set_takes_every_spelling_of_a_bit) {
 
 Test(csv, a_file_to_predict_is_matched_by_name) {
   const char *train = "x,hue,y\n1,red,a\n";
-  ASSERT_LISTS("? [x:2 hue=red]\n? [x:3]\n", CLASSES, HUE, train,
-               "note;Hue;X\nhi;red;2\nho;teal;3\n");
+  ASSERT_LISTS(
+      "warning: other:3: the model has no weight for 'teal' in column 'hue', so such values "
+      "add nothing, as a base level does; check how the training file spells it\n"
+      "? [x:2 hue=red]\n? [x:3]\n",
+      CLASSES, HUE, train, "note;Hue;X\nhi;red;2\nho;teal;3\n");
   ASSERT_LISTS("? [x:2 hue=red]\nnew [x:3 hue=red]\n", CLASSES, HUE, train,
                "y,hue,x\n,red,2\nnew,red,3\n");
   ASSERT_REFUSES("other:1: the column 'x' of the training file is missing", CLASSES, HUE, train,
@@ -212,4 +215,16 @@ Test(csv, a_line_that_is_no_data_is_named_in_the_cure) {
       test_listing(TEST_FILES(CLASSES, HUE, "hue,y\nred,a\n", "hue\nred, dark\n"));
   ASSERT_HOLDS(listing, "in quotes");
   cr_assert_null(strstr(listing, "row_names"));
+}
+
+Test(csv, with_no_header_a_file_to_predict_keeps_its_columns) {
+  const char *data = "format: csv, header: false, label: 0";
+  ASSERT_LISTS("7 [1:2 2=]\n", data, "categorical: 2, " PLAIN, "7,1,p\n8,1,\n", "7,2,\n");
+  ASSERT_REFUSES("train:2: this row has 3 cells, but line 1 has 2; the first line's last cells",
+                 data, PLAIN, "7,1,\n8,2,3\n");
+  ASSERT_LISTS("? [1:7 2:2]\n", data, PLAIN, "7,1,3,\n", "7,2,\n");
+  ASSERT_LISTS("? [1=well 1=no]\n", data, "text: 1, " PLAIN, "a\twell no\n", "well, no\n");
+  ASSERT_REFUSES("other:1:1: 'well' stands where the label does", data, "text: 1", "a,well no\n",
+                 "well, no\n");
+  ASSERT_LISTS("a [1=no]\n", data, "text: 1, " PLAIN, "a,well no\n", "a, no\n");
 }

@@ -179,5 +179,13 @@ Test(new, says_when_only_its_place_makes_a_column_the_label) {
   generate("a.csv", "survived,fare,port\n", "print i % 2 \",\" i % 5 \",p\" i % 3");
   ASSERT_HOLDS(test_shell("sfit new a.csv").err,
                "'port' is taken for the label only because it is the last column");
-  ASSERT_TEXT(test_shell("sfit new a.csv --label port").err, "");
+  ASSERT_HOLDS(test_shell("sfit new a.csv").out, "guessed from its place alone");
+  const test_result given = test_shell("sfit new a.csv --label port");
+  ASSERT_TEXT(given.err, "");
+  ASSERT_HOLDS(given.out, "# the column to predict\n");
+}
+
+Test(new, asks_for_a_file_in_place_of_a_pipe) {
+  ASSERT_HOLDS(test_shell("echo 1,a | sfit new -").err, "save the data as a file");
+  ASSERT_HOLDS(test_shell("echo 1,a | sfit new /dev/stdin").err, "save the data as a file");
 }
