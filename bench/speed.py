@@ -147,6 +147,33 @@ class Bench:
             sample, log_z = (float(figure) * 1e3 for figure in seconds[at : at + 2])
             self.at_most(f"160 words, {scores}: a sample and log Z", sample, log_z, "ms", 20)
 
+    def cliffs(self) -> None:
+        """One line of config against the run without it, on one thread."""
+
+        def evaluation(config: dict[str, Any]) -> float:
+            brief = {"optimizer": {"max_iterations": 19}}
+            return self.sfit.run(config | brief, 1, repeats=1).evaluation_seconds
+
+        plain = self.chunking_config()
+        lines = [*self.template.read_text().splitlines(), "B10:%x[0,1]", "B11:%x[0,0]"]
+        steps = plain | {"features": {"templates": lines, "combinations": "seen"}}
+        figures = evaluation(steps), evaluation(plain)
+        self.at_most("chunking, two B templates, evaluation", *figures, "s", 4)
+
+        data = {"train": self.data / "ud-wolof-wtb/wo_wtb-ud-train.conllu", "label": "feats"}
+        chain, independent = (
+            evaluation({"data": data, "structure": name, "objective": {"l2": 0.1}})
+            for name in ("chain", "independent")
+        )
+        self.at_most("296 labels, chain and independent", chain, independent, "s", 3)
+
+        data = {"format": "libsvm", "train": self.data / "ocr/train_struct.txt"}
+        newton, lbfgs = (
+            self.sfit.run({"data": data, "structure": "chain", "optimizer": name}, 1).cost.seconds
+            for name in ("newton", "lbfgs")
+        )
+        self.at_most("ocr, newton against lbfgs", newton, lbfgs, "s", 3)
+
     def top(self) -> None:
         """One sequence of the test set's words, against one ten times as long."""
         words = [line for line in self.test.read_text().splitlines() if line]
@@ -281,6 +308,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "order-2": Bench.second_order,
     "cost": Bench.cost,
     "trees": Bench.trees,
+    "cliffs": Bench.cliffs,
     "top": Bench.top,
     "predict": Bench.predict,
     "library": Bench.library,
@@ -300,7 +328,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("sfit", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("data", type=Path, help="holds conll2000/, ocr/ and yeast/")
+    parser.add_argument("data", type=Path, help="holds the data sets that docs/speed.md lists")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"some of: {' '.join(ROWS)}")
     arguments = parser.parse_args()
     for name in set(arguments.rows) - set(ROWS):
