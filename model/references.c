@@ -2,22 +2,10 @@
 #include "model/references.h"
 
 #include "core/base/memory.h"
-#include "core/base/number.h"
 #include "model/model.h"
 
 #include <math.h>
 #include <string.h>
-
-bool sfit_level_precedes(const char *name, size_t length, const char *other, size_t other_length) {
-  double values[2] = {0};
-  const bool numbers[2] = {sfit_number_parse(name, length, &values[0]),
-                           sfit_number_parse(other, other_length, &values[1])};
-  if (numbers[0] != numbers[1] || (numbers[0] && values[0] != values[1])) {
-    return numbers[0] != numbers[1] ? numbers[0] : values[0] < values[1];
-  }
-  const int order = memcmp(name, other, sfit_min(length, other_length));
-  return order != 0 ? order < 0 : length < other_length;
-}
 
 // ---- The reference label ----
 

@@ -5,6 +5,7 @@
 #ifndef SFIT_MODEL_REFERENCES_H
 #define SFIT_MODEL_REFERENCES_H
 
+#include "core/base/sort.h"
 #include "core/linear/layout.h"
 
 #include <sfit/sfit.h>
@@ -55,9 +56,6 @@ sfit_status sfit_references_read_weights(sfit_model *model, sfit_cursor *cursor,
 void sfit_references_describe(const sfit_model *model, sfit_buffer *text);
 
 void sfit_references_free(sfit_references *references);
-
-// Whether one name sorts before another: numbers first and by value, then text by its bytes.
-bool sfit_level_precedes(const char *name, size_t length, const char *other, size_t other_length);
 
 // For references.c: adds the terms of one source's base levels.
 sfit_status sfit_base_levels_choose(sfit_model *model, sfit_source source,

@@ -2,6 +2,9 @@
 // data.varying, the short way to describe a wide file whose columns are named like ic.gc or ic_gc.
 #include "formats/tables/layers.h"
 
+#include "core/base/sort.h"
+
+#include <stdlib.h>
 #include <strings.h>
 
 const char *sfit_varying_suffix(const char *column, const char *stem) {
@@ -82,6 +85,13 @@ static sfit_status check_stem(const sfit_value *data, const sfit_value *stem, bo
   return SFIT_OK;
 }
 
+static int compare_names(const void *left, const void *right) {
+  const char *a = (*(const sfit_value *const *)left)->key;
+  const char *b = (*(const sfit_value *const *)right)->key;
+  return sfit_level_precedes(b, strlen(b), a, strlen(a)) -
+         sfit_level_precedes(a, strlen(a), b, strlen(b));
+}
+
 sfit_status sfit_varying_spell_out(sfit_value *data, const sfit_sheet *file, sfit_error *error) {
   const sfit_value *varying = sfit_value_get(data, "varying");
   const sfit_value *available = sfit_value_get(data, "available");
@@ -99,6 +109,9 @@ sfit_status sfit_varying_spell_out(sfit_value *data, const sfit_sheet *file, sfi
   }
   if (available != NULL) {
     SFIT_TRY(check_stem(data, available, false, file, error));
+  }
+  if (candidates->count > 1) { // the first is the default reference
+    qsort(candidates->items, candidates->count, sizeof(sfit_value *), compare_names);
   }
   sfit_value_remove(data, "varying");
   sfit_value_remove(data, "available");

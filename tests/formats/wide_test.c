@@ -74,6 +74,11 @@ Test(wide, a_row_becomes_a_row_per_candidate) {
   ASSERT_LISTS("? [t:5] [t:6]\n", VARYING, PLAIN, "t.bus,t.car,c\n2,3,bus\n", "t.car;t.bus\n6;5\n");
 }
 
+Test(wide, the_reference_is_the_first_in_sorted_order) {
+  ASSERT_LISTS("1 [t:3] [(bias):car t:2]\n", VARYING, "", "t.car,t.bus,c\n2,3,car\n");
+  ASSERT_LISTS("0 [t:3] [(bias):10 t:2]\n", VARYING, "", "t.10,t.9,c\n2,3,9\n");
+}
+
 Test(wide, the_case_of_the_header_does_not_count) {
   ASSERT_LISTS("1 [t:2] [t:3]\n", VARYING, PLAIN, "T.BUS,T.CAR,C\n2,3,car\n");
 }
