@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Rewrites the data files under configs/: some from Debian packages, the others generated."""
 
+import csv
 import math
 import random
 import re
@@ -27,6 +28,20 @@ def packaged_lines(package: str, path: str) -> list[str]:
         return (Path(folder) / path).read_text(encoding="utf-8").splitlines()
 
 
+def row_per_trip(lines: list[str]) -> list[str]:
+    rows = list(csv.DictReader(lines))
+    varying = ("wait", "fare", "time")
+    names = [f"{name}.{row['mode']}" for name in varying for row in rows[:4]]
+    facts = ["traveller", "mode", "income", "party_size"]
+    wide = [",".join(facts + names)]
+    for first in range(0, len(rows), 4):
+        trip = rows[first : first + 4]
+        (taken,) = (row for row in trip if row["chosen"] == "1")
+        cells = [row[name] for name in varying for row in trip]
+        wide.append(",".join([taken[fact] for fact in facts] + cells))
+    return wide
+
+
 def travel() -> None:
     header, *rows = packaged_lines(
         "python3-statsmodels",
@@ -40,6 +55,7 @@ def travel() -> None:
         traveller, mode, *rest = row.split(";")
         lines.append(",".join([traveller, modes[mode], *rest]))
     write("travel/travel.csv", lines)
+    write("travel/wide.csv", row_per_trip(lines))
 
 
 def votes() -> None:

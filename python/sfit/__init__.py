@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sfit import _api, metrics
 from sfit.errors import Error, FailedError, ImpossibleError, InputError, SfitWarning
-from sfit.experiment import Run, run
+from sfit.experiment import Run, compare_nested, run
 from sfit.model import Model, load
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ __all__ = [
     "Model",
     "Run",
     "SfitWarning",
+    "compare_nested",
     "load",
     "metrics",
     "run",

@@ -93,6 +93,16 @@ class PredictOptions(Sized):
     )
 
 
+class ShareOptions(Sized):
+    _fields_ = (
+        ("changes", POINTER(c_char_p)),
+        ("without", POINTER(c_char_p)),
+        ("elasticities", POINTER(c_char_p)),
+        ("progress", c_void_p),
+        ("context", c_void_p),
+    )
+
+
 class Weights(Sized):
     _fields_ = (
         ("count", c_size_t),
@@ -180,6 +190,9 @@ weights_free = _plain("weights_free", None, _P)
 model_predict_with = _checked("model_predict_with", _P, _P, POINTER(PredictOptions), _P)
 model_evaluate = _checked("model_evaluate", _P, _P, POINTER(PredictOptions), _P)
 answers_free = _plain("answers_free", None, _P)
+
+model_shares = _checked("model_shares", _P, POINTER(ReadOptions), POINTER(ShareOptions), _P)
+runs_test_nested = _checked("runs_test_nested", _TEXT, _TEXT, _P)
 
 _BATCH = (_P, POINTER(ScoreBatch))
 space_create = _checked("space_create", _P, c_int, _P, _SIZE, c_uint, _P)

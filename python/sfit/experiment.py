@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sfit._calls import Path, Progress
+from sfit import _api
+from sfit._calls import Path, Progress, call_for_json, encode_path
 from sfit._experiment import Experiment, print_iteration
 from sfit._model import Fitted
 from sfit.model import Model
@@ -62,3 +63,12 @@ def run(
     model = Fitted.load_for(experiment, folder / "model.sfit")
     report = (folder / "report.html").read_text(encoding="utf-8")
     return Run(folder, Model(model), experiment.results(), _coefficients(model, experiment), report)
+
+
+def compare_nested(a: Run | Path, b: Run | Path) -> dict[str, Any]:
+    """The likelihood-ratio or Wald test of two runs, or their folders, as `sfit compare` gives it.
+
+    Give each run its own `output`, or the second replaces the first.
+    """
+    folders = [encode_path(each.folder if isinstance(each, Run) else each) for each in (a, b)]
+    return dict(call_for_json(_api.runs_test_nested, *folders))

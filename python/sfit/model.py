@@ -6,12 +6,22 @@ import ctypes
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from sfit import _api, _native
-from sfit._calls import Handle, Listener, Path, Progress, call, encode, encode_path, whole_number
+from sfit._calls import (
+    Handle,
+    Listener,
+    Path,
+    Progress,
+    call,
+    call_for_json,
+    encode,
+    encode_path,
+    whole_number,
+)
 from sfit._inputs import Input, has_row_per_example, write_input
 from sfit._model import Fitted
 from sfit._sequences import Sequences
@@ -37,6 +47,23 @@ def _without_lists(answer: dict[str, Any]) -> dict[str, Any]:
         "top": [{**entry, "output": entry["output"][0]} for entry in answer.get("top", ())],
         "samples": [output[0] for output in answer.get("samples", ())],
     }
+
+
+def _read_options(source: Input | Path, listener: Listener, flags: int = 0) -> _api.ReadOptions:
+    options = _api.ReadOptions(
+        flags=flags, warning=_native.ON_WARNING, context=ctypes.addressof(listener)
+    )
+    if isinstance(source, Input):
+        text = encode(source.text)
+        options.path, options.text, options.length = b"data", text, len(text)
+    else:
+        options.path = encode_path(source)
+    return options
+
+
+def _null_ended(texts: str | Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    encoded = [encode(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
 
 
 class Model:
@@ -113,6 +140,32 @@ class Model:
         with self._read(self._input(data), _api.READ_NEED_LABELS) as (_, examples):
             return self._fitted.evaluate(examples, self.threads)
 
+    def shares(
+        self,
+        data: Any,
+        changes: Mapping[str, str | float] | None = None,
+        *,
+        without: str | Iterable[str] = (),
+        elasticities: str | Iterable[str] = (),
+    ) -> dict[str, Any]:
+        """What `sfit shares --json` gives, for a model of choices or classes.
+
+        A scenario has `changes`, as in {"fare:air": "1.2 * fare"}, or goes `without` some
+        alternatives. `elasticities` names columns.
+        """
+        if self._takes_dicts(data):
+            raise InputError("shares need a model that reads a table or a file")
+        listener = Listener()
+        options = _api.ShareOptions(
+            changes=_null_ended(f"{key}={value}" for key, value in dict(changes or {}).items()),
+            without=_null_ended(without),
+            elasticities=_null_ended(elasticities),
+            progress=_native.ON_EXAMPLES,
+            context=ctypes.addressof(listener),
+        )
+        arguments = self._fitted.handle, _read_options(self._input(data), listener), options
+        return dict(call_for_json(_api.model_shares, *arguments, listener=listener))
+
     def _takes_dicts(self, data: object) -> bool:
         reading = self._fitted.description.get("reading")
         if reading is None and self.task != "sequence":
@@ -127,14 +180,7 @@ class Model:
     def _read(self, source: Input | Path, flags: int = 0) -> Iterator[tuple[Handle, object]]:
         """A stream, and all of its examples."""
         listener = Listener()
-        options = _api.ReadOptions(
-            flags=flags, warning=_native.ON_WARNING, context=ctypes.addressof(listener)
-        )
-        if isinstance(source, Input):
-            text = encode(source.text)
-            options.path, options.text, options.length = b"data", text, len(text)
-        else:
-            options.path = encode_path(source)
+        options = _read_options(source, listener, flags)
         stream = Handle(_api.stream_free, _api.stream_open, self._fitted.handle, options)
         with contextlib.closing(stream):
             examples = ctypes.c_void_p()
