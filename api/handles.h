@@ -24,10 +24,11 @@ struct sfit_experiment {
 struct sfit_data {
   sfit_dataset examples;
   sfit_vocabulary own; // of examples built by rows; those read for a model borrow its vocabulary
+  const sfit_reader *reader; // which has their words; null unless their stream keeps its text
 };
 
 struct sfit_stream {
-  sfit_schema *schema; // the model's, with another data.unknown; else null
+  sfit_schema *schema; // the model's, with another data.unknown or input; else null
   sfit_warnings warnings;
   bool keeps_text;
   bool failed; // a read did

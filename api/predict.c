@@ -2,10 +2,11 @@
 // A model's answers for a caller, and their metrics.
 #include "api/handles.h"
 
+#include "core/base/json.h"
 #include "core/base/machine.h"
 #include "core/base/memory.h"
 #include "core/data/select.h"
-#include "model/predict/evaluate.h"
+#include "model/predict/metrics/mistakes.h"
 
 #include <string.h>
 
@@ -125,19 +126,36 @@ static sfit_status give_metrics(sfit_status status, sfit_evaluation *evaluation,
   return status;
 }
 
+static sfit_status check_resamples(size_t resamples, sfit_error *error) {
+  enum { FEWEST = 100, MOST = 10000000 };
+  if (resamples != 0 && (resamples < FEWEST || resamples > MOST)) {
+    return SFIT_FAIL(error, SFIT_INVALID, "an interval takes %d to %d resamples, not %zu", FEWEST,
+                     MOST, resamples);
+  }
+  return SFIT_OK;
+}
+
+static void append_word(const void *reader, size_t example, size_t item, sfit_buffer *text) {
+  if (reader != NULL) {
+    sfit_reader_item_text(reader, example, item, text);
+  }
+}
+
 sfit_status sfit_model_evaluate(const sfit_model *model, const sfit_data *data,
                                 const sfit_predict_options *options, char **json,
                                 sfit_error *error) {
   SFIT_NEED_ROOM(json);
   sfit_predict_options given;
   SFIT_TRY(copy_options(options, &given, error));
-  if (given.flags != 0 || given.top != 0 || given.samples != 0) {
-    return SFIT_FAIL(error, SFIT_INVALID,
-                     "an evaluation takes no `flags`, `top` or `samples`; leave them 0");
+  SFIT_NEED(model);
+  if (given.flags != 0) {
+    return SFIT_FAIL(error, SFIT_INVALID, "an evaluation takes no `flags`; leave them 0");
   }
+  SFIT_TRY(check_resamples(given.samples, error));
   const sfit_warnings warnings = {given.warning, given.context};
   const sfit_evaluating how = {.decode = given.decode,
                                .detailed = true,
+                               .resamples = given.samples,
                                .seed = given.seed != NULL ? *given.seed : sfit_model_seed(model),
                                .threads = given.threads,
                                .progress = given.progress,
@@ -149,6 +167,14 @@ sfit_status sfit_model_evaluate(const sfit_model *model, const sfit_data *data,
   sfit_status status = examples_for(model, data, &room, &examples, error);
   if (status == SFIT_OK) {
     status = sfit_evaluate(model, examples, &how, &evaluation, error);
+  }
+  if (status == SFIT_OK && given.top > 0) {
+    const sfit_words words = {append_word, data->reader};
+    sfit_json_put(&evaluation.details, "mistakes",
+                  sfit_mistakes_json(examples, &evaluation, &words, given.top));
+  }
+  if (status == SFIT_OK && !sfit_unseen_words_add(model, examples, &evaluation)) {
+    status = SFIT_OUT_OF_MEMORY(error);
   }
   sfit_dataset_free(&room);
   return give_metrics(status, &evaluation, json, error);
@@ -192,19 +218,32 @@ sfit_status sfit_data_evaluate(const sfit_data *data, const int32_t *outputs, si
   return give_metrics(status, &evaluation, json, error);
 }
 
-sfit_status sfit_file_evaluate(const sfit_read_options *options, char **json, sfit_error *error) {
+sfit_status sfit_file_evaluate(const sfit_read_options *options, const sfit_file_scoring *scoring,
+                               char **json, sfit_error *error) {
   SFIT_NEED_ROOM(json);
   SFIT_NEED(options);
-  sfit_read_options how;
-  SFIT_TRY(SFIT_COPY_STRUCT(sfit_read_options, &how, options, error));
-  SFIT_NEED(how.path);
-  if (how.text != NULL || how.unknown != NULL || how.flags != 0) {
+  sfit_read_options file;
+  sfit_file_scoring asked = {0};
+  SFIT_TRY(SFIT_COPY_STRUCT(sfit_read_options, &file, options, error));
+  SFIT_TRY(scoring != NULL ? SFIT_COPY_STRUCT(sfit_file_scoring, &asked, scoring, error) : SFIT_OK);
+  SFIT_NEED(file.path);
+  if (file.text != NULL || file.unknown != NULL || file.input != NULL || file.flags != 0) {
     return SFIT_FAIL(error, SFIT_INVALID,
-                     "scoring a file takes no `text`, `unknown` or `flags`; leave them 0");
+                     "scoring a file takes no `text`, `unknown`, `input` or `flags`; leave them 0");
   }
-  const sfit_warnings warnings = {how.warning, how.context};
+  if (asked.label != NULL) {
+    SFIT_NEED(asked.gold);
+  }
+  SFIT_TRY(check_resamples(asked.resamples, error));
+  const sfit_warnings warnings = {file.warning, file.context};
+  const sfit_evaluating how = {.detailed = true,
+                               .resamples = asked.resamples,
+                               .seed = asked.seed,
+                               .warnings = file.warning != NULL ? &warnings : NULL};
+  const sfit_conllu_pair pair = {asked.gold, file.path, asked.label, file.encoding};
   sfit_evaluation evaluation = {0};
-  const sfit_status status = sfit_evaluate_file(
-      how.path, how.encoding, how.warning != NULL ? &warnings : NULL, &evaluation, error);
+  const sfit_status status =
+      asked.gold != NULL ? sfit_evaluate_conllu(&pair, &how, &evaluation, error)
+                         : sfit_evaluate_file(file.path, file.encoding, &how, &evaluation, error);
   return give_metrics(status, &evaluation, json, error);
 }

@@ -5,18 +5,22 @@
 #include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/data/select.h"
+#include "formats/items/sentences.h"
 #include "model/predict/output.h"
 
 #include <string.h>
 
 enum { SINK_BYTES = 1 << 16 };
 
-static sfit_status change_unknown(const sfit_schema *schema, const char *unknown,
-                                  sfit_schema **changed, sfit_error *error) {
+// `unknown` may be null.
+static sfit_status copy_schema(const sfit_schema *schema, const char *unknown,
+                               sfit_schema **changed, sfit_error *error) {
   sfit_value *settings = sfit_value_copy(sfit_schema_settings(schema));
   sfit_value *data = sfit_value_get(settings, "data");
-  sfit_status status = data != NULL ? sfit_value_put_text(data, "unknown", unknown, error)
-                                    : SFIT_OUT_OF_MEMORY(error);
+  sfit_status status = data != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  if (status == SFIT_OK && unknown != NULL) {
+    status = sfit_value_put_text(data, "unknown", unknown, error);
+  }
   if (status == SFIT_OK) {
     status = sfit_schema_restore(settings, changed, error);
   }
@@ -50,8 +54,12 @@ static sfit_status open_reader(const sfit_model *model, const sfit_read_options 
                                sfit_stream *stream, sfit_error *error) {
   sfit_reading reading;
   SFIT_TRY(sfit_reading_for(model, how, &stream->warnings, &reading, error));
-  if (how->unknown != NULL) {
-    SFIT_TRY(change_unknown(model->schema, how->unknown, &stream->schema, error));
+  const char *input = how->input == NULL && how->text == NULL
+                          ? sfit_schema_input_of_path(model->schema, how->path)
+                          : how->input;
+  if (how->unknown != NULL || input != NULL) {
+    SFIT_TRY(copy_schema(model->schema, how->unknown, &stream->schema, error));
+    SFIT_TRY(input != NULL ? sfit_schema_set_input(stream->schema, input, error) : SFIT_OK);
     reading.schema = stream->schema;
   }
   stream->keeps_text = reading.keep_text;
@@ -89,6 +97,7 @@ sfit_status sfit_stream_read(sfit_stream *stream, size_t items, const sfit_data 
   SFIT_TRY(sfit_reader_read(stream->reader, items, &stream->data.examples, error));
   SFIT_TRY(sfit_dataset_standardize(&stream->data.examples, error));
   stream->failed = false;
+  stream->data.reader = stream->keeps_text ? stream->reader : NULL;
   *data = &stream->data;
   return SFIT_OK;
 }

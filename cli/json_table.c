@@ -69,3 +69,12 @@ json_t *sfit_json_largest(const json_t *rows, const char *key, size_t count) {
   }
   return largest;
 }
+
+json_t *sfit_json_context(const json_t *place) {
+  const json_t *before = json_object_get(place, "before");
+  const json_t *after = json_object_get(place, "after");
+  return json_sprintf("%s%s[%s]%s%s", json_string_value(before),
+                      json_string_length(before) > 0 ? " " : "",
+                      json_string_value(json_object_get(place, "item")),
+                      json_string_length(after) > 0 ? " " : "", json_string_value(after));
+}

@@ -21,4 +21,7 @@ void sfit_json_table_print(const json_t *rows, const char *align, const char *co
 // left.
 json_t *sfit_json_largest(const json_t *rows, const char *key, size_t count);
 
+// An item among its neighbours, as "before [item] after", from an object with those three keys.
+json_t *sfit_json_context(const json_t *place);
+
 #endif

@@ -24,7 +24,8 @@ sfit_read_options sfit_call_reading(const sfit_call *call, const char *path, uns
                              .unknown = sfit_call_flag(call, "unknown"),
                              .flags = flags,
                              .warning = warnings.say,
-                             .context = warnings.context};
+                             .context = warnings.context,
+                             .input = sfit_call_flag(call, "input")};
 }
 
 static sfit_status read_decoding(const sfit_call *call, sfit_input *input, sfit_error *error) {

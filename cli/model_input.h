@@ -14,6 +14,8 @@
   {"seed", "N", "for samples and approximate inference (as in the run)"},                          \
   {"unknown", "TEXT", "the label that means 'not known' (as in the run)"},                         \
   {"encoding", "NAME", "of FILE, as iconv names it (UTF-8)"}
+#define SFIT_WORDS_FLAG                                                                            \
+  {"input", "FORM", "words: a sentence a line; jsonl: {\"tokens\": [...]} (the training format)"}
 // clang-format on
 
 // Zero-initialise to start. It must not move once it is open.

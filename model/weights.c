@@ -3,6 +3,7 @@
 #include "model/weights.h"
 
 #include "core/base/grid.h"
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/number.h"
 
@@ -26,6 +27,19 @@ void sfit_weight_names(const sfit_model *model, size_t weight, sfit_buffer *feat
   const sfit_pair pair = sfit_layout_pair(&model->layout, weight);
   sfit_feature_name(model, pair.table, pair.attribute, feature);
   sfit_table_column_name(&model->oracle->tables[pair.table], pair.column, part);
+}
+
+json_t *sfit_weight_json(const sfit_model *model, size_t weight, double value) {
+  sfit_buffer feature = {0};
+  sfit_buffer part = {0};
+  sfit_weight_names(model, weight, &feature, &part);
+  json_t *row = feature.failed || part.failed ? NULL : json_object();
+  sfit_json_put(&row, "feature", sfit_json_text(sfit_buffer_text(&feature)));
+  sfit_json_put(&row, "part", sfit_json_text(sfit_buffer_text(&part)));
+  sfit_json_put(&row, "weight", sfit_json_number(value));
+  sfit_buffer_free(&feature);
+  sfit_buffer_free(&part);
+  return row;
 }
 
 // Converts one attribute's entry, given the bias's entry for the same column. Throughout,

@@ -11,6 +11,10 @@ void sfit_feature_name(const sfit_model *model, size_t table, size_t attribute, 
 void sfit_weight_names(const sfit_model *model, size_t weight, sfit_buffer *feature,
                        sfit_buffer *part);
 
+// A new object with the weight's "feature", "part" and `value` as "weight"; null if no memory is
+// left.
+struct json_t *sfit_weight_json(const sfit_model *model, size_t weight, double value);
+
 // Converts a vector like the weights, in place, from standardised attributes to the data's own
 // units, and back. Both are linear, and do nothing without `standardize`.
 void sfit_weights_to_original(const sfit_model *model, double *vector);

@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/data/scoring.h"
 #include "core/data/tags.h"
+#include "tasks/span_errors.h"
 
 #include <math.h>
 
@@ -122,4 +123,5 @@ const sfit_scoring sfit_span_scoring = {
     .start = start,
     .count = count,
     .finish = finish,
+    .add_details = sfit_span_errors_add,
 };

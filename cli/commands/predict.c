@@ -52,6 +52,7 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
 }
 
 static const sfit_flag flags[] = {
+    SFIT_WORDS_FLAG,
     {"json", NULL, "print a JSON line per example, with its probability and entropy"},
     {"marginals", NULL, "add each prediction's probability; with --json, every value's"},
     {"top", "K", "add the K best outputs (implies --json)"},

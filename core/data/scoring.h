@@ -44,6 +44,8 @@ typedef struct sfit_counter {
 
 enum { SFIT_MAX_OWN_TALLIES = 8 };
 
+struct json_t;
+
 typedef struct sfit_scoring {
   const char *tallies[SFIT_MAX_OWN_TALLIES]; // their columns' names in scores.tsv
   const sfit_metric *metrics;                // ends with a null name
@@ -56,6 +58,9 @@ typedef struct sfit_scoring {
   // `places`, [labels], has where each first stands in the file, or the line 0.
   void (*check_labels)(const sfit_dataset *data, const sfit_place *places, size_t labels,
                        const sfit_warnings *warnings);
+  // May be null. Every member calls it after that, for an evaluation with details, which it adds to
+  // as sfit_json_put does. `outputs` is laid out like the data's gold values.
+  void (*add_details)(const sfit_counter *counter, const int32_t *outputs, struct json_t **details);
 } sfit_scoring;
 
 #endif

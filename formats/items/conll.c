@@ -75,13 +75,14 @@ static sfit_status refuse_width(const sfit_reader *reader, size_t count, sfit_er
                        plural, self->first_line, self->width,
                        width_cure(reader, "every item needs the same columns"));
   }
-  return SFIT_REFUSE(
-      error, place,
-      "this line has %zu column%s, but the training file has %zu; %s. If it is a title, remove it",
-      count, plural, reader->schema->width,
-      width_cure(reader, reader->reading.gold_optional
-                             ? "give the same columns, with or without the label"
-                             : "give the same columns, the label too"));
+  return SFIT_REFUSE(error, place,
+                     "this line has %zu column%s, but the training file has %zu; %s. If it is a "
+                     "title, remove it%s",
+                     count, plural, reader->schema->width,
+                     width_cure(reader, reader->reading.gold_optional
+                                            ? "give the same columns, with or without the label"
+                                            : "give the same columns, the label too"),
+                     reader->reading.gold_optional ? "; if a sentence, give --input words" : "");
 }
 
 static bool is_known_label(const sfit_reader *reader, sfit_span text) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // JSON lines: a sequence is an object, whose lists of one length are its columns.
+#include "core/base/json.h"
 #include "core/base/number.h"
 #include "formats/guess/sample.h"
 #include "formats/items/item_columns.h"
@@ -183,19 +184,29 @@ static json_t *label_json(const sfit_reader *reader, const sfit_added_cells *add
   return json_string(label);
 }
 
+static json_t *output_json(const sfit_reader *reader, const sfit_added_cells *added) {
+  if (reader->schema->task->roles != SFIT_GOLD_LABEL) {
+    return reader->schema->task->output_json(added->output);
+  }
+  json_t *labels = json_array();
+  for (size_t i = 0; i < added->count; i++) {
+    sfit_json_append(&labels, label_json(reader, added, i));
+  }
+  return labels;
+}
+
 static void write_example(const sfit_reader *reader, sfit_span line, const sfit_added_cells *added,
                           sfit_buffer *text) {
   write_fields(line, text);
-  for (size_t i = 0; i < added->count; i++) {
-    sfit_buffer_add_text(text, i == 0 ? ",\"predicted\":[" : ",");
-    write_json(label_json(reader, added, i), JSON_ENCODE_ANY, text);
-  }
-  for (size_t i = 0; added->probabilities != NULL && i < added->count; i++) {
+  sfit_buffer_add_text(text, ",\"predicted\":");
+  write_json(output_json(reader, added), 0, text);
+  const size_t count = added->probabilities != NULL ? added->count * reader->cell_count : 0;
+  for (size_t i = 0; i < count; i++) {
     sfit_field room;
-    sfit_buffer_add_text(text, i == 0 ? "],\"probability\":[" : ",");
+    sfit_buffer_add_text(text, i == 0 ? ",\"probability\":[" : ",");
     sfit_span_append(text, sfit_added_probability(added, i, &room));
   }
-  sfit_buffer_add_text(text, "]}");
+  sfit_buffer_add_text(text, count > 0 ? "]}" : "}");
 }
 
 static sfit_span word(const sfit_reader *reader, sfit_span kept) {

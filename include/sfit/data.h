@@ -74,7 +74,7 @@ SFIT_API sfit_status sfit_data_parse(const sfit_model *model, const char *text, 
 // Bits of the `flags` of sfit_read_options.
 enum {
   SFIT_READ_NEED_LABELS = 1 << 0, // refuse input without labels
-  SFIT_READ_KEEP_TEXT = 1 << 1,   // keep the lines, for sfit_stream_write
+  SFIT_READ_KEEP_TEXT = 1 << 1,   // keep the lines, for writing and for mistakes' words
 };
 
 typedef struct sfit_read_options {
@@ -87,6 +87,9 @@ typedef struct sfit_read_options {
   unsigned flags;
   void (*warning)(void *context, const char *message); // may be null
   void *context;
+  // For a model that reads only words: "words" for a sentence a line, or "jsonl" for objects with a
+  // list "tokens". Null is the training format, or "jsonl" for a path that ends so.
+  const char *input;
 } sfit_read_options;
 
 // The same with options, and piece by piece. The stream borrows the model: free it first.

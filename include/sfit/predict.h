@@ -84,7 +84,8 @@ SFIT_API sfit_status sfit_stream_write_json(const sfit_stream *stream, const sfi
 // ---- Metrics ----
 // Each gives the object that `sfit eval --json` prints, to free with sfit_free.
 
-// Scores the model's predictions. The options may be null, and `flags`, `top` and `samples` are 0.
+// Scores the model's predictions. The options may be null, and `flags` is 0. `top` is how many of
+// the surest mistakes to list, and `samples` how many bootstrap resamples give the intervals.
 SFIT_API sfit_status sfit_model_evaluate(const sfit_model *model, const sfit_data *data,
                                          const sfit_predict_options *options, char **json,
                                          sfit_error *error);
@@ -92,9 +93,19 @@ SFIT_API sfit_status sfit_model_evaluate(const sfit_model *model, const sfit_dat
 // each example's prediction in turn.
 SFIT_API sfit_status sfit_data_evaluate(const sfit_data *data, const int32_t *outputs, size_t count,
                                         char **json, sfit_error *error);
-// Scores a file whose lines each end with a gold and a predicted label. Of the options it takes
-// `path`, `encoding` and `warning`.
-SFIT_API sfit_status sfit_file_evaluate(const sfit_read_options *options, char **json,
+
+typedef struct sfit_file_scoring {
+  size_t size;
+  const char *gold;  // if not null, both files are CoNLL-U, and this one has the gold values
+  const char *label; // with `gold`: the field to score, or null for HEAD with DEPREL
+  size_t resamples;  // for the intervals; 0 for none
+  uint64_t seed;
+} sfit_file_scoring;
+
+// Scores a file of predictions. Without a gold file, its lines each end with a gold and a predicted
+// label. Of the options it takes `path`, `encoding` and `warning`. `scoring` may be null.
+SFIT_API sfit_status sfit_file_evaluate(const sfit_read_options *options,
+                                        const sfit_file_scoring *scoring, char **json,
                                         sfit_error *error);
 
 #ifdef __cplusplus

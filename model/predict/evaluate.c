@@ -3,6 +3,7 @@
 
 #include "core/base/json.h"
 #include "core/base/memory.h"
+#include "model/predict/metrics/compare.h"
 #include "model/predict/metrics/details.h"
 
 #include <math.h>
@@ -103,6 +104,11 @@ static sfit_status score(const sfit_dataset *data, sfit_answers *predictions, bo
   }
   if (status == SFIT_OK && evaluation->metrics == NULL) {
     status = SFIT_OUT_OF_MEMORY(error);
+  }
+  if (status == SFIT_OK && how->resamples > 0) {
+    const sfit_comparing resampling = {
+        .resamples = how->resamples, .seed = how->seed, .threads = how->threads};
+    status = sfit_intervals_add(data, resampling, evaluation, error);
   }
   free(counter.state);
   free(counter.matches);

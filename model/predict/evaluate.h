@@ -10,6 +10,7 @@
 typedef struct sfit_evaluating {
   sfit_decode decode;
   bool detailed; // also per-label scores, the confusion table and calibration, which need marginals
+  size_t resamples; // if not 0, the details get bootstrap intervals. Not on a team
   uint64_t seed;
   int threads;
   int (*progress)(void *context, size_t examples_done, size_t examples); // may be null
@@ -41,15 +42,25 @@ sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
                           const sfit_evaluating *how, sfit_evaluation *evaluation,
                           sfit_error *error);
 // The same for predictions from anywhere, whose `outputs` and `confidence` it takes over. Of `how`
-// it reads `detailed`, `team` and `warnings`. Free the evaluation after a failure too.
+// it reads neither `decode` nor `progress`. Free the evaluation after a failure too.
 sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_answers *predictions,
                                       const sfit_evaluating *how, sfit_evaluation *evaluation,
                                       sfit_error *error);
-// The same, with details, for a file whose lines each end with a gold and a predicted label.
+// The same for a file whose lines each end with a gold and a predicted label.
 // `encoding` may be null.
-sfit_status sfit_evaluate_file(const char *path, const char *encoding,
-                               const sfit_warnings *warnings, sfit_evaluation *evaluation,
-                               sfit_error *error);
+sfit_status sfit_evaluate_file(const char *path, const char *encoding, const sfit_evaluating *how,
+                               sfit_evaluation *evaluation, sfit_error *error);
+
+typedef struct sfit_conllu_pair {
+  const char *gold;
+  const char *predicted;
+  const char *label;    // the field to score, or null for the head and the relation
+  const char *encoding; // may be null
+} sfit_conllu_pair;
+
+// The same for two CoNLL-U files with the same words.
+sfit_status sfit_evaluate_conllu(const sfit_conllu_pair *files, const sfit_evaluating *how,
+                                 sfit_evaluation *evaluation, sfit_error *error);
 void sfit_evaluation_free(sfit_evaluation *evaluation);
 
 // Appends scores.tsv, the row per example that `sfit compare` resamples. On a team every member

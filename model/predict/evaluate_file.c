@@ -62,8 +62,8 @@ static sfit_status read_column(sfit_reading reading, size_t width, size_t label,
 }
 
 // The reader is given no labels, so it takes each as new, and just as it is spelt.
-static sfit_status score(sfit_reading reading, size_t width, sfit_evaluation *evaluation,
-                         sfit_error *error) {
+static sfit_status score(sfit_reading reading, size_t width, const sfit_evaluating *how,
+                         sfit_evaluation *evaluation, sfit_error *error) {
   sfit_vocabulary vocabulary = {.task = sfit_task_for(SFIT_GOLD_LABEL)};
   sfit_dataset data = {.vocabulary = &vocabulary};
   sfit_status status = read_column(reading, width, width - 1, &data, error);
@@ -74,8 +74,7 @@ static sfit_status score(sfit_reading reading, size_t width, sfit_evaluation *ev
   vocabulary.labels = data.new_labels;
   data.new_labels = (sfit_names){0};
   if (status == SFIT_OK) {
-    status = sfit_evaluate_predictions(&data, &predicted, &(sfit_evaluating){.detailed = true},
-                                       evaluation, error);
+    status = sfit_evaluate_predictions(&data, &predicted, how, evaluation, error);
   }
   sfit_answers_release(&predicted);
   sfit_dataset_free(&data);
@@ -83,19 +82,24 @@ static sfit_status score(sfit_reading reading, size_t width, sfit_evaluation *ev
   return status;
 }
 
-sfit_status sfit_evaluate_file(const char *path, const char *encoding,
-                               const sfit_warnings *warnings, sfit_evaluation *evaluation,
-                               sfit_error *error) {
+sfit_status sfit_evaluate_file(const char *path, const char *encoding, const sfit_evaluating *how,
+                               sfit_evaluation *evaluation, sfit_error *error) {
   sfit_lines *lines = NULL;
   sfit_buffer text = {0};
   size_t width = 0;
   *evaluation = (sfit_evaluation){0};
+  if (sfit_format_of_path(path) == &sfit_format_conllu) {
+    return SFIT_REFUSE(error, (sfit_place){.file = path},
+                       "CoNLL-U has no column of gold labels beside the predicted ones; name the "
+                       "gold file with --gold");
+  }
   SFIT_TRY(sfit_lines_open(path, encoding, &lines, error));
   sfit_status status = load(lines, &text, &width, error);
   if (status == SFIT_OK) {
-    const sfit_reading reading = {
-        .path = sfit_lines_name(lines), .memory = {text.bytes, text.length}, .warnings = warnings};
-    status = score(reading, width, evaluation, error);
+    const sfit_reading reading = {.path = sfit_lines_name(lines),
+                                  .memory = {text.bytes, text.length},
+                                  .warnings = how->warnings};
+    status = score(reading, width, how, evaluation, error);
   }
   sfit_buffer_free(&text);
   sfit_lines_close(lines);

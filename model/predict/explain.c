@@ -121,27 +121,17 @@ static sfit_status add_outputs(explainer *x, size_t top) {
 static json_t *features_json(const explainer *x) {
   const bool counts = sfit_oracle_sums_parts(x->model->oracle);
   json_t *rows = json_array();
-  sfit_buffer feature = {0};
-  sfit_buffer part = {0};
   for (size_t w = 0; w < x->model->layout.weight_count; w++) {
     if (x->observed[w] == 0 && x->expected[w] == 0) {
       continue;
     }
-    sfit_buffer_clear(&feature);
-    sfit_buffer_clear(&part);
-    sfit_weight_names(x->model, w, &feature, &part);
     const double expected = x->exact ? x->expected[w] : NAN;
-    json_t *row = feature.failed || part.failed ? NULL : json_object();
-    sfit_json_put(&row, "feature", sfit_json_text(sfit_buffer_text(&feature)));
-    sfit_json_put(&row, "part", sfit_json_text(sfit_buffer_text(&part)));
-    sfit_json_put(&row, "weight", sfit_json_number(x->weights[w]));
+    json_t *row = sfit_weight_json(x->model, w, x->weights[w]);
     sfit_json_put(&row, "observed", sfit_json_number(counts ? x->observed[w] : NAN));
     sfit_json_put(&row, "expected", sfit_json_number(counts ? expected : NAN));
     sfit_json_put(&row, "gradient", sfit_json_number(expected - x->observed[w]));
     sfit_json_append(&rows, row);
   }
-  sfit_buffer_free(&feature);
-  sfit_buffer_free(&part);
   return rows;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/predict/metrics/compare.h"
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "core/base/threads.h"
 
@@ -156,7 +157,7 @@ static void resample(const bootstrap *b, size_t number, double *draws) {
   for (size_t i = 0; i < b->units; i++) {
     draws[sfit_random_below(&random, b->units)]++;
   }
-  const double first = measure(&b->sides[0], draws, sums);
+  const double first = b->how->alone ? 0 : measure(&b->sides[0], draws, sums);
   b->differences[number] = measure(&b->sides[1], draws, sums) - first;
 }
 
@@ -226,4 +227,35 @@ sfit_status sfit_scores_compare(const sfit_scores runs[2], const sfit_comparing 
   free(b.sides[1].terms);
   free(b.differences);
   return status;
+}
+
+static sfit_status add_interval(const sfit_scores *run, const sfit_comparing *how,
+                                json_t **intervals, sfit_error *error) {
+  const sfit_scores twice[2] = {*run, *run};
+  if (sfit_scores_check_metric(twice, how->metric, NULL) != SFIT_OK) {
+    return SFIT_OK;
+  }
+  sfit_comparison found;
+  SFIT_TRY(sfit_scores_compare(twice, how, &found, error));
+  json_t *interval = json_object();
+  sfit_json_put(&interval, "low", sfit_json_number(found.low));
+  sfit_json_put(&interval, "high", sfit_json_number(found.high));
+  sfit_json_put(intervals, how->metric->name, interval);
+  return SFIT_OK;
+}
+
+sfit_status sfit_intervals_add(const sfit_dataset *data, sfit_comparing how,
+                               sfit_evaluation *evaluation, sfit_error *error) {
+  sfit_scores run = {0};
+  json_t *intervals = json_object();
+  sfit_status status = sfit_scores_of(evaluation, data, &run, error);
+  how.alone = true;
+  for (size_t m = 0; status == SFIT_OK && (how.metric = sfit_metric_at(m)) != NULL; m++) {
+    if (json_is_number(json_object_get(evaluation->metrics, how.metric->name))) {
+      status = add_interval(&run, &how, &intervals, error);
+    }
+  }
+  sfit_scores_free(&run);
+  sfit_json_put(&evaluation->details, "intervals", intervals);
+  return status == SFIT_OK && evaluation->details == NULL ? SFIT_OUT_OF_MEMORY(error) : status;
 }

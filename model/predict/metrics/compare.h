@@ -10,6 +10,7 @@ typedef struct sfit_comparing {
   size_t resamples;
   uint64_t seed;
   int threads;
+  bool alone; // the interval is of the second run's own value, not of a difference
 } sfit_comparing;
 
 typedef struct sfit_comparison {
@@ -31,5 +32,10 @@ sfit_status sfit_scores_check_metric(const sfit_scores runs[2], const sfit_metri
 // For a pair and a metric that passed those. The result does not depend on the threads.
 sfit_status sfit_scores_compare(const sfit_scores runs[2], const sfit_comparing *how,
                                 sfit_comparison *comparison, sfit_error *error);
+
+// Adds "intervals" to the details: for each metric that has a value, the `low` and `high` ends of
+// its 95% percentile interval. `how` gives the resamples, the seed and the threads.
+sfit_status sfit_intervals_add(const sfit_dataset *data, sfit_comparing how,
+                               sfit_evaluation *evaluation, sfit_error *error);
 
 #endif

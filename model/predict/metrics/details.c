@@ -191,6 +191,10 @@ sfit_status sfit_details_add(sfit_counter *counter, sfit_evaluation *evaluation,
   if (counter->class_count > 0) {
     sfit_json_put(&evaluation->details, "labels", classes_json(data, counter));
   }
+  const sfit_scoring *own = counter->inapplicable ? NULL : data->vocabulary->task->scoring;
+  if (own != NULL && own->add_details != NULL) {
+    own->add_details(counter, evaluation->outputs, &evaluation->details);
+  }
   if (evaluation->confidence != NULL) {
     add_calibration(data, team, evaluation);
   }

@@ -194,8 +194,7 @@ static sfit_status load_lines(const char *path, sfit_buffer *text, sfit_error *e
   return status == SFIT_OK ? sfit_buffer_status(text, error) : status;
 }
 
-sfit_status sfit_scores_read(const char *path, sfit_scores *scores, sfit_error *error) {
-  SFIT_TRY(load_lines(path, &scores->text, error));
+static sfit_status parse_text(const char *path, sfit_scores *scores, sfit_error *error) {
   char *rest = scores->text.bytes;
   header columns = {0};
   sfit_place place = {.file = path, .line = 1};
@@ -212,6 +211,17 @@ sfit_status sfit_scores_read(const char *path, sfit_scores *scores, sfit_error *
     return SFIT_REFUSE(error, place, "is not as `sfit run` writes it; repeat the run");
   }
   return SFIT_OK;
+}
+
+sfit_status sfit_scores_read(const char *path, sfit_scores *scores, sfit_error *error) {
+  SFIT_TRY(load_lines(path, &scores->text, error));
+  return parse_text(path, scores, error);
+}
+
+sfit_status sfit_scores_of(const sfit_evaluation *evaluation, const sfit_dataset *data,
+                           sfit_scores *scores, sfit_error *error) {
+  SFIT_TRY(sfit_evaluation_print_scores(evaluation, data, NULL, &scores->text, error));
+  return parse_text(data->path, scores, error);
 }
 
 void sfit_scores_free(sfit_scores *scores) {

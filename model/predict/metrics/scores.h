@@ -26,6 +26,9 @@ typedef struct sfit_scores {
 } sfit_scores;
 
 sfit_status sfit_scores_read(const char *path, sfit_scores *scores, sfit_error *error);
+// The same rows for an evaluation in memory, in one process. Free them after a failure too.
+sfit_status sfit_scores_of(const sfit_evaluation *evaluation, const sfit_dataset *data,
+                           sfit_scores *scores, sfit_error *error);
 void sfit_scores_free(sfit_scores *scores);
 
 #endif

@@ -89,7 +89,8 @@ Test(predict, a_stored_label_set_keeps_its_tree_and_scaling) {
   number_is("marginals/c", 60.5 / 90.5);
   ASSERT_HOLDS(output_of("sfit inspect " LABEL_SET " --all"), "[pair]\ta & c\t1.6094379124341");
   ASSERT_HOLDS(output_of("sfit inspect " CHAIN " --top 1"), "B-qué  1.60944\n");
-  cr_assert_null(strstr(output_of("sfit inspect " LABEL_SET " --top 2"), "(bias)"));
+  ASSERT_HOLDS(output_of("sfit inspect " LABEL_SET " --top 2"),
+               "x        b      1.09861\n(bias)   a     0.693147\n\n");
 }
 
 Test(predict, stored_models_of_the_other_structures_give_their_known_z) {

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// What a model's attributes say of its training data, whatever their weights are.
+#ifndef SFIT_FORMATS_KNOWN_NAMES_H
+#define SFIT_FORMATS_KNOWN_NAMES_H
+
+#include "core/data/vocabulary.h"
+#include "formats/schema.h"
+
+// Sets `marks`, which has a place for each attribute of an item, where that is the item's own word.
+// False if no template gives just the word, as written or in lower case.
+bool sfit_schema_mark_words(const sfit_schema *schema, const sfit_vocabulary *vocabulary,
+                            bool *marks);
+
+#endif
