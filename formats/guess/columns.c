@@ -4,6 +4,8 @@
 
 #include "core/base/memory.h"
 
+#include <strings.h>
+
 enum {
   LEAST_SEQUENCES = 3,
   LEAST_UNIQUE_ROWS = 20,     // in fewer, classes need not recur
@@ -129,6 +131,11 @@ static int score_name(const sfit_profile *profile, size_t c) {
   }
   if (sfit_names_find(&column->values, name.text.text, name.text.length) != SFIT_NO_ID) {
     return closed ? -2 : -1;
+  }
+  for (size_t v = 0; closed && v < column->values.count; v++) {
+    if (strcasecmp(column->name, sfit_names_text(&column->values, v)) == 0) {
+      return 0; // `Spam` may head the column of `spam`, or be one of its values
+    }
   }
   return closed ? 2 : 0;
 }

@@ -41,7 +41,8 @@ void sfit_csv_start_row(const sfit_sheet *sheet, char delimiter) {
   self->whole = false;
 }
 
-sfit_status sfit_csv_feed(sfit_csv_state *self, sfit_span saved, sfit_span line, sfit_error *error) {
+sfit_status sfit_csv_feed(sfit_csv_state *self, sfit_span saved, sfit_span line,
+                          sfit_error *error) {
   struct csv_parser *parser = &self->parser;
   sfit_span_append(&self->row, saved);
   // libcsv grows its buffer by this step, so a constant one would take quadratic time.
@@ -56,7 +57,7 @@ sfit_status sfit_csv_feed(sfit_csv_state *self, sfit_span saved, sfit_span line,
 }
 
 sfit_status sfit_csv_refuse_quote(sfit_sheet *sheet, size_t cell, const char *fault,
-                                sfit_error *error) {
+                                  sfit_error *error) {
   sheet->bare_quotes = true;
   return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), sheet->line, cell}),
                      "%s, or set data.quote to none if quotes are plain text here", fault);
@@ -92,17 +93,18 @@ static sfit_status parse_row(sfit_sheet *sheet, sfit_line line, sfit_error *erro
     const sfit_status status =
         sfit_csv_feed(self, (sfit_span){line.text, line.length}, line.composed, error);
     if (status == SFIT_INVALID) {
-      return sfit_csv_refuse_quote(sheet, self->count + 1,
-                          "a quote is out of place; put the whole cell in quotes and double each "
-                          "quote inside it",
-                          error);
+      return sfit_csv_refuse_quote(
+          sheet, self->count + 1,
+          "a quote is out of place; put the whole cell in quotes and double each "
+          "quote inside it",
+          error);
     }
     if (self->whole && line.number > sheet->line && sfit_value_get(sheet->data, "quote") == NULL &&
         swallows_rows(sheet)) {
       return sfit_csv_refuse_quote(sheet, 0,
-                          "a quote here makes one cell of lines that look like rows; set "
-                          "data.quote to '\"' if that is meant",
-                          error);
+                                   "a quote here makes one cell of lines that look like rows; set "
+                                   "data.quote to '\"' if that is meant",
+                                   error);
     }
     if (status != SFIT_OK || self->whole) {
       return status;
@@ -111,7 +113,7 @@ static sfit_status parse_row(sfit_sheet *sheet, sfit_line line, sfit_error *erro
     SFIT_TRY(sfit_lines_next(sheet->lines, &line, error));
   }
   return sfit_csv_refuse_quote(sheet, self->count + 1,
-                      "the quote that opens this cell is never closed; close it", error);
+                               "the quote that opens this cell is never closed; close it", error);
 }
 
 void sfit_csv_cut_row(sfit_csv_state *self, size_t width, char delimiter) {

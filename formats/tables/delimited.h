@@ -40,7 +40,7 @@ void sfit_csv_start_row(const sfit_sheet *sheet, char delimiter);
 // SFIT_INVALID, with no message, for a misplaced quote.
 sfit_status sfit_csv_feed(sfit_csv_state *self, sfit_span saved, sfit_span line, sfit_error *error);
 sfit_status sfit_csv_refuse_quote(sfit_sheet *sheet, size_t cell, const char *fault,
-                                sfit_error *error);
+                                  sfit_error *error);
 // Cuts off the separators of the empty cells beyond the header's.
 void sfit_csv_cut_row(sfit_csv_state *self, size_t width, char delimiter);
 

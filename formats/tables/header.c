@@ -22,13 +22,15 @@ static sfit_status try_header(sfit_sheet *sheet, sfit_span row, char delimiter, 
   sfit_csv_state *self = sheet->state;
   sfit_sheet_clear_headings(sheet);
   sfit_csv_start_row(sheet, delimiter);
-  const sfit_status status = sfit_csv_feed(self, row, sfit_span_compose(row, &self->composed), error);
+  const sfit_status status =
+      sfit_csv_feed(self, row, sfit_span_compose(row, &self->composed), error);
   if (status == SFIT_NO_MEMORY || self->composed.failed) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  *match = (header_match){.delimiter = delimiter,
-                          .width = status == SFIT_OK && self->whole ? sfit_csv_filled_count(self) : 0,
-                          .open = status == SFIT_OK && !self->whole};
+  *match =
+      (header_match){.delimiter = delimiter,
+                     .width = status == SFIT_OK && self->whole ? sfit_csv_filled_count(self) : 0,
+                     .open = status == SFIT_OK && !self->whole};
   if (sheet->numbered && match->width > 0) {
     match->width = sfit_max(match->width, sfit_min(self->count, sheet->training_width));
   }
@@ -148,7 +150,8 @@ static sfit_status take_header(sfit_sheet *sheet, header_match best, sfit_error 
     return sfit_refuse_empty(sfit_lines_name(sheet->lines), error);
   }
   if (best.width == 0) {
-    return sfit_csv_refuse_quote(sheet, 0, "the quotes of the first row do not pair up; mend them", error);
+    return sfit_csv_refuse_quote(sheet, 0, "the quotes of the first row do not pair up; mend them",
+                                 error);
   }
   const sfit_span header = {sheet->header.bytes, sheet->header.length};
   sheet->delimiter = best.delimiter;
@@ -203,6 +206,11 @@ sfit_status sfit_csv_read_header(sfit_sheet *sheet, sfit_error *error) {
     return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), sheet->header_line, 0}),
                        "this row has 1 cell, and so have those after it; give all the columns, "
                        "with the same separator as data.delimiter or the training file has");
+  }
+  if (sheet->numbered && sheet->least_width > 0 && best.width == 1) {
+    return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(sheet->lines), sheet->header_line, 0}),
+                       "only the first cell of this first row is filled; remove it if it is a "
+                       "title, or write NA in the others");
   }
   return take_header(sheet, best, error);
 }

@@ -196,6 +196,7 @@ Test(csv, a_title_may_stand_above_a_table_with_no_header) {
   const char *data = "format: csv, header: false, label: 2";
   const char *train = "Sizes\n\n1,2,a\n";
   ASSERT_LISTS("a [0 1:2]\n", data, PLAIN, train);
+  ASSERT_REFUSES("train:1: only the first cell", data, PLAIN, "Sizes,,\n1,2,a\n");
   ASSERT_LISTS("b [0:3 1:4]\n", data, PLAIN, train, "Other sizes\n3,4,b\n");
   ASSERT_LISTS("b [0:3 1:4]\n", "format: csv, header: false, label: 2, delimiter: ','", PLAIN,
                train, "|a remark\n3,4,b\n");

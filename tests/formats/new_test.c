@@ -189,3 +189,11 @@ Test(new, asks_for_a_file_in_place_of_a_pipe) {
   ASSERT_HOLDS(test_shell("echo 1,a | sfit new -").err, "save the data as a file");
   ASSERT_HOLDS(test_shell("echo 1,a | sfit new /dev/stdin").err, "save the data as a file");
 }
+
+Test(new, takes_no_first_row_for_a_header_because_its_label_is_in_capitals) {
+  const char *rows = "print (i % 2 ? \"ham\" : \"spam\") \"\\tcall me on \" i";
+  generate("a.tsv", "SPAM\twin it all now\n", rows);
+  ASSERT_HOLDS(test_shell("sfit new a.tsv").out, "header: false");
+  generate("a.tsv", "SPAM\tMESSAGE\n", rows);
+  ASSERT_HOLDS(test_shell("sfit new a.tsv").out, "header: true");
+}
