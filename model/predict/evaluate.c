@@ -131,7 +131,11 @@ static bool is_ungrouped(const sfit_model *model, const sfit_dataset *data, cons
 sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
                           const sfit_evaluating *how, sfit_evaluation *evaluation,
                           sfit_error *error) {
-  const bool confidence = how->detailed && (model->oracle->absent & SFIT_OP_MARGINALS) == 0;
+  // A ranking's marginals take n^2, where its fit takes n.
+  enum { MOST_RANKED = 1000 };
+  const bool costly = !sfit_oracle_sums_parts(model->oracle) && model->max_items > MOST_RANKED;
+  const bool confidence =
+      how->detailed && !costly && (model->oracle->absent & SFIT_OP_MARGINALS) == 0;
   const sfit_predict_options wanted = {.flags = SFIT_PREDICT_LOSS |
                                                 (confidence ? SFIT_PREDICT_CONFIDENCE : 0),
                                        .decode = how->decode,
