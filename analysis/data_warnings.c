@@ -184,6 +184,9 @@ static uint64_t fingerprint(const sfit_dataset *data, size_t example) {
         memcpy(&bits, &value, sizeof bits);
         sum += value != 0 ? mix(bits, rows->ids[i] * 0x9e3779b97f4a7c15U) : 0;
       }
+      for (size_t u = 0; u < rows->use_count; u++) {
+        sum = mix(sum, rows->words[r * rows->use_count + u]);
+      }
       hash = mix(hash, sum);
     }
   }

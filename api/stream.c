@@ -22,7 +22,7 @@ static sfit_status copy_schema(const sfit_schema *schema, const char *unknown,
     status = sfit_value_put_text(data, "unknown", unknown, error);
   }
   if (status == SFIT_OK) {
-    status = sfit_schema_restore(settings, changed, error);
+    status = sfit_schema_restore_with(settings, sfit_schema_resources(schema), changed, error);
   }
   sfit_value_free(settings);
   return status;

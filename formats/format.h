@@ -26,6 +26,7 @@ struct sfit_schema {
   const char *encoding;
   const char *unknown; // or null
   bool bias;
+  sfit_resources *resources; // shared; null if there are none
   // The format's `load` sets these.
   const sfit_task_type *task; // see sfit_task_for. It starts as that of one label for each item
   sfit_names labels;          // of data.labels or a label set, or a choice's named candidates
@@ -42,6 +43,7 @@ typedef struct sfit_schema_draft {
   sfit_value *features;
   sfit_sections kept; // the scalars of `data` are copied here afterwards
   const char *path;
+  sfit_resources *resources; // declared, but not read yet
 } sfit_schema_draft;
 
 // What a prediction adds to one line.

@@ -56,11 +56,14 @@ const sfit_option sfit_data_options[] = {
 };
 
 const sfit_option sfit_feature_options[] = {
-    LIST_KEY("templates", "a CRF++ template file, or a list of its lines"),
+    LIST_KEY("templates", "a CRF++ or Wapiti template file, or a list of its lines"),
     {.name = "preset",
      .type = SFIT_OPTION_TEXT,
      .choices = "words|arcs",
      .help = "ready templates, added to those (the fitting one, if there are no templates)"},
+    LIST_KEY("vectors", "a map from a name to a word2vec or GloVe text file, for %vector"),
+    LIST_KEY("maps", "a map from a name to a file of words and their entries, for %map"),
+    LIST_KEY("lexicons", "a map from a name to a file with a phrase on each line, for %lexicon"),
     LIST_KEY("columns", "the columns read as numbers (all that have no other role)"),
     LIST_KEY("categorical", "the columns read as categories"),
     LIST_KEY("tokens", "the columns that templates read: the words, then any tags"),
@@ -154,7 +157,8 @@ sfit_status sfit_format_find(const sfit_value *data, const sfit_format_info **fo
 static sfit_status check_section(const sfit_file_format *format, const sfit_option *options,
                                  const char *section, const sfit_value *map, sfit_error *error) {
   for (; options->name != NULL; options++) {
-    const sfit_span key = sfit_span_of(options->name);
+    const bool for_templates = is_listed("vectors maps lexicons", sfit_span_of(options->name));
+    const sfit_span key = sfit_span_of(for_templates ? "templates" : options->name);
     const sfit_value *entry = sfit_value_get(map, options->name);
     if (entry != NULL &&
         !is_listed("format encoding labels unknown spellings bias reference", key) &&

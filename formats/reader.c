@@ -10,6 +10,8 @@ static unsigned schema_sources(const sfit_schema *schema) {
 
 sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, sfit_error *error) {
   const sfit_schema *schema = reading->schema;
+  *reader = NULL;
+  SFIT_TRY(sfit_resources_load(schema->resources, reading->warnings, error));
   sfit_reader *self = *reader = sfit_allocate(1, sizeof *self);
   if (self == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
@@ -40,6 +42,7 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
   } else if (reading->growing != NULL) {
     reading->growing->task = schema->task;
     reading->growing->sources = schema_sources(schema);
+    sfit_templates_warn(&schema->templates, reading->warnings);
   }
   return status;
 }

@@ -94,7 +94,7 @@ static sfit_status keep_scalars(const sfit_option *options, const sfit_value *fr
 }
 
 static sfit_status make_schema(sfit_value *data, sfit_value *features, sfit_value *settings,
-                               sfit_error *error) {
+                               sfit_resources **resources, sfit_error *error) {
   const sfit_format_info *info = NULL;
   SFIT_TRY(sfit_format_find(data, &info, error));
   const sfit_file_format *format = sfit_format_named(info->name);
@@ -102,6 +102,8 @@ static sfit_status make_schema(sfit_value *data, sfit_value *features, sfit_valu
   sfit_schema_draft draft = {format, data, features, .path = path != NULL ? path : ""};
   sfit_sections *kept = &draft.kept;
   SFIT_TRY(sfit_format_check_keys(format, data, features, error));
+  SFIT_TRY(sfit_resources_declare(features, resources, error));
+  draft.resources = *resources;
   SFIT_TRY(sfit_entry_open(settings, "data", SFIT_VALUE_MAP, &kept->data, error));
   SFIT_TRY(sfit_entry_open(settings, "features", SFIT_VALUE_MAP, &kept->features, error));
   SFIT_TRY(sfit_entry_open(settings, "found", SFIT_VALUE_MAP, &kept->found, error));
@@ -121,15 +123,17 @@ static sfit_status make_schema(sfit_value *data, sfit_value *features, sfit_valu
                         : SFIT_OK;
 }
 
-// Takes the settings over. `status` is that of making them.
-static sfit_status adopt(sfit_value *settings, sfit_status status, sfit_schema **schema,
-                         sfit_error *error) {
+// Takes the settings and the resources over. `status` is that of making them.
+static sfit_status adopt(sfit_value *settings, sfit_resources *resources, sfit_status status,
+                         sfit_schema **schema, sfit_error *error) {
   *schema = status == SFIT_OK && settings != NULL ? sfit_allocate(1, sizeof **schema) : NULL;
   if (*schema == NULL) {
     sfit_value_free(settings);
+    sfit_resources_free(resources);
     return status != SFIT_OK ? status : SFIT_OUT_OF_MEMORY(error);
   }
   (*schema)->settings = settings;
+  (*schema)->resources = resources;
   status = load(*schema, error);
   if (status != SFIT_OK) {
     sfit_schema_free(*schema);
@@ -141,19 +145,26 @@ static sfit_status adopt(sfit_value *settings, sfit_status status, sfit_schema *
 sfit_status sfit_schema_create(sfit_value *data, sfit_value *features, sfit_schema **schema,
                                sfit_error *error) {
   sfit_value *settings = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
+  sfit_resources *resources = NULL;
   const sfit_status status =
-      settings != NULL ? make_schema(data, features, settings, error) : SFIT_OK;
-  return adopt(settings, status, schema, error);
+      settings != NULL ? make_schema(data, features, settings, &resources, error) : SFIT_OK;
+  return adopt(settings, resources, status, schema, error);
 }
 
 sfit_status sfit_schema_restore(const sfit_value *settings, sfit_schema **schema,
                                 sfit_error *error) {
-  return adopt(sfit_value_copy(settings), SFIT_OK, schema, error);
+  return sfit_schema_restore_with(settings, NULL, schema, error);
+}
+
+sfit_status sfit_schema_restore_with(const sfit_value *settings, sfit_resources *resources,
+                                     sfit_schema **schema, sfit_error *error) {
+  return adopt(sfit_value_copy(settings), sfit_resources_share(resources), SFIT_OK, schema, error);
 }
 
 void sfit_schema_free(sfit_schema *schema) {
   if (schema != NULL) {
     sfit_templates_free(&schema->templates);
+    sfit_resources_free(schema->resources);
     sfit_names_free(&schema->labels);
     sfit_value_free(schema->settings);
     free(schema);
@@ -162,6 +173,10 @@ void sfit_schema_free(sfit_schema *schema) {
 
 const sfit_value *sfit_schema_settings(const sfit_schema *schema) {
   return schema->settings;
+}
+
+sfit_resources *sfit_schema_resources(const sfit_schema *schema) {
+  return schema->resources;
 }
 
 const sfit_task_type *sfit_schema_task(const sfit_schema *schema) {

@@ -9,6 +9,7 @@
 #include "core/data/task.h"
 
 typedef struct sfit_schema sfit_schema;
+struct sfit_resources;
 
 // The keys that reading owns. The experiment owns data.train, .dev, .test and .test_fraction, and
 // features.combinations, .min_count and .standardize.
@@ -46,6 +47,10 @@ sfit_status sfit_schema_create(sfit_value *data, sfit_value *features, sfit_sche
 const sfit_value *sfit_schema_settings(const sfit_schema *schema);
 sfit_status sfit_schema_restore(const sfit_value *settings, sfit_schema **schema,
                                 sfit_error *error);
+// Its vectors, maps and lexicons (templates/resources.h) are apart, and shared; null for none.
+struct sfit_resources *sfit_schema_resources(const sfit_schema *schema);
+sfit_status sfit_schema_restore_with(const sfit_value *settings, struct sfit_resources *resources,
+                                     sfit_schema **schema, sfit_error *error);
 void sfit_schema_free(sfit_schema *schema);
 
 const sfit_task_type *sfit_schema_task(const sfit_schema *schema);

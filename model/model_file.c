@@ -5,16 +5,18 @@
 
 #include "core/base/memory.h"
 #include "core/store/sections.h"
+#include "formats/templates/resources.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { NAMES, SCHEMA, ORACLE, LAYOUT, WEIGHTS, HISTORY, UNIDENTIFIED, SECTIONS };
+enum { NAMES, RESOURCES, SCHEMA, ORACLE, LAYOUT, WEIGHTS, HISTORY, UNIDENTIFIED, SECTIONS };
 enum { HAS_SCALES = 1, HAS_FILLS = 2 }; // what follows the kinds of a source's attributes
 enum { NAMES_AHEAD = 16 }; // hashed together, so that their slots are fetched at the same time
 
 static const sfit_section known_sections[SECTIONS] = {
     {.tag = "names", .version = 1, .required = true},
+    {.tag = "lookups", .version = 1},
     {.tag = "schema", .version = 2},
     {.tag = "oracle", .version = 1, .required = true},
     {.tag = "layout", .version = 1, .required = true},
@@ -27,7 +29,8 @@ typedef struct loader {
   sfit_model *model;
   const sfit_catalog *catalog;
   sfit_place place;
-  sfit_cursor *cursor; // in the present section
+  sfit_cursor *cursor;       // in the present section
+  sfit_resources *resources; // until the schema has them
   sfit_error *error;
 } loader;
 
@@ -130,7 +133,7 @@ static sfit_status read_attributes(loader *l, sfit_attributes *attributes) {
   attributes->kinds = kinds;
   attributes->kinds_capacity = count;
   for (size_t a = 0; a < count; a++) {
-    SFIT_TRY(require(l, attributes->kinds[a] <= SFIT_ATTRIBUTE_BIAS));
+    SFIT_TRY(require(l, attributes->kinds[a] <= SFIT_ATTRIBUTE_DIMENSION));
   }
   const uint64_t parts = sfit_cursor_u64(l->cursor);
   SFIT_TRY(require(l, parts <= (HAS_SCALES | HAS_FILLS)));
@@ -185,11 +188,16 @@ static sfit_status blame_model(const loader *l, sfit_status status) {
   return status;
 }
 
+static sfit_status read_resources(loader *l) {
+  return sfit_resources_read(l->cursor, &l->resources, l->error);
+}
+
 static sfit_status read_schema(loader *l) {
   sfit_value *settings = NULL;
   sfit_status status = read_map(l, &settings);
   if (status == SFIT_OK) {
-    status = blame_model(l, sfit_schema_restore(settings, &l->model->schema, l->error));
+    status = blame_model(
+        l, sfit_schema_restore_with(settings, l->resources, &l->model->schema, l->error));
   }
   sfit_value_free(settings);
   SFIT_TRY(status);
@@ -330,6 +338,7 @@ static sfit_status read_unidentified(loader *l) {
 static void write_bodies(const sfit_model *model, sfit_buffer *bodies) {
   write_vocabulary(&bodies[NAMES], &model->vocabulary);
   if (model->schema != NULL) {
+    sfit_resources_write(sfit_schema_resources(model->schema), &bodies[RESOURCES]);
     sfit_buffer_add_value(&bodies[SCHEMA], sfit_schema_settings(model->schema));
   }
   write_oracle(&bodies[ORACLE], model);
@@ -391,8 +400,8 @@ sfit_status sfit_model_append(const sfit_model *model, sfit_buffer *bytes, sfit_
 
 static sfit_status read_sections(loader l, const sfit_buffer *bytes) {
   static sfit_status (*const readers[SECTIONS])(loader *) = {
-      read_vocabulary, read_schema,  read_oracle,      read_layout,
-      read_weights,    read_history, read_unidentified};
+      read_vocabulary, read_resources, read_schema,  read_oracle,
+      read_layout,     read_weights,   read_history, read_unidentified};
   sfit_section sections[SECTIONS];
   memcpy(sections, known_sections, sizeof sections);
   SFIT_TRY(sfit_sections_read(bytes, l.place.file, "model", sections, SECTIONS, l.error));

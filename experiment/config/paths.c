@@ -3,6 +3,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/memory.h"
+#include "formats/templates/resources.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -20,6 +21,13 @@ bool sfit_setting_is_path(const char *key, const sfit_value *value) {
   }
   for (size_t i = 0; i < SFIT_COUNT_OF(keys); i++) {
     if (strcmp(key, keys[i]) == 0) {
+      return true;
+    }
+  }
+  for (size_t kind = 0; kind < SFIT_RESOURCE_KINDS; kind++) {
+    char start[32];
+    const int length = snprintf(start, sizeof start, "features.%s.", sfit_resource_keys[kind]);
+    if (strncmp(key, start, (size_t)length) == 0) {
       return true;
     }
   }

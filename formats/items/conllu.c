@@ -240,7 +240,7 @@ static sfit_status read_word(sfit_reader *reader, sfit_span line, sfit_error *er
     SFIT_TRY(
         read_gold(reader, fields, reader->schema->label_column + c, &reader->item_cells[c], error));
   }
-  sfit_expander_add(&self->expander, reader, fields);
+  SFIT_TRY(sfit_expander_add(&self->expander, reader, fields, reader->line_number, error));
   sfit_reader_add_item(reader, sfit_span_trim(reader->saved), reader->item_cells);
   return SFIT_OK;
 }

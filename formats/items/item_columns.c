@@ -113,11 +113,13 @@ static sfit_status refuse_real_tokens(const roles *self, sfit_error *error) {
   sfit_schema probe = {.kept = self->draft->kept,
                        .task = sfit_task_for(SFIT_GOLD_LABEL),
                        .width = profile->width,
-                       .label_column = self->label};
+                       .label_column = self->label,
+                       .resources = self->draft->resources};
   sfit_status status = sfit_tokens_load(&probe, error);
   for (size_t v = 0; status == SFIT_OK && v < probe.templates.view_count; v++) {
     const size_t c = probe.templates.views[v].column;
-    if (!profile->columns[c].taken && sfit_profile_is_real(profile, c)) {
+    if (probe.templates.views[v].kind != SFIT_VIEW_VALUE && !profile->columns[c].taken &&
+        sfit_profile_is_real(profile, c)) {
       status = SFIT_REFUSE(error, ((sfit_place){self->draft->path, 0, 0}),
                            "column %s holds real numbers, and a template would make each a "
                            "category; list it in features.columns to read it as numbers, or in "
@@ -298,7 +300,7 @@ sfit_status sfit_item_reader_add(sfit_item_reader *items, sfit_reader *reader, b
   if (items->has_facts) {
     SFIT_TRY(read_facts(items, reader, error));
   }
-  sfit_expander_add(&items->expander, reader, items->cells);
+  SFIT_TRY(sfit_expander_add(&items->expander, reader, items->cells, reader->line_number, error));
   for (size_t i = 0; i < items->number_count; i++) {
     double number = 0;
     SFIT_TRY(

@@ -4,7 +4,7 @@
 
 #include "core/base/number.h"
 #include "formats/reading.h"
-#include "formats/templates/lexicon.h"
+#include "formats/templates/tracks.h"
 
 #include <stdio.h>
 

@@ -62,7 +62,7 @@ static sfit_status add_word(sfit_reader *reader, sfit_span word, sfit_span as_wr
                        SFIT_MAX_TREE_ITEMS);
   }
   self->cells[self->column] = word;
-  sfit_expander_add(&self->expander, reader, self->cells);
+  SFIT_TRY(sfit_expander_add(&self->expander, reader, self->cells, reader->line_number, error));
   sfit_reader_add_item(reader, as_written, unknown);
   return SFIT_OK;
 }

@@ -13,6 +13,7 @@ typedef struct gathering {
 static sfit_status check_brackets(sfit_span line, sfit_place place, sfit_error *error) {
   for (size_t i = 1; i < line.length; i++) {
     if (line.text[i] != '[') {
+      i += sfit_max(sfit_quoted_length(sfit_span_from(line, i)), 1) - 1;
       continue;
     }
     size_t name = i;
@@ -38,10 +39,21 @@ static sfit_status check_brackets(sfit_span line, sfit_place place, sfit_error *
   return SFIT_OK;
 }
 
+// A # inside a word or a pattern starts no comment, since CRF++ lets it join two macros.
+static sfit_span drop_comment(sfit_span line) {
+  for (size_t i = 0; i < line.length;
+       i += sfit_max(sfit_quoted_length(sfit_span_from(line, i)), 1)) {
+    if (line.text[i] == '#' && (i == 0 || sfit_is_space(line.text[i - 1]))) {
+      return sfit_span_trim((sfit_span){line.text, i});
+    }
+  }
+  return line;
+}
+
 static sfit_status gather_line(gathering *self, sfit_span line, sfit_place place,
                                sfit_error *error) {
-  const sfit_span bare = sfit_span_trim_cell(line);
-  if (bare.length == 0 || bare.text[0] == '#') {
+  const sfit_span bare = drop_comment(sfit_span_trim_cell(line));
+  if (bare.length == 0) {
     return SFIT_OK;
   }
   self->any = true;
@@ -112,6 +124,9 @@ static sfit_status gather_preset(gathering *self, const sfit_value *preset,
   sfit_buffer lines = {0};
   sfit_preset_expand(fitting, self->templates.relations, columns->word, columns->tags,
                      columns->tag_count, &lines);
+  if (!columns->arcs) {
+    sfit_preset_add_resources(self->templates.resources, columns->word, &lines);
+  }
   sfit_status status = sfit_buffer_status(&lines, error);
   if (status == SFIT_OK) {
     const sfit_place place = {preset->place.file, preset->place.line, 0};
@@ -144,7 +159,8 @@ sfit_status sfit_tokens_keep(const sfit_schema_draft *draft, const sfit_token_co
       .templates = {.arcs = columns->arcs,
                     .relations = sfit_entry_count(sfit_value_get(draft->data, "label")) > 1,
                     .width = columns->width,
-                    .label_column = columns->label}};
+                    .label_column = columns->label,
+                    .resources = draft->resources}};
   SFIT_TRY(sfit_entry_open(draft->kept.features, "templates", SFIT_VALUE_LIST, &self.kept, error));
   sfit_status status = gather(&self, draft->features, columns, error);
   if (status == SFIT_OK && self.templates.relations &&
@@ -164,7 +180,8 @@ sfit_status sfit_tokens_load(sfit_schema *schema, sfit_error *error) {
       (sfit_templates){.arcs = schema->task->source == SFIT_SOURCE_ARC,
                        .relations = schema->task->roles == (SFIT_GOLD_HEAD | SFIT_GOLD_LABEL),
                        .width = schema->width,
-                       .label_column = schema->label_column};
+                       .label_column = schema->label_column,
+                       .resources = schema->resources};
   for (size_t i = 0; i < sfit_entry_count(list); i++) {
     const sfit_value *entry = sfit_entry_at(list, i);
     const char *line = entry->text != NULL ? entry->text : "";

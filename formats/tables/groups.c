@@ -158,14 +158,15 @@ static bool copy_row(const sfit_rows *from, size_t r, sfit_rows *to) {
 }
 
 // If the rows were `moved`, the data set has them beyond its count.
-static void add_rows(sfit_reader *reader, const held_group *group, bool moved) {
+static sfit_status add_rows(sfit_reader *reader, const held_group *group, bool moved,
+                            sfit_error *error) {
   const sfit_groups *self = &((const sfit_table_state *)reader->state)->groups;
   sfit_rows *rows = &reader->data->rows[reader->source];
   for (size_t i = 0, r = group->first; i < group->record.items; i++, r = self->members[r].next) {
     if (moved) {
       rows->count++;
     } else if (has_tokens(reader)) {
-      sfit_table_tokens_add(reader, &self->rows, r);
+      SFIT_TRY(sfit_table_tokens_add(reader, &self->rows, r, self->members[r].line, error));
     } else {
       reader->failed |= !copy_row(&self->rows, r, rows);
     }
@@ -173,6 +174,7 @@ static void add_rows(sfit_reader *reader, const held_group *group, bool moved) {
   if (has_tokens(reader)) {
     sfit_expander_finish(&((sfit_table_state *)reader->state)->tokens.expander, reader);
   }
+  return reader->failed ? SFIT_OUT_OF_MEMORY(error) : SFIT_OK;
 }
 
 static sfit_status add_example(sfit_reader *reader, size_t g, const held_group *group,
@@ -215,10 +217,7 @@ static sfit_status add_group(sfit_reader *reader, size_t g, bool moved, sfit_err
   group->record.cluster = entry->cluster;
   group->record.fold = entry->fold;
   entry->held = reader->data->count;
-  add_rows(reader, group, moved);
-  if (reader->failed) {
-    return SFIT_OUT_OF_MEMORY(error);
-  }
+  SFIT_TRY(add_rows(reader, group, moved, error));
   if (entry->owner != sfit_team_rank(reader->reading.team)) {
     sfit_reader_take_back_rows(reader, group->record.items);
     return SFIT_OK;

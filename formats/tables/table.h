@@ -143,7 +143,8 @@ sfit_status sfit_table_tokens_start(sfit_reader *reader, sfit_error *error);
 // Holds the present row's tokens.
 sfit_status sfit_table_tokens_hold(sfit_reader *reader, sfit_error *error);
 // Gives a held row to the expander, with its attributes from `others`.
-void sfit_table_tokens_add(sfit_reader *reader, const sfit_rows *others, size_t row);
+sfit_status sfit_table_tokens_add(sfit_reader *reader, const sfit_rows *others, size_t row,
+                                  size_t line, sfit_error *error);
 void sfit_table_tokens_free(sfit_table_tokens *tokens);
 
 #endif

@@ -113,7 +113,8 @@ sfit_status sfit_table_tokens_hold(sfit_reader *reader, sfit_error *error) {
   return sfit_buffer_status(&self->text, error);
 }
 
-void sfit_table_tokens_add(sfit_reader *reader, const sfit_rows *others, size_t row) {
+sfit_status sfit_table_tokens_add(sfit_reader *reader, const sfit_rows *others, size_t row,
+                                  size_t line, sfit_error *error) {
   sfit_table_state *table = reader->state;
   sfit_table_tokens *self = &table->tokens;
   const char *text = self->text.bytes + self->starts[row];
@@ -121,10 +122,11 @@ void sfit_table_tokens_add(sfit_reader *reader, const sfit_rows *others, size_t 
     self->cells[self->numbers[t]] = sfit_span_of(text);
     text += strlen(text) + 1;
   }
-  sfit_expander_add(&self->expander, reader, self->cells);
+  SFIT_TRY(sfit_expander_add(&self->expander, reader, self->cells, line, error));
   for (size_t e = others->starts[row]; e < others->starts[row + 1]; e++) {
     sfit_expander_add_number(&self->expander, reader, others->ids[e], sfit_rows_value(others, e));
   }
+  return SFIT_OK;
 }
 
 void sfit_table_tokens_free(sfit_table_tokens *tokens) {

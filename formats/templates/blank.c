@@ -32,14 +32,21 @@ typedef struct witness {
   size_t macro;
 } witness;
 
+static bool keeps_blank(const sfit_templates *templates, size_t view) {
+  while (view != SFIT_NO_VIEW && templates->views[view].kind <= SFIT_VIEW_SUFFIX) {
+    view = templates->views[view].input;
+  }
+  return view == SFIT_NO_VIEW;
+}
+
 // The fewer macros a template has, the less its attributes' names can mislead.
 static witness find_witness(const sfit_templates *templates, size_t column) {
   witness best = {0};
   for (const sfit_template *t = templates->items; t < templates->items + templates->count; t++) {
     for (size_t m = 0; m < t->macro_count; m++) {
-      const sfit_view *view =
-          t->macros[m].kind <= SFIT_MACRO_BETWEEN ? &templates->views[t->macros[m].view] : NULL;
-      if (view != NULL && view->kind <= SFIT_VIEW_SUFFIX && view->column == column &&
+      const size_t view = t->macros[m].view;
+      if (sfit_macro_has_view(&t->macros[m]) && keeps_blank(templates, view) &&
+          templates->views[view].column == column &&
           (best.template == NULL || t->macro_count < best.template->macro_count)) {
         best = (witness){t, m};
       }

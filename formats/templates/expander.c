@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/templates/expander.h"
 
+#include "formats/templates/vector_rows.h"
+
 enum {
   BLOCK_ROWS = 128,
   // What is remembered is dropped at this size, so a stream of any length takes bounded memory.
@@ -11,37 +13,46 @@ enum {
 
 void sfit_expander_free(sfit_expander *expander) {
   sfit_memo_free(&expander->memo);
-  sfit_lexicon_free(&expander->lexicon);
+  sfit_tracks_free(&expander->tracks);
   sfit_rows_free(&expander->numbers);
   free(expander->grid);
   free(expander->geometry);
   *expander = (sfit_expander){0};
 }
 
-static bool start(sfit_expander *expander, sfit_reader *reader) {
+static sfit_status start(sfit_expander *expander, sfit_reader *reader, sfit_error *error) {
   const sfit_templates *templates = &reader->schema->templates;
   if (templates->arcs) {
     expander->geometry = sfit_allocate(OFFSETS, 2 * sizeof *expander->geometry);
     if (expander->geometry == NULL) {
-      return false;
+      return SFIT_OUT_OF_MEMORY(error);
     }
     for (ptrdiff_t i = 0; i < OFFSETS; i++) {
       expander->geometry[i] = sfit_arc_direction(i - SFIT_MAX_TREE_ITEMS);
       expander->geometry[OFFSETS + i] = sfit_arc_distance(i - SFIT_MAX_TREE_ITEMS);
     }
   }
-  return sfit_lexicon_start(&expander->lexicon, templates) &&
-         sfit_memo_start(&expander->memo, reader, &expander->lexicon);
+  SFIT_TRY(sfit_tracks_start(&expander->tracks, templates, error));
+  return sfit_memo_start(&expander->memo, reader, &expander->tracks) ? SFIT_OK
+                                                                     : SFIT_OUT_OF_MEMORY(error);
 }
 
-void sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells) {
+sfit_status sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells,
+                              size_t line, sfit_error *error) {
   if (reader->reading.growing == NULL) {
     reader->failed |= !sfit_blank_columns_add(&reader->blank, &reader->schema->templates, cells);
   }
-  if (reader->failed || (expander->memo.pages == NULL && !start(expander, reader)) ||
-      !sfit_lexicon_add(&expander->lexicon, cells)) {
-    reader->failed = true;
+  if (reader->failed) {
+    return SFIT_OUT_OF_MEMORY(error);
   }
+  const sfit_status status =
+      expander->memo.pages == NULL ? start(expander, reader, error) : SFIT_OK;
+  if (status != SFIT_OK) {
+    sfit_expander_free(expander);
+    return status;
+  }
+  const sfit_place place = {sfit_lines_name(reader->lines), line, 0};
+  return sfit_tracks_add(&expander->tracks, cells, place, error);
 }
 
 // Ends the rows of numbers of all items before `item`.
@@ -56,7 +67,7 @@ static bool end_numbers(sfit_rows *numbers, size_t item) {
 void sfit_expander_add_number(sfit_expander *expander, sfit_reader *reader, uint32_t id,
                               double value) {
   if (!reader->failed && id != SFIT_NO_ID) {
-    reader->failed = !end_numbers(&expander->numbers, expander->lexicon.items - 1) ||
+    reader->failed = !end_numbers(&expander->numbers, expander->tracks.items - 1) ||
                      !sfit_rows_add(&expander->numbers, &id, &value, 1);
   }
 }
@@ -70,7 +81,7 @@ static bool add_numbers(const sfit_rows *numbers, size_t item, sfit_rows *rows) 
 
 // The cells that a template takes in a row of the grid.
 static size_t template_width(const sfit_template *template, sfit_source source) {
-  if (template->source != source) {
+  if (template->source != source || template->kind == SFIT_ATTRIBUTE_DIMENSION) {
     return 0;
   }
   return source == SFIT_SOURCE_ARC && sfit_template_between(template) != NULL ? SFIT_MAX_BETWEEN
@@ -98,6 +109,24 @@ static bool clear_grid(sfit_expander *expander, size_t rows, size_t width, uint3
   return true;
 }
 
+// Moves the attributes with a %value from an item's row of the grid to the open row.
+static bool add_values(const sfit_tracks *tracks, sfit_source source, size_t item, uint32_t *row,
+                       sfit_rows *rows) {
+  const sfit_templates *templates = tracks->templates;
+  uint32_t *cell = row + 1;
+  for (const sfit_template *t = templates->items; t < templates->items + templates->count; t++) {
+    if (t->source == source && t->kind == SFIT_ATTRIBUTE_NUMBER) {
+      const double value = sfit_tracks_number(tracks, &t->numbers, item);
+      if (!sfit_rows_add(rows, cell, &value, *cell != SFIT_NO_ID)) {
+        return false;
+      }
+      *cell = SFIT_NO_ID;
+    }
+    cell += template_width(t, source);
+  }
+  return true;
+}
+
 // `first` is the item of the first row.
 static void add_rows(sfit_expander *expander, sfit_source source, size_t first, size_t count,
                      size_t width) {
@@ -107,6 +136,11 @@ static void add_rows(sfit_expander *expander, sfit_source source, size_t first, 
   sfit_memo_resolve(&expander->memo);
   for (size_t r = 0; r < count && !reader->failed; r++) {
     uint32_t *row = expander->grid + r * width;
+    if (expander->tracks.templates->numeric &&
+        !add_values(&expander->tracks, source, first + r, row, rows)) {
+      reader->failed = true;
+      return;
+    }
     size_t kept = 0;
     for (size_t c = 0; c < width; c++) {
       const uint32_t id = row[c];
@@ -121,27 +155,35 @@ static void add_rows(sfit_expander *expander, sfit_source source, size_t first, 
 
 // A step's offsets count from its later item, so its rows start at item 1.
 static void expand_items(sfit_expander *expander, sfit_source source, uint32_t bias) {
-  const sfit_lexicon *lexicon = &expander->lexicon;
-  const sfit_templates *templates = lexicon->templates;
+  const sfit_tracks *tracks = &expander->tracks;
+  const sfit_templates *templates = tracks->templates;
   const size_t width = grid_width(templates, source);
-  for (size_t first = source == SFIT_SOURCE_STEP; first < lexicon->items; first += BLOCK_ROWS) {
-    const size_t rows = sfit_min(BLOCK_ROWS, lexicon->items - first);
+  sfit_reader *reader = expander->memo.reader;
+  if (templates->numeric) {
+    sfit_vector_rows_start(reader, source);
+  }
+  for (size_t first = source == SFIT_SOURCE_STEP; first < tracks->items; first += BLOCK_ROWS) {
+    const size_t rows = sfit_min(BLOCK_ROWS, tracks->items - first);
     if (!clear_grid(expander, rows, width, bias)) {
       return;
     }
     uint32_t *found = expander->grid + 1;
     for (size_t t = 0; t < templates->count; t++) {
       const sfit_template *template = &templates->items[t];
-      if (template->source != source) {
+      if (template_width(template, source) == 0) {
         continue;
       }
       sfit_operand operands[SFIT_MAX_MACROS];
       for (size_t m = 0; m < template->macro_count; m++) {
-        operands[m] = (sfit_operand){sfit_lexicon_at(lexicon, &template->macros[m], first), 1};
+        const sfit_macro *macro = &template->macros[m];
+        operands[m] = (sfit_operand){sfit_tracks_at(tracks, macro, first), !macro->absolute};
       }
       sfit_memo_ask(&expander->memo, t, operands, rows, found++, width);
     }
     add_rows(expander, source, first, rows, width);
+    if (templates->numeric && !reader->failed) {
+      sfit_vector_rows_fill(tracks, source, first, rows, &reader->data->rows[source]);
+    }
   }
 }
 
@@ -155,15 +197,15 @@ typedef struct arcs {
 } arcs;
 
 static sfit_operand arc_operand(const sfit_expander *expander, const sfit_macro *macro, arcs run) {
-  const sfit_lexicon *lexicon = &expander->lexicon;
+  const sfit_tracks *tracks = &expander->tracks;
   const size_t stride = run.between == NULL;
   if (macro->kind == SFIT_MACRO_ITEM) {
-    return (sfit_operand){sfit_lexicon_at(lexicon, macro, run.dependent), 0};
+    return (sfit_operand){sfit_tracks_at(tracks, macro, run.dependent), 0};
   }
   if (macro->kind == SFIT_MACRO_HEAD) {
-    return (sfit_operand){run.head == 0 ? &lexicon->tracks[macro->view].root
-                                        : sfit_lexicon_at(lexicon, macro, run.head - 1),
-                          stride};
+    return (sfit_operand){run.head == 0 ? &tracks->tracks[macro->view].root
+                                        : sfit_tracks_at(tracks, macro, run.head - 1),
+                          stride && !macro->absolute};
   }
   if (macro->kind == SFIT_MACRO_BETWEEN) {
     return (sfit_operand){run.between, 1};
@@ -175,7 +217,7 @@ static sfit_operand arc_operand(const sfit_expander *expander, const sfit_macro 
 
 // `found` is the template's cell in the root's row.
 static void ask_arcs(sfit_expander *expander, arcs run, uint32_t *found, size_t width) {
-  const sfit_template *template = &expander->lexicon.templates->items[run.template];
+  const sfit_template *template = &expander->tracks.templates->items[run.template];
   if (run.count == 0) {
     return;
   }
@@ -190,15 +232,15 @@ static void ask_arcs(sfit_expander *expander, arcs run, uint32_t *found, size_t 
 // Walks away from the dependent, gathering the distinct values that it passes.
 static void ask_between(sfit_expander *expander, size_t t, size_t dependent, bool rightward,
                         uint32_t *found, size_t width) {
-  const sfit_lexicon *lexicon = &expander->lexicon;
-  const sfit_macro *macro = sfit_template_between(&lexicon->templates->items[t]);
-  const size_t steps = rightward ? lexicon->items - 1 - dependent : dependent;
+  const sfit_tracks *tracks = &expander->tracks;
+  const sfit_macro *macro = sfit_template_between(&tracks->templates->items[t]);
+  const size_t steps = rightward ? tracks->items - 1 - dependent : dependent;
   uint32_t passed[SFIT_MAX_BETWEEN];
   size_t count = 0;
   for (size_t step = 1; step <= steps; step++) {
     const size_t item = rightward ? dependent + step : dependent - step;
     ask_arcs(expander, (arcs){t, dependent, item + 1, count, passed}, found, width);
-    const uint32_t value = *sfit_lexicon_at(lexicon, macro, item);
+    const uint32_t value = *sfit_tracks_at(tracks, macro, item);
     size_t i = 0;
     while (i < count && passed[i] != value) {
       i++;
@@ -210,8 +252,8 @@ static void ask_between(sfit_expander *expander, size_t t, size_t dependent, boo
 }
 
 static void expand_arcs(sfit_expander *expander, uint32_t bias) {
-  const sfit_templates *templates = expander->lexicon.templates;
-  const size_t items = expander->lexicon.items;
+  const sfit_templates *templates = expander->tracks.templates;
+  const size_t items = expander->tracks.items;
   const size_t width = grid_width(templates, SFIT_SOURCE_ARC);
   for (size_t d = 0; d < items && clear_grid(expander, items + 1, width, bias); d++) {
     expander->grid[(d + 1) * width] = SFIT_NO_ID; // no word is its own head
@@ -239,8 +281,8 @@ static void expand_arcs(sfit_expander *expander, uint32_t bias) {
 
 static size_t remembered_bytes(const sfit_expander *expander) {
   size_t bytes = expander->memo.bytes;
-  for (size_t v = 0; v < expander->lexicon.templates->view_count; v++) {
-    const sfit_names *values = &expander->lexicon.tracks[v].values;
+  for (size_t v = 0; v < expander->tracks.templates->view_count; v++) {
+    const sfit_names *values = &expander->tracks.tracks[v].values;
     bytes += values->text.length + values->count * BYTES_PER_VALUE;
   }
   return bytes;
@@ -248,14 +290,17 @@ static size_t remembered_bytes(const sfit_expander *expander) {
 
 void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader) {
   const sfit_templates *templates = &reader->schema->templates;
-  if (reader->failed || expander->lexicon.items == 0) {
+  if (reader->failed || expander->tracks.items == 0) {
     return;
   }
-  if (expander->numbers.entries > 0 && !end_numbers(&expander->numbers, expander->lexicon.items)) {
+  if (expander->numbers.entries > 0 && !end_numbers(&expander->numbers, expander->tracks.items)) {
     reader->failed = true;
     return;
   }
-  sfit_lexicon_close(&expander->lexicon);
+  if (!sfit_tracks_close(&expander->tracks)) {
+    reader->failed = true;
+    return;
+  }
   if (templates->arcs) {
     expand_arcs(expander, reader->bias);
   }
@@ -265,7 +310,7 @@ void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader) {
   if ((templates->sources >> SFIT_SOURCE_STEP & 1U) != 0) {
     expand_items(expander, SFIT_SOURCE_STEP, SFIT_NO_ID);
   }
-  expander->lexicon.items = 0;
+  expander->tracks.items = 0;
   expander->numbers.count = expander->numbers.entries = 0;
   if (reader->ended || remembered_bytes(expander) > MOST_REMEMBERED_BYTES) {
     sfit_expander_free(expander);

@@ -13,7 +13,7 @@ enum {
 
 // Zero-initialise to start.
 typedef struct sfit_expander {
-  sfit_lexicon lexicon;
+  sfit_tracks tracks;
   sfit_memo memo;
   uint32_t *grid; // [rows][width], the attributes of some rows
   size_t grid_capacity;
@@ -22,7 +22,8 @@ typedef struct sfit_expander {
 } sfit_expander;
 
 // Adds an item to the open sequence. `cells` has a place for each column of a labelled line.
-void sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells);
+sfit_status sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells,
+                              size_t line, sfit_error *error);
 // Adds an attribute with a value to the item that was added last.
 void sfit_expander_add_number(sfit_expander *expander, sfit_reader *reader, uint32_t id,
                               double value);

@@ -44,20 +44,16 @@ uint32_t sfit_arc_distance(ptrdiff_t offset) {
   return 2 * bin - (offset < 0);
 }
 
-static bool has_view(const sfit_macro *macro) {
-  return macro->kind != SFIT_MACRO_DIRECTION && macro->kind != SFIT_MACRO_DISTANCE;
-}
-
-bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_lexicon *lexicon) {
-  const sfit_templates *templates = lexicon->templates;
+bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_tracks *tracks) {
+  const sfit_templates *templates = tracks->templates;
   memo->reader = reader;
-  memo->lexicon = lexicon;
+  memo->tracks = tracks;
   memo->pages = sfit_allocate(templates->count, sizeof *memo->pages);
   for (size_t t = 0; memo->pages != NULL && t < templates->count; t++) {
     const sfit_template *template = &templates->items[t];
     size_t views = 0;
     for (size_t m = 0; m < template->macro_count; m++) {
-      views += has_view(&template->macros[m]);
+      views += sfit_macro_has_view(&template->macros[m]);
     }
     const size_t taken = ARC_BITS * (template->macro_count - views);
     const size_t bits = taken <= 64 ? (64 - taken) / sfit_max(views, 1) : 0;
@@ -102,16 +98,16 @@ static bool make_room(sfit_memo *memo, page *self) {
 }
 
 static sfit_span macro_value(const sfit_memo *memo, const sfit_macro *macro, uint32_t id) {
-  if (!has_view(macro)) {
+  if (!sfit_macro_has_view(macro)) {
     return sfit_span_of(macro->kind == SFIT_MACRO_DIRECTION ? directions[id] : distances[id]);
   }
-  const sfit_names *values = &memo->lexicon->tracks[macro->view].values;
+  const sfit_names *values = &memo->tracks->tracks[macro->view].values;
   return (sfit_span){sfit_names_text(values, id), sfit_names_length(values, id)};
 }
 
 // Spells out the attribute of one row.
 static void add_miss(sfit_memo *memo, const sfit_operand *operands, size_t row, miss missed) {
-  const sfit_template *template = &memo->lexicon->templates->items[missed.template];
+  const sfit_template *template = &memo->tracks->templates->items[missed.template];
   sfit_span pieces[2 * SFIT_MAX_MACROS + 1];
   size_t count = 0;
   size_t done = 0;
@@ -139,14 +135,14 @@ static void add_miss(sfit_memo *memo, const sfit_operand *operands, size_t row, 
 }
 
 static size_t value_count(const sfit_memo *memo, const sfit_macro *macro) {
-  return has_view(macro) ? memo->lexicon->tracks[macro->view].values.count
-                         : SFIT_COUNT_OF(distances);
+  return sfit_macro_has_view(macro) ? memo->tracks->tracks[macro->view].values.count
+                                    : SFIT_COUNT_OF(distances);
 }
 
 static void ask_direct(sfit_memo *memo, size_t t, const sfit_operand *operands, size_t count,
                        uint32_t *found, size_t stride) {
   static const uint32_t zero = 0;
-  const sfit_template *template = &memo->lexicon->templates->items[t];
+  const sfit_template *template = &memo->tracks->templates->items[t];
   const bool constant = template->macro_count == 0;
   const sfit_operand only = constant ? (sfit_operand){&zero, 0} : operands[0];
   sfit_id_map *direct = &memo->pages[t].direct;
@@ -170,11 +166,12 @@ static void ask_direct(sfit_memo *memo, size_t t, const sfit_operand *operands, 
 // The keys of rows first..first + count. False if some id may not fit its bits.
 static bool pack_keys(const sfit_memo *memo, size_t t, const sfit_operand *operands, size_t first,
                       size_t count, uint64_t *keys) {
-  const sfit_template *template = &memo->lexicon->templates->items[t];
+  const sfit_template *template = &memo->tracks->templates->items[t];
   bool fits = memo->pages[t].bits > 0;
   memset(keys, 0, count * sizeof *keys);
   for (size_t m = 0; m < template->macro_count; m++) {
-    const unsigned bits = has_view(&template->macros[m]) ? memo->pages[t].bits : ARC_BITS;
+    const unsigned bits =
+        sfit_macro_has_view(&template->macros[m]) ? memo->pages[t].bits : ARC_BITS;
     const sfit_operand operand = operands[m];
     fits &= value_count(memo, &template->macros[m]) <= (uint64_t)1 << bits;
     for (size_t i = 0; i < count; i++) {
@@ -192,7 +189,7 @@ void sfit_memo_ask(sfit_memo *memo, size_t template, const sfit_operand *operand
     }
     return;
   }
-  if (memo->lexicon->templates->items[template].macro_count <= 1) {
+  if (memo->tracks->templates->items[template].macro_count <= 1) {
     ask_direct(memo, template, operands, count, found, stride);
     return;
   }
@@ -241,7 +238,7 @@ static void look_up(sfit_memo *memo, size_t first, size_t count) {
   sfit_span names[RUN];
   uint32_t hashes[RUN];
   for (size_t i = 0, start = first > 0 ? misses[-1].end : 0; i < count; start = misses[i++].end) {
-    sources[i] = memo->lexicon->templates->items[misses[i].template].source;
+    sources[i] = memo->tracks->templates->items[misses[i].template].source;
     names[i] = (sfit_span){memo->names.bytes + start, misses[i].end - start};
     hashes[i] = sfit_reader_hash_name(memo->reader, sources[i], names[i]);
   }
@@ -252,8 +249,8 @@ static void look_up(sfit_memo *memo, size_t first, size_t count) {
     sfit_names_prefetch(&attributes[sources[i]].names, hashes[i], true);
   }
   for (size_t i = 0; i < count && !memo->reader->failed; i++) {
-    *misses[i].found =
-        sfit_reader_hashed(memo->reader, sources[i], names[i], hashes[i], SFIT_ATTRIBUTE_INDICATOR);
+    *misses[i].found = sfit_reader_hashed(memo->reader, sources[i], names[i], hashes[i],
+                                          memo->tracks->templates->items[misses[i].template].kind);
     if (misses[i].keyed) {
       remember(memo, &misses[i], *misses[i].found);
     }
@@ -270,7 +267,7 @@ void sfit_memo_resolve(sfit_memo *memo) {
 }
 
 void sfit_memo_free(sfit_memo *memo) {
-  for (size_t t = 0; memo->pages != NULL && t < memo->lexicon->templates->count; t++) {
+  for (size_t t = 0; memo->pages != NULL && t < memo->tracks->templates->count; t++) {
     free(memo->pages[t].direct.slots);
     free(memo->pages[t].slots);
   }

@@ -5,7 +5,7 @@
 #define SFIT_FORMATS_TEMPLATES_MEMO_H
 
 #include "formats/reading.h"
-#include "formats/templates/lexicon.h"
+#include "formats/templates/tracks.h"
 
 // What a macro reads for a run of rows: row i has ids[i * stride].
 typedef struct sfit_operand {
@@ -20,7 +20,7 @@ uint32_t sfit_arc_distance(ptrdiff_t offset);
 
 typedef struct sfit_memo {
   sfit_reader *reader;
-  const sfit_lexicon *lexicon;
+  const sfit_tracks *tracks;
   struct sfit_memo_page *pages; // [templates]
   size_t bytes;                 // that the pages hold
   struct sfit_memo_miss *misses;
@@ -31,7 +31,7 @@ typedef struct sfit_memo {
 } sfit_memo;
 
 // Start from a zeroed memo.
-bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_lexicon *lexicon);
+bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_tracks *tracks);
 // Sets found[i * stride] to the attribute of each of `count` rows, or SFIT_NO_ID. New ones are set
 // only by sfit_memo_resolve, so that their waits for memory overlap.
 void sfit_memo_ask(sfit_memo *memo, size_t template, const sfit_operand *operands, size_t count,

@@ -15,8 +15,8 @@ typedef struct recipe {
 } recipe;
 
 static const recipe presets[] = {
-    {{"words", "for sequences: each word with its affixes, shape and neighbours, and any other "
-               "columns as tags"},
+    {{"words", "for sequences: each word with its affixes, shape and neighbours, any other "
+               "columns as tags, and any vectors, maps and lexicons"},
      "Ubias\n"
      "Uword:%x[0,@]\n"
      "Ulower:%lower[0,@]\n"
@@ -119,6 +119,20 @@ void sfit_preset_expand(const char *name, bool relations, size_t word_column,
     substitute(relations ? found->relations_for_tags : "", word_column, tag_columns[t], lines);
   }
   substitute(relations ? found->relations_for_words : "", word_column, 0, lines);
+}
+
+void sfit_preset_add_resources(const sfit_resources *resources, size_t word_column,
+                               sfit_buffer *lines) {
+  static const char *const macros[SFIT_RESOURCE_KINDS] = {"vector", "map", "lexicon"};
+  static const char *const offsets[] = {"-1", "", "+1"};
+  for (size_t i = 0; resources != NULL && i < resources->count; i++) {
+    const sfit_resource *resource = &resources->items[i];
+    const char *macro = macros[resource->kind];
+    for (int o = -1; o <= 1; o++) {
+      sfit_buffer_print(lines, "U%s%s.%s:%%%s[%d,%zu,%s]\n", macro, offsets[o + 1], resource->name,
+                        macro, o, word_column, resource->name);
+    }
+  }
 }
 
 const sfit_preset_info *sfit_preset_at(size_t index) {

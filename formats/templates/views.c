@@ -74,3 +74,17 @@ void sfit_view_apply(const sfit_view *view, sfit_span cell, sfit_buffer *value) 
     map_characters(cell, view->kind == SFIT_VIEW_SHAPE, value);
   }
 }
+
+sfit_status sfit_view_search(const sfit_view *view, sfit_span cell, sfit_place place,
+                             sfit_buffer *value, sfit_error *error) {
+  sfit_span match;
+  SFIT_TRY(sfit_regex_find(view->regex, cell, place, &match, error));
+  if (view->kind == SFIT_VIEW_TEST) {
+    sfit_buffer_add_text(value, match.text != NULL ? "true" : "false");
+  } else if (view->lowered) {
+    map_characters(match, false, value);
+  } else if (match.text != NULL) {
+    sfit_span_append(value, match);
+  }
+  return SFIT_OK;
+}

@@ -259,6 +259,10 @@ static sfit_status refill(sfit_lines *lines, sfit_error *error) {
 
 static sfit_status refuse_bytes(const sfit_lines *lines, size_t line, size_t column,
                                 sfit_error *error) {
+  if (lines->encoding_setting[0] == '\0') {
+    return SFIT_REFUSE(error, ((sfit_place){lines->name, line, column}),
+                       "this is not UTF-8 text; save the file as plain UTF-8 text");
+  }
   return SFIT_REFUSE(error, ((sfit_place){lines->name, line, column}),
                      "this is not %s text; set %s to the file's encoding, such as "
                      "windows-1252 or UTF-16, or save it as plain UTF-8 text",

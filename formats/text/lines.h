@@ -32,8 +32,9 @@ typedef struct sfit_text_source {
   const char *path;     // "-" is standard input. With `memory`, it is only the name in messages
   sfit_span memory;     // if its text is not null, these bytes are read; borrowed until the close
   const char *encoding; // an iconv name, or null for UTF-8
-  const char *encoding_setting; // what messages tell the user to set, or null for data.encoding
-  bool joins_only;              // compose by sfit_span_join_accents, for a model of format 1
+  // What messages tell the user to set: null for data.encoding, and "" if nothing can be set.
+  const char *encoding_setting;
+  bool joins_only; // compose by sfit_span_join_accents, for a model of format 1
   // If it is a list of several paths, they are read in turn in place of `path`, with a blank line
   // between two. It is borrowed, and each file's lines count from 1.
   const sfit_value *files;

@@ -43,6 +43,10 @@ static inline bool sfit_is_digit(char byte) {
   return byte >= '0' && byte <= '9';
 }
 
+static inline bool sfit_is_letter(char byte) {
+  return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+}
+
 static inline sfit_span sfit_span_trim(sfit_span span) {
   while (span.length > 0 && sfit_is_space(span.text[0])) {
     span = sfit_span_from(span, 1);

@@ -177,9 +177,10 @@ static sfit_status copy_settings(const sfit_design *design, sfit_model *model, s
   if (model->structure == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  return design->schema == NULL
-             ? SFIT_OK
-             : sfit_schema_restore(sfit_schema_settings(design->schema), &model->schema, error);
+  return design->schema == NULL ? SFIT_OK
+                                : sfit_schema_restore_with(sfit_schema_settings(design->schema),
+                                                           sfit_schema_resources(design->schema),
+                                                           &model->schema, error);
 }
 
 static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit_model *model,

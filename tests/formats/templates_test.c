@@ -65,6 +65,50 @@ Test(templates, arcs_read_head_dependent_and_what_lies_between) {
                LINE("1", "a", "N", "2") LINE("2", "b", "V", "0") LINE("3", "c", "N", "2"));
 }
 
+static const char *expand(const char *lines, const char *train) {
+  test_write("lines", lines);
+  return test_listing(TEST_FILES("format: conll", "templates: lines", train));
+}
+
+Test(templates, macros_compose) {
+  ASSERT_TEXT(expand("U%lower[%suffix[0,0,2]]\nU%prefix[ %shape[1,0] , 2]\nU%x[%x[0,0]]\n",
+                     "CAFÉ A\nMcCoy B\n"),
+              "A B [Ufé UXx UCAFÉ] [Uoy U_B+1 UMcCoy]\n");
+}
+
+Test(templates, values_are_numbers_and_may_be_crossed_with_words) {
+  ASSERT_TEXT(expand("U\nU%value[-1,1]\nU%x[0,0]%value[0,1]\nB%value[0,1]\n", "a 0.5 A\nb -2 B\n"),
+              "A B [U%value[-1,1]:0 Ua%value[0,1]:0.5 U] [U%value[-1,1]:0.5 Ub%value[0,1]:-2 U] "
+              "[B%value[0,1]:-2]\n");
+}
+
+Test(templates, regular_expressions_are_pcre2s_and_count_characters) {
+  ASSERT_TEXT(expand("U%test[0,0,\"^(\\d+|x)[0,1]$\"]\nU%match[0,0,\"\\w{2}\"] # two\n",
+                     "421 A\n-éñe B\n. B\n"),
+              "A B B [Utrue U42] [Ufalse Uéñ] [Ufalse U]\n");
+  ASSERT_HOLDS(expand("U%test[0,0,\"^(a+)+$\"]", "a A\naaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab A\n"),
+               "error: train:2: the regular expression \"^(a+)+$\" gave up");
+}
+
+Test(templates, wapitis_lines_keep_their_meaning) {
+  ASSERT_TEXT(expand("*\n*:w d=%X[ 0,0] # both\nb\nu:%x[@1,0]#%x[@-1,0]#%x[@3,0]\n", "Á A\nB B\n"),
+              "A B [* *:w d=á u:Á#B#_B+1] [* *:w d=b u:Á#B#_B+1] [*:w d=b]\n");
+  static const char *const cases[][3] = {
+      {"%t[0,0,\"^\\u\\l*$\"]", "Ñu", "true"},   {"%t[0,0,\"^\\u*$\"]", "Ñu", "false"},
+      {"%m[0,0,\"\\p\\P\"]", "a$$b", "$b"},      {"%m[0,0,\"\\a\\d\\W\"]", "a1b2_", "b2_"},
+      {"%M[0,0,\".?.?$\"]", "CAFÉ", "fé"},       {"%m[0,0,\"a.*b\"]", "a1b2b", "a1b"},
+      {"%m[0,0,\"a$^\\\"\"]", "a$^\"", "a$^\""}, {"%m[0,0,\"\\b\\.\"]", "ab.", "b."},
+      {"%m[-1,0,\".?.?.?$\"]", "a", "x-1"},      {"%T[1,0,\"\\u\"]", "a", "false"},
+  };
+  for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+    ASSERT_TEXT(expand(test_format("U%s", cases[c][0]), test_format("%s A\n", cases[c][1])),
+                test_format("A [U%s]\n", cases[c][2]));
+  }
+  const char *plus = expand("U%t[0,0,\"\\d+\"]", "12 A\n1+ A\n");
+  ASSERT_HOLDS(plus, "+ stands for itself");
+  ASSERT_HOLDS(plus, "A A [Ufalse] [Utrue]\n");
+}
+
 Test(templates, faults_are_placed) {
   static const char *const cases[][2] = {
       {"U\nU:%x[0,2]", "lines:2:3: this template reads column 2, which is the label"},
@@ -75,7 +119,17 @@ Test(templates, faults_are_placed) {
       {"U:%head.x[0,0]", "lines:1:3: %head.x is for the A templates"},
       {"U:%x[101,0]", "lines:1:3: this template looks 101 items away"},
       {"U:%prefix[0,0,0]", "lines:1:3: an affix cannot have 0 characters"},
-      {"*:%x[0,0]", "lines:1:1: a template starts with U"},
+      {"X:%x[0,0]", "lines:1:1: a template starts with U"},
+      {"U:%lower[%x[0,2]]", "lines:1:3: this template reads column 2, which is the label"},
+      {"U:%value[0,2]", "lines:1:3: this template reads column 2, which is the label"},
+      {"U:%prefix[%x[0,0]]", "lines:1:3: this macro is malformed; write it as %prefix["},
+      {"U:%lower[%value[0,0]]", "lines:1:3: %lower cannot take this macro"},
+      {"U:%t[0,0,\"a]", "lines:1:3: this macro is malformed"},
+      {"U:%t[0,0,\"a**\"]", "lines:1:3: in \"a**\", a * or ? follows no character"},
+      {"U:%test[0,0,\"(a\"]", "lines:1:3: \"(a\" is no regular expression: missing closing"},
+      {"U:%map[0,0,brown]", "lines:1:3: features.maps has no 'brown'"},
+      {"U:%value[0,0]%value[0,1]", "lines:1:14: a template takes one %value"},
+      {"U:%value[0,1]", "train:1: %value gets 't' from column 1, which is not a number"},
       {"# none\n", "lines: this file holds no templates"},
   };
   for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {

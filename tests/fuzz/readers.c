@@ -105,7 +105,8 @@ static void read_and_compare(const sfit_schema *schema, const char *path) {
   tally first = {0};
   if (read_file(&training, &vocabulary, SIZE_MAX, &first)) {
     sfit_schema *stored = NULL;
-    require(sfit_schema_restore(sfit_schema_settings(schema), &stored, &error) == SFIT_OK,
+    require(sfit_schema_restore_with(sfit_schema_settings(schema), sfit_schema_resources(schema),
+                                     &stored, &error) == SFIT_OK,
             "a schema loads from its own settings");
     sfit_reading again = {.schema = stored, .path = path, .keep_text = true};
     tally second = {0};

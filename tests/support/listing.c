@@ -78,11 +78,12 @@ static void list_rows(session *s, size_t example, sfit_source source) {
   const sfit_rows rows = sfit_dataset_rows(&s->examples, example, source);
   for (size_t r = 0; r < rows.count; r++) {
     sfit_buffer_add_text(&s->text, " [");
-    for (size_t i = rows.starts[r]; i < rows.starts[r + 1]; i++) {
-      sfit_buffer_print(&s->text, "%s%s", i > rows.starts[r] ? " " : "",
-                        sfit_names_text(&s->vocabulary.attributes[source].names, rows.ids[i]));
-      if (sfit_rows_value(&rows, i) != 1) {
-        sfit_buffer_print(&s->text, ":%g", sfit_rows_value(&rows, i));
+    const char *gap = "";
+    for (sfit_row_entry e = sfit_row_entries(&rows, r, r + 1); sfit_row_entry_next(&e); gap = " ") {
+      sfit_buffer_print(&s->text, "%s%s", gap,
+                        sfit_names_text(&s->vocabulary.attributes[source].names, e.id));
+      if (e.value != 1) {
+        sfit_buffer_print(&s->text, ":%g", e.value);
       }
     }
     sfit_buffer_add_text(&s->text, "]");

@@ -8,6 +8,7 @@
 #include "core/base/number.h"
 #include "experiment/config/paths.h"
 #include "experiment/config/yaml.h"
+#include "formats/templates/resources.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -19,7 +20,7 @@ static sfit_status check_hash(sfit_run_state *run, const sfit_trial *trial, cons
   if (path == NULL) {
     return SFIT_OK;
   }
-  char name[64];
+  char name[128];
   char digits[17];
   sfit_format(name, sizeof name, "%s %zu", key, trial->reading);
   sfit_format(digits, sizeof digits, "%016" PRIx64, hash);
@@ -51,10 +52,24 @@ static sfit_status check_setting_hash(sfit_run_state *run, const sfit_trial *tri
   return status;
 }
 
+static sfit_status check_resource_hashes(sfit_run_state *run, const sfit_trial *trial,
+                                         sfit_error *error) {
+  const sfit_resources *resources = sfit_schema_resources(run->sweep.schemas[trial->reading]);
+  for (size_t i = 0; resources != NULL && i < resources->count; i++) {
+    const sfit_resource *resource = &resources->items[i];
+    char key[96];
+    sfit_format(key, sizeof key, "features.%s.%s", sfit_resource_keys[resource->kind],
+                resource->name);
+    SFIT_TRY(check_hash(run, trial, key, resource->hash, error));
+  }
+  return SFIT_OK;
+}
+
 static sfit_status check_hashes(sfit_run_state *run, const sfit_trial *trial, sfit_error *error) {
   SFIT_TRY(check_hash(run, trial, "data.train", run->corpus.train.hash, error));
   SFIT_TRY(check_hash(run, trial, "data.dev", run->corpus.dev.hash, error));
   SFIT_TRY(check_setting_hash(run, trial, "features.templates", error));
+  SFIT_TRY(check_resource_hashes(run, trial, error));
   SFIT_TRY(check_setting_hash(run, trial, "init", error));
   return check_setting_hash(run, trial, "data.label_set", error);
 }

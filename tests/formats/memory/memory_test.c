@@ -57,6 +57,10 @@ static const test_files cases[] = {
      NULL},
     {"format: jsonl, label: y", "templates: ['U%x[0,0]']", "{\"w\":[\"é\",\"b\"],\"y\":[1,2]}\n",
      "{\"w\":[\"é\"]}\n"},
+    {"format: conll",
+     "vectors: {v: pairs}, maps: {m: pairs}, lexicons: {l: pairs}, templates: ['U%vector[0,0,v]', "
+     "'*%value[%map[-1,0,m]]', 'U%lexicon[0,0,l]%M[-1,0,\"\\u\"]']",
+     "A A\nb B\n\nA A\n", "b\n"},
     {"format: crfsuite", "", "A\tx:2\nB\ty\n", "x\nC\ty\n"},
     {"format: libsvm", "", "1 qid:1 1:2\n2 qid:1 9:1\n", "qid:1 9:3\n"},
     {"format: libsvm, multilabel: true", "", "1,2 1:2\n 9:1\n", "2 9:3\n"},
@@ -74,6 +78,7 @@ static const test_files cases[] = {
 };
 
 Test(memory, a_failed_allocation_is_an_error_or_changes_nothing) {
+  test_write("pairs", "a 2\nb 3\n");
   test_write("labels.xml", "<labels><label name='a'/><label name='b'/></labels>");
   for (size_t c = 0; c < SFIT_COUNT_OF(cases); c++) {
     doomed = allocations = 0;
