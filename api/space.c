@@ -23,8 +23,8 @@ static sfit_status make_oracle(sfit_experiment *experiment, sfit_model *model, s
   if (model->structure == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  // Two items are enough for there to be steps; each call brings its own number.
-  model->max_items = sfit_min(sfit_task_max_items(model->vocabulary.task), 2);
+  // Three items are enough for there to be steps and triples; each call brings its own number.
+  model->max_items = sfit_min(sfit_task_max_items(model->vocabulary.task), 3);
   sfit_blueprint blueprint;
   SFIT_TRY(sfit_model_blueprint(model, &experiment->catalog, &blueprint, error));
   return sfit_oracle_create(&blueprint, &model->oracle, error);
