@@ -157,7 +157,13 @@ void sfit_stop_after_step(const sfit_standing *standing) {
   }
 }
 
+// With a tolerance of 0, Newton's method takes the last step. It follows slopes, which go on where
+// rounding hides the objective's fall.
 void sfit_stop_at_standstill(const sfit_standing *standing) {
+  if (standing->search->tolerance == 0 && standing->newton_from == SIZE_MAX) {
+    prove_gap(standing);
+    return;
+  }
   if (prove_gap(standing) <= allowed(standing)) {
     stop_by_proof(standing);
   } else if (standing->newton_from != SIZE_MAX) {
