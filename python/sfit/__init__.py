@@ -10,11 +10,13 @@ from sfit.experiment import Run, compare_nested, run
 from sfit.model import Model, load
 
 if TYPE_CHECKING:
+    from sfit._estimator import Estimator
     from sfit.crf import CRF
 
 __all__ = [
     "CRF",
     "Error",
+    "Estimator",
     "FailedError",
     "ImpossibleError",
     "InputError",
@@ -29,7 +31,12 @@ __all__ = [
 __version__: str = _api.version().decode()
 
 # These load an optional package, so their modules are imported on first use.
-_LAZY = {"CRF": "sfit.crf", "scorers": "sfit.scorers"}
+_LAZY = {
+    "CRF": "sfit.crf",
+    "Estimator": "sfit._estimator",
+    "torch": "sfit.torch",
+    "scorers": "sfit.scorers",
+}
 
 
 def __getattr__(name: str) -> Any:

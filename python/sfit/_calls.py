@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from sfit import _api
+from sfit import _api, _native
 from sfit.errors import FailedError, ImpossibleError, InputError, SfitWarning
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -119,8 +119,7 @@ def whole_number(name: str, value: int, least: int = 0, most: int = 2**31 - 1) -
 
 def address(array: NDArray[Any] | None) -> int | None:
     """Of a contiguous array, which the caller keeps alive."""
-    assert array is None or array.flags.c_contiguous
-    return None if array is None else array.ctypes.data
+    return None if array is None else _native.address(array)
 
 
 def copy_array(start: int, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
