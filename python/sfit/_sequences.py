@@ -103,6 +103,8 @@ class Sequences(Data):
         data = self.address
         try:
             for items, output, weight in zip(sequences, outputs, weights, strict=True):
+                if type(items).__name__ == "ItemSequence":  # pycrfsuite's, which is not iterable
+                    items = items.items()
                 self.lengths.append(_native.add_sequence(data, items, output, weight))
         except (TypeError, ValueError, OverflowError) as error:
             raise _with_place(error, f"X{suffix}[{len(self.lengths)}]") from None

@@ -143,7 +143,10 @@ class CRF(_Base):
             raise InputError("trainer_cls is for CRFsuite's trainer; see verbose and training_log_")
 
     def _threads(self) -> int:
-        return whole_number("n_jobs", self.n_jobs or 1, -1)
+        jobs = self.n_jobs or 1
+        if jobs < -1:  # as in joblib, -2 is every core but one
+            jobs = max(len(os.sched_getaffinity(0)) + 1 + jobs, 1)
+        return whole_number("n_jobs", jobs, -1)
 
     def _experiment(self) -> Experiment:
         settings: dict[str, object] = {
@@ -156,7 +159,7 @@ class CRF(_Base):
             "objective.l2": 1 if self.c2 is None else self.c2,
         }
         if self.algorithm != "l2sgd":  # whose iterations are passes of another method
-            settings["optimizer.max_iterations"] = self.max_iterations or None
+            settings["optimizer.max_iterations"] = min(self.max_iterations or 0, 10**9) or None
             settings["optimizer.memory"] = self.num_memories
         given = [limit for limit in (self.epsilon, self.delta) if limit is not None]
         if given:  # 10 iterations may lower the objective by 5 times sfit's tolerance

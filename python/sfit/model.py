@@ -204,7 +204,7 @@ class Model:
         if isinstance(source, Input) and source.lengths is not None:
             answers = _with_empty(answers, source.lengths, asked.get("samples", 0))
         settings = self._fitted.description["reading"]["data"]
-        if self.task == "sequence" and has_row_per_example(settings):
+        if "label" in settings and has_row_per_example(settings):
             answers = [_without_lists(answer) for answer in answers]
         return [answer[field] for answer in answers]
 

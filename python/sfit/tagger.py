@@ -100,6 +100,7 @@ class Tagger:
         return self._marginals[pos][y]
 
     def probability(self, yseq: Labels) -> float:
+        """A structure that knows of spans takes tags as the spans that they mark."""
         answers = self.model.predict(Sequences([self._items], [yseq]), _api.Predict.LOSS)
         return math.exp(-answers.gather("loss").sum())
 

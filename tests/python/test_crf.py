@@ -14,6 +14,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pycrfsuite
 import pytest
 import sklearn_crfsuite
 import sklearn_crfsuite.metrics
@@ -182,7 +183,12 @@ def is_iob2(tags):
 
 @pytest.mark.parametrize(
     "structure",
-    ["independent", "semi_markov", {"type": "chain", "order": 2, "scheme": "iob2"}],
+    [
+        "independent",
+        "semi_markov",
+        {"type": "chain", "order": 2, "scheme": "iob2"},
+        {"type": "chain", "scheme": "iobes"},
+    ],
     ids=str,
 )
 def test_marginals_of_any_structure_sum_its_probabilities(structure):
@@ -190,7 +196,7 @@ def test_marginals_of_any_structure_sum_its_probabilities(structure):
     items = next(items for items in X_NEW if len(items) == 3)
     crf.tagger_.set(items)
     each = {tags: crf.tagger_.probability(tags) for tags in itertools.product(TAGS, repeat=3)}
-    if structure == "semi_markov":  # which reads an I that opens a span as a B
+    if structure != "independent":  # the others read an I that opens a span as a B
         each = {t: p for t, p in each.items() if is_iob2(t)}
     middle = {tag: sum(p for tags, p in each.items() if tags[1] == tag) for tag in TAGS}
     assert crf.predict_marginals_single(items)[1] == pytest.approx(middle)
@@ -368,3 +374,8 @@ def test_span_scores_count_whole_spans():
         sfit.metrics.span_f1_score([["NOUN"]], [["VERB"]])
     with pytest.raises(ValueError, match=r"y_true\[0\] has 4"):
         sfit.metrics.flat_accuracy_score(gold, found[::-1])
+
+
+def test_pycrfsuites_item_sequences_are_sequences(crf):
+    ready = [pycrfsuite.ItemSequence([{"bias": 1, "word": f"wörd:{n}"}]) for n in range(8)]
+    assert crf.predict(ready).tolist() == crf.predict([each.items() for each in ready]).tolist()

@@ -145,3 +145,20 @@ def test_failures_are_exceptions():
         sfit.load("damaged")
     with pytest.raises(TypeError):
         sfit.load(None)
+
+
+def test_an_ordinal_label_per_row():
+    run = sfit.run(CONFIGS / "ratings/ordinal.yaml")
+    frame = pd.read_csv(run.results["data"]["train"]["path"])
+    marginals = run.model.marginals(frame)
+    assert run.model.predict(frame) == [max(each, key=each.get) for each in marginals]
+
+
+def test_coefficients_keep_their_names_beside_weights_of_zero():
+    Path("a.csv").write_text("c,y\nu,p\nu,q\nv,p\nv,p\nv,q\nw,p\nw,q\n")
+    features = {"categorical": ["c"], "bias": False}
+    settings = {"data.train": "a.csv", "structure": "independent", "features": features}
+    table = pd.DataFrame(sfit.run(settings, {"standard_errors": "classical"}).coefficients)
+    assert table.feature.tolist() == ["c=u", "c=v", "c=w"]
+    assert table.weight.tolist() == pytest.approx([0, -math.log(2), 0], abs=1e-6)
+    assert table.std_error.tolist() == pytest.approx([2**0.5, 1.5**0.5, 2**0.5])
