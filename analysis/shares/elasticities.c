@@ -38,7 +38,10 @@ static sfit_status read_scaled(sfit_share_source *source, const char *column, do
   sfit_status status = changes != NULL && !expression.failed
                            ? sfit_value_put_text(changes, column, expression.bytes, error)
                            : SFIT_OUT_OF_MEMORY(error);
+  const sfit_warnings *warnings = source->reading.warnings;
+  source->reading.warnings = NULL; // they were given for the file as it is
   status = status == SFIT_OK ? sfit_utilities_read(source, changes, scaled, error) : status;
+  source->reading.warnings = warnings;
   sfit_value_free(changes);
   sfit_buffer_free(&expression);
   return status;

@@ -22,7 +22,7 @@ static sfit_status read_examples(sfit_share_source *source, const sfit_value *ch
   }
   sfit_reading reading = source->reading;
   reading.changes = changes;
-  reading.warnings = source->readings_done++ == 0 ? reading.warnings : NULL;
+  reading.warns_of_counts &= source->readings_done++ == 0;
   sfit_reader *reader = NULL;
   SFIT_TRY(sfit_reader_open(&reading, &reader, error));
   const sfit_status status = sfit_reader_read(reader, SIZE_MAX, &self->data, error);

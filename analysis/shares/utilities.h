@@ -22,7 +22,7 @@ typedef struct sfit_utilities {
   bool changed_candidates; // the changes were made to each candidate's own row
 } sfit_utilities;
 
-// `changes` is as in sfit_reading. Only the first reading gives warnings.
+// `changes` is as in sfit_reading.
 sfit_status sfit_utilities_read(sfit_share_source *source, const sfit_value *changes,
                                 sfit_utilities *utilities, sfit_error *error);
 void sfit_utilities_free(sfit_utilities *utilities);

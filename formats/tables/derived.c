@@ -12,6 +12,7 @@ typedef struct step {
   sfit_formula formula;
   size_t column;
   bool is_change;
+  sfit_span text;        // if not null, the value in place of a formula
   const char *candidate; // if not null, it is a change to that one's rows alone
   bool before_where;     // data.where reads it, or reads a column that does
 } step;
@@ -30,6 +31,7 @@ typedef struct derived_state {
   sfit_spellings spellings; // of those
 } derived_state;
 
+// A null `source` gives it no formula.
 static sfit_status add_step(sfit_sheet *sheet, const sfit_value *source, step **added,
                             sfit_error *error) {
   derived_state *self = sheet->state;
@@ -38,16 +40,27 @@ static sfit_status add_step(sfit_sheet *sheet, const sfit_value *source, step **
   }
   *added = &self->steps[self->count];
   **added = (step){0};
-  SFIT_TRY(sfit_formula_create(source, sheet, &(*added)->formula, error));
+  SFIT_TRY(source != NULL ? sfit_formula_create(source, sheet, &(*added)->formula, error)
+                          : SFIT_OK);
   self->count++;
   return SFIT_OK;
+}
+
+// What stands between the quotes, if the expression is one quoted text; else null text.
+static sfit_span quoted_text(const char *expression) {
+  const sfit_span all = sfit_span_trim(sfit_span_of(expression != NULL ? expression : ""));
+  const bool quoted = all.length > 1 && (all.text[0] == '"' || all.text[0] == '\'') &&
+                      strchr(all.text + 1, all.text[0]) == all.text + all.length - 1;
+  return quoted ? (sfit_span){all.text + 1, all.length - 2} : (sfit_span){0};
 }
 
 static sfit_status add_changing_step(sfit_sheet *sheet, const sfit_value *source, size_t column,
                                      const char *candidate, sfit_error *error) {
   step *change = NULL;
-  SFIT_TRY(add_step(sheet, source, &change, error));
+  const sfit_span text = quoted_text(source->text);
+  SFIT_TRY(add_step(sheet, text.text == NULL ? source : NULL, &change, error));
   change->is_change = true;
+  change->text = text;
   change->column = column;
   change->candidate = candidate;
   return change->formula.absent != NULL ? sfit_formula_refuse_absent(&change->formula, sheet, error)
@@ -201,6 +214,10 @@ static sfit_status run_steps(sfit_sheet *sheet, bool before_where, sfit_error *e
     const step *s = &self->steps[i];
     if ((before_where && !s->before_where) ||
         (s->candidate != NULL && !is_row_of(sheet, s->candidate))) {
+      continue;
+    }
+    if (s->text.text != NULL) {
+      sheet->cells[s->column] = s->text;
       continue;
     }
     const sfit_status status = sfit_formula_assign(&s->formula, sheet, sheet, s->column, error);

@@ -151,6 +151,9 @@ Test(shares, what_has_no_answer_is_refused) {
   MUST_FAIL(2, "a pipe", "cat wide.csv | sfit shares wide/model.sfit - --elasticity cost");
   ASSERT_HOLDS(MUST_RUN("sfit shares wide/model.sfit wide.csv --change w=w").err,
                "changes no share");
+  MUST_FAIL(2, "wide.csv:3: the score jumps",
+            "sed s/'cost > 3'/'cost == 3'/ wide.yaml > equal.yaml && sfit run equal.yaml --output "
+            "equal && sfit shares equal/model.sfit wide.csv --elasticity cost");
   test_write_experiment(TEST_CHAIN, 9);
   MUST_FAIL(2, "one choice or one class",
             "sfit run experiment.yaml --output chain && sfit shares chain/model.sfit test.csv");
@@ -162,13 +165,15 @@ Test(shares, of_classes_come_through_the_library) {
   test_write("a.yaml", "data: {train: a.csv}\nfeatures: {categorical: size, standardize: true}\n"
                        "structure: independent\n" GIVEN);
   MUST_RUN("sfit run a.yaml --output a && mkdir out");
-  MUST_FAIL(2, "a.csv:2: the score jumps", "sfit shares a/model.sfit a.csv --elasticity size");
+  MUST_FAIL(2, "has no elasticity", "sfit shares a/model.sfit a.csv --elasticity size");
+  MUST_FAIL(2, "a.csv:2: 'size' is a category, and the model has not met its changed value '7'",
+            "sfit shares a/model.sfit a.csv --change size=7");
   sfit_model *model = NULL;
   char *json = NULL;
   const char *text = "x,size\n2,2\n4,5\n";
   const sfit_read_options input = {.size = sizeof input, .text = text, .length = strlen(text)};
   const sfit_share_options options = {.size = sizeof options,
-                                      .changes = (const char *[]){"size=2", NULL},
+                                      .changes = (const char *[]){"size=\"2\"", NULL},
                                       .elasticities = (const char *[]){"x", NULL}};
   ASSERT_OK(sfit_model_load(NULL, test_path("a/model.sfit"), &model, &test_error));
   ASSERT_OK(sfit_model_shares(model, &input, &options, &json, &test_error));
