@@ -38,7 +38,7 @@ def describe(rows: list[list[str]], at: int) -> Item:
             item[f"{offset:+}:edge"] = True
             continue
         word, tag, _ = rows[at + offset]
-        values = word.lower(), word.istitle(), word.isupper(), tag, tag[:2]
+        values: list[str | float] = [word.lower(), word.istitle(), word.isupper(), tag, tag[:2]]
         for name, value in zip(("lower", "title", "upper", "tag", "tag2"), values, strict=True):
             item[sys.intern(f"{offset:+}:{name}")] = value  # one object, as a literal is
     return item

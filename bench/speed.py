@@ -265,7 +265,10 @@ class Bench:
     def wide(self) -> None:
         files = self.scratch / "wide.csv", self.scratch / "long.csv"
         generate.write_choices(*files, choices=1_000_000, candidates=5)
-        keys = {"varying": ["cost", "time"]}, {"group": "choice", "candidate": "mode"}
+        keys: list[dict[str, Any]] = [
+            {"varying": ["cost", "time"]},
+            {"group": "choice", "candidate": "mode"},
+        ]
         wide, long = (
             self.sfit.run(
                 {"data": {"train": file, "chosen": "chosen", **own}, "structure": "enumerate"}, 2

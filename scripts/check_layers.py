@@ -21,9 +21,9 @@ LEVELS = [
     ["api"],
     ["cli"],
 ]
-MAY_USE: dict[str, set[str]] = {"include": set(), "examples": set(), "python": set()} | {
-    layer: {layer}.union(*LEVELS[:height]) for height, level in enumerate(LEVELS) for layer in level
-}
+MAY_USE: dict[str, set[str]] = {"include": set(), "examples": set(), "python": set()}
+for height, level in enumerate(LEVELS):
+    MAY_USE.update((folder, {folder}.union(*LEVELS[:height])) for folder in level)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+)[">]')
 # `enumerate` and `independent` are absent: core sums over outputs itself, and both are plain words.
 PLUGGED_IN = re.compile(

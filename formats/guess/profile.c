@@ -11,11 +11,12 @@
 enum { MOST_KEPT_CELLS = 2000000 };
 
 void sfit_profile_free(sfit_profile *profile) {
-  for (size_t c = 0; c < profile->width; c++) {
+  const size_t width = profile->columns != NULL ? profile->width : 0;
+  for (size_t c = 0; c < width; c++) {
     sfit_names_free(&profile->columns[c].values);
     free(profile->columns[c].name);
   }
-  free(profile->width > 0 ? profile->columns[0].ids : NULL);
+  free(width > 0 ? profile->columns[0].ids : NULL);
   free(profile->columns);
   free(profile->starts);
   *profile = (sfit_profile){0};
