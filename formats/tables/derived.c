@@ -31,19 +31,13 @@ typedef struct derived_state {
   sfit_spellings spellings; // of those
 } derived_state;
 
-// A null `source` gives it no formula.
-static sfit_status add_step(sfit_sheet *sheet, const sfit_value *source, step **added,
-                            sfit_error *error) {
-  derived_state *self = sheet->state;
+// Null if no memory is left.
+static step *add_step(derived_state *self) {
   if (!SFIT_RESERVE(self->steps, self->capacity, self->count + 1)) {
-    return SFIT_OUT_OF_MEMORY(error);
+    return NULL;
   }
-  *added = &self->steps[self->count];
-  **added = (step){0};
-  SFIT_TRY(source != NULL ? sfit_formula_create(source, sheet, &(*added)->formula, error)
-                          : SFIT_OK);
-  self->count++;
-  return SFIT_OK;
+  self->steps[self->count] = (step){0};
+  return &self->steps[self->count++];
 }
 
 // What stands between the quotes, if the expression is one quoted text; else null text.
@@ -56,13 +50,18 @@ static sfit_span quoted_text(const char *expression) {
 
 static sfit_status add_changing_step(sfit_sheet *sheet, const sfit_value *source, size_t column,
                                      const char *candidate, sfit_error *error) {
-  step *change = NULL;
-  const sfit_span text = quoted_text(source->text);
-  SFIT_TRY(add_step(sheet, text.text == NULL ? source : NULL, &change, error));
-  change->is_change = true;
-  change->text = text;
-  change->column = column;
-  change->candidate = candidate;
+  step *change = add_step(sheet->state);
+  if (change == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  *change = (step){.column = column,
+                   .is_change = true,
+                   .text = quoted_text(source->text),
+                   .candidate = candidate};
+  if (change->text.text != NULL) {
+    return SFIT_OK;
+  }
+  SFIT_TRY(sfit_formula_create(source, sheet, &change->formula, error));
   return change->formula.absent != NULL ? sfit_formula_refuse_absent(&change->formula, sheet, error)
                                         : SFIT_OK;
 }
@@ -125,8 +124,11 @@ static sfit_status add_derived(sfit_sheet *sheet, const sfit_value *source, sfit
   derived_state *self = sheet->state;
   const sfit_roles *roles = sheet->layer->roles;
   const size_t width = sheet->width;
-  step *derived = NULL;
-  SFIT_TRY(add_step(sheet, source, &derived, error));
+  step *derived = add_step(self);
+  if (derived == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  SFIT_TRY(sfit_formula_create(source, sheet, &derived->formula, error));
   if (derived->formula.absent != NULL && sfit_roles_can_lack(roles, source->key)) {
     sfit_formula_free(&self->steps[--self->count].formula);
     return SFIT_OK;
