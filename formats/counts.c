@@ -14,6 +14,8 @@ const sfit_count_info sfit_count_infos[SFIT_COUNT_KINDS] = {
     [SFIT_COUNT_MISSING_CATEGORIES] = {"missing", "categories", "category", "categories",
                                        "missing"},
     [SFIT_COUNT_MISSING_LABELS] = {"missing", "labels", "label", "labels", "not known"},
+    [SFIT_COUNT_NEW_CATEGORIES] = {"unseen", "categories", "category", "categories",
+                                   "that the model has no weight for"},
 };
 
 void sfit_count_describe(const sfit_count_info *info, size_t count, sfit_buffer *text) {

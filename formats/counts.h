@@ -14,6 +14,7 @@ typedef enum sfit_count_kind {
   SFIT_COUNT_MISSING_NUMBERS,
   SFIT_COUNT_MISSING_CATEGORIES,
   SFIT_COUNT_MISSING_LABELS,
+  SFIT_COUNT_NEW_CATEGORIES, // cells whose value the model has no weight for
   SFIT_COUNT_KINDS
 } sfit_count_kind;
 

@@ -199,8 +199,10 @@ static sfit_status put_gap(sfit_reader *reader, const sfit_column *column, uint3
   return SFIT_OK;
 }
 
+// For a run's dev or test file, the summary's count says it.
 static void warn_of_new_level(sfit_reader *reader, feature_column *input, sfit_span level) {
-  if (!input->met_new_level) {
+  const sfit_reading *reading = &reader->reading;
+  if (!input->met_new_level && (reading->gold_optional || reading->warns_of_counts)) {
     sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
               "the model has no weight for '%.*s' in column '%s', so such values add nothing, as a "
               "base level does; check how the training file spells it",
@@ -234,6 +236,7 @@ static sfit_status put_category(sfit_reader *reader, feature_column *input, sfit
                          "a category has no elasticity, and a scenario must give it a known level",
                          column->name, SFIT_SHOWN(cell));
     }
+    table->file.counts.of[SFIT_COUNT_NEW_CATEGORIES] += id == SFIT_NO_ID;
     if (id == SFIT_NO_ID && !reader->failed && misspelt == reader->misspelt[SFIT_NAMING_CATEGORY]) {
       warn_of_new_level(reader, input, cell);
     }

@@ -197,3 +197,10 @@ Test(new, takes_no_first_row_for_a_header_because_its_label_is_in_capitals) {
   generate("a.tsv", "SPAM\tMESSAGE\n", rows);
   ASSERT_HOLDS(test_shell("sfit new a.tsv").out, "header: true");
 }
+
+Test(new, its_run_counts_the_categories_that_only_the_test_file_has) {
+  generate("train.csv", "sex,class\n", "print (i % 3 ? \"Male\" : \"Female\") \",\" i % 2");
+  test_write("test.csv", "sex,class\nF,0\nMale,1\nM,1\n");
+  ASSERT_HOLDS(test_shell("sfit new train.csv > e.yaml && sfit run e.yaml").out,
+               "2 categories that the model has no weight for\n");
+}
