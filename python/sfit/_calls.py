@@ -7,7 +7,7 @@ import operator
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -34,8 +34,15 @@ class Listener(ctypes.Structure):
         ("next_check", ctypes.c_double),
     )
 
-    def __init__(self, progress: Progress | None = None) -> None:
+    def __init__(self, progress: Progress | None = None, names: Mapping[str, str] = {}) -> None:
+        """`names` says what the caller knows some keys as, for the messages."""
         super().__init__(progress, [], [], [])
+        self.names = names
+
+    def reword(self, message: str) -> str:
+        for key, name in self.names.items():
+            message = message.replace(key, name)
+        return message
 
 
 def call(function: Any, *arguments: object, listener: Listener | None = None) -> None:
@@ -46,9 +53,12 @@ def call(function: Any, *arguments: object, listener: Listener | None = None) ->
         if listener.raised:
             raise listener.raised.pop(0)
         while listener.warnings:
-            warn(listener.warnings.pop(0))
+            warn(listener.reword(listener.warnings.pop(0)))
     if status != 0:
-        raise _EXCEPTIONS.get(status, FailedError)(error.value.decode(errors="replace"))
+        message = error.value.decode(errors="replace")
+        raise _EXCEPTIONS.get(status, FailedError)(
+            listener.reword(message) if listener else message
+        )
 
 
 def warn(message: str) -> None:

@@ -44,7 +44,13 @@ def print_iteration(iteration: int, objective: float) -> None:
 class Experiment(Handle):
     """The keys of an experiment file, from that file and from `settings`. For one thread."""
 
-    def __init__(self, settings: Mapping[str, object], path: Path | None = None) -> None:
+    def __init__(
+        self,
+        settings: Mapping[str, object],
+        path: Path | None = None,
+        names: Mapping[str, str] = {},
+    ) -> None:
+        self._names = names  # see Listener
         file = None if path is None else encode_path(path)
         super().__init__(_api.experiment_free, _api.experiment_create, file)
         self.update(settings)
@@ -56,7 +62,7 @@ class Experiment(Handle):
             call(_api.experiment_set, self, encode(key), text)
 
     def _listen(self, progress: Progress | None) -> Listener:
-        self._listener = Listener(progress)
+        self._listener = Listener(progress, self._names)
         context = ctypes.addressof(self._listener)
         _api.experiment_on_warning(self, _native.ON_WARNING, context)
         _api.experiment_on_progress(self, _native.ON_ITERATION, context)

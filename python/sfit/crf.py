@@ -31,6 +31,13 @@ _OTHER_LEARNERS = {
     "pa": "passive-aggressive learning",
     "arow": "adaptive regularization of weights",
 }
+_PARAMETER_OF_KEY = {
+    "objective.l1": "c1",
+    "objective.l2": "c2",
+    "optimizer.max_iterations": "max_iterations",
+    "optimizer.memory": "num_memories",
+    "features.min_frequency": "min_freq",
+}
 
 
 class CRF(_Base):
@@ -164,7 +171,8 @@ class CRF(_Base):
         given = [limit for limit in (self.epsilon, self.delta) if limit is not None]
         if given:  # 10 iterations may lower the objective by 5 times sfit's tolerance
             settings["optimizer.tolerance"] = min(*given, 1e-5) / 5
-        experiment = Experiment({key: v for key, v in settings.items() if v is not None})
+        settings = {key: value for key, value in settings.items() if value is not None}
+        experiment = Experiment(settings, names=_PARAMETER_OF_KEY)
         experiment.update(self.settings or {})
         return experiment
 

@@ -120,6 +120,13 @@ def test_l2sgd_has_the_optimum_of_lbfgs_and_other_learners_are_refused(crf):
             unfitted.fit(X, Y)
 
 
+def test_messages_name_the_parameters():
+    with pytest.raises(sfit.InputError, match=r"^c1 is -1"):
+        sfit.CRF(c1=-1).fit(X, Y)
+    with pytest.raises(sfit.FailedError, match=r"no finite optimum.* set c2 above 0"):
+        sfit.CRF(c2=0).fit([[["a"]], [["b"]]], [["A"], ["B"]])
+
+
 def test_an_unfitted_crf_has_no_attributes():
     crf = sfit.CRF()
     names = "classes attributes num_attributes size state_features transition_features tagger"
@@ -129,7 +136,7 @@ def test_an_unfitted_crf_has_no_attributes():
 
 
 def test_stopping_early_warns_and_the_dev_set_is_scored(capsys):
-    with pytest.warns(sfit.SfitWarning, match="max_iterations"):
+    with pytest.warns(sfit.SfitWarning, match="raise max_iterations"):
         crf = sfit.CRF(max_iterations=3, verbose=True).fit(X, Y, X_NEW, Y_NEW)
     log = crf.training_log_
     assert [iteration["num"] for iteration in log.iterations] == [1, 2, 3]
