@@ -52,10 +52,10 @@ def main() -> None:
     inputs = [emissions, *crf.parameters()]
 
     def ours() -> tuple[Tensor, ...]:
-        return torch.autograd.grad(-crf(emissions, tags, mask), inputs)
+        return tuple(torch.autograd.grad(-crf(emissions, tags, mask), inputs))
 
     def plain() -> tuple[Tensor, ...]:
-        return torch.autograd.grad(-plain_log_likelihood(crf, emissions, tags, mask), inputs)
+        return tuple(torch.autograd.grad(-plain_log_likelihood(crf, emissions, tags, mask), inputs))
 
     difference = max(float((a - b).abs().max()) for a, b in zip(ours(), plain(), strict=True))
     rounds = [(seconds_each(ours, 50), seconds_each(plain, 5)) for _ in range(ROUNDS)]

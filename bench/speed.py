@@ -2,6 +2,7 @@
 """Times sfit and a peer in turn on the same problems, and prints their ratio beside the target."""
 
 import argparse
+import json
 import math
 import subprocess
 import sys
@@ -240,6 +241,14 @@ class Bench:
         self.speed("  predict", own.predict, peer.predict, 3)
         self.speed("  predict_single", own.predict_single, peer.predict_single, 1)
 
+    def layer(self) -> None:
+        """In a process of its own, so that no other row runs beside PyTorch's threads."""
+        script = Path(__file__).with_name("layer.py")
+        found = json.loads(subprocess.check_output([sys.executable, script]))
+        if found["difference"] > 1e-3:
+            raise RuntimeError("layer: the two gradients differ")
+        self.speed("sfit.torch.CRF, loss and backward", found["sfit"], found["plain"], 15)
+
     def yeast(self) -> None:
         train = self.data / "yeast/yeast-train.arff"
         data = {"train": train, "label_set": self.data / "yeast/yeast.xml"}
@@ -316,6 +325,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "predict": Bench.predict,
     "library": Bench.library,
     "crf": Bench.crf,
+    "layer": Bench.layer,
     "yeast": Bench.yeast,
     "tenfold": Bench.tenfold,
     "wide": Bench.wide,

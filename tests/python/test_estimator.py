@@ -73,9 +73,9 @@ def test_a_two_by_two_table_has_woolfs_standard_error(reference):
     assert_allclose(model.coef_, [[math.log(15 / 30 / (40 / 10))]])
     assert_allclose(model.coef_std_error_, [[math.sqrt(sum(1 / n for n in counts))]])
     assert_allclose(model.intercept_std_error_, [math.sqrt(1 / 40 + 1 / 10)])
-    assert_allclose(
-        model.predict_proba(pd.DataFrame({"smoker": ["yes", "new"]}))[:, 0], [2 / 3, 0.2]
-    )
+    with pytest.warns(sfit.SfitWarning, match="'smoker' has levels .* such as 'new'"):
+        found = model.predict_proba(pd.DataFrame({"smoker": ["yes", "new"]}))
+    assert_allclose(found[:, 0], [2 / 3, 0.2])
 
 
 def test_label_sets_give_the_log_odds_ratio_and_the_best_whole_set():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 TOP = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/python.md"]
+PAGES = ["README.md", "docs/python.md", "docs/estimator.md", "docs/torch.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)

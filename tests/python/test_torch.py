@@ -386,6 +386,17 @@ def test_an_overflowed_gradient_is_passed_on_and_a_changed_score_is_noticed():
         log_z.backward(torch.tensor([1.0, 2.0]))
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_compiled_model_may_hold_them():
+    crf, emissions, tags = CRF(3, True), randn(2, 4, 3), torch.randint(3, (2, 4))
+
+    def loss(scores):
+        return Distribution("chain", 2 * scores, [4, 2]).entropy().sum() - crf(3 * scores, tags)
+
+    values = torch.compile(loss, backend="eager")(emissions), loss(emissions)
+    assert_close(*((value, torch.autograd.grad(value, emissions)) for value in values))
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_it_works_beside_threads_and_after_fork():
     crf, emissions, tags = CRF(5), torch.randn(20, 8, 5), torch.randint(5, (20, 8))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
+from sfit._calls import warn
 from sfit.errors import InputError
 
 
@@ -44,6 +45,19 @@ def _levels(column: Any) -> Any:
     return _check_complete(column).astype("category").cat.remove_unused_categories().cat.categories
 
 
+def _indicators(column: Any, levels: Any, first: int) -> Any:
+    """A column for each level from `first` on."""
+    found = levels.get_indexer(_check_complete(column))
+    if (found < 0).any():
+        warn(
+            f"the column {column.name!r} has levels that training never met, such as "
+            f"'{column.iloc[found.argmin()]}'; they get no weight"
+        )
+    rows = np.flatnonzero(found >= first)
+    shape = len(column), len(levels) - first
+    return sparse.csr_array((np.ones(len(rows)), (rows, found[rows] - first)), shape)
+
+
 class Columns:
     """Drawn from the training table. A frame's text or categories get an attribute per level.
 
@@ -53,19 +67,19 @@ class Columns:
 
     def __init__(self, table: Any, names: Sequence[str], group: int | None, bases: str) -> None:
         self.group = group
-        self.levels: dict[int, Any] = {}  # by a column's place
+        self.levels: dict[int, tuple[Any, int]] = {}  # by a column's place; with 1 for a base
         self.numeric = []
         for place in range(len(names)):
             if place == group:
                 continue
             if is_frame(table) and _is_category(table.iloc[:, place]):
                 has_base = bases == "all" or (bases == "later" and bool(self.levels))
-                self.levels[place] = _levels(table.iloc[:, place])[int(has_base) :]
+                self.levels[place] = _levels(table.iloc[:, place]), int(has_base)
             else:
                 self.numeric.append(place)
         self.names = [names[place] for place in self.numeric]
-        for place, levels in self.levels.items():
-            self.names += [f"{names[place]}={level}" for level in levels]
+        for place, (levels, first) in self.levels.items():
+            self.names += [f"{names[place]}={level}" for level in levels[first:]]
 
     def encode(self, table: Any) -> Any:
         """A column for each of `names`. The table is a frame, or has passed `check_numbers`."""
@@ -75,11 +89,7 @@ class Columns:
             return table if self.group is None else table[:, self.numeric]
         numbers = table.iloc[:, self.numeric] if self.numeric else np.empty((len(table), 0))
         blocks = [check_numbers(numbers, input_name="X", ensure_min_features=0)]
-        for place, levels in self.levels.items():
-            found = levels.get_indexer(_check_complete(table.iloc[:, place]))
-            rows = np.flatnonzero(found >= 0)
-            shape = len(table), len(levels)
-            blocks.append(sparse.csr_array((np.ones(len(rows)), (rows, found[rows])), shape))
+        blocks += [_indicators(table.iloc[:, place], *self.levels[place]) for place in self.levels]
         if not self.levels:
             return blocks[0]
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Tells autograd which of the library's calls is the derivative of which."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +12,9 @@ from torch import Tensor
 
 from sfit import _api
 from sfit.torch._space import Array, Batch, Tables
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,20 @@ def _covariance_product(batch: Batch, coefficients: Array, directions: Tables) -
     products = batch.room()
     batch.run(_api.batch_covariance_product, directions, products, coefficients=coefficients)
     return products
+
+
+def uncompiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Keeps torch.compile from tracing a call. Its compiler is slow to import, so this waits until
+    it is in use."""
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        chosen: Callable[Arguments, Result] = function
+        if torch.compiler.is_compiling():
+            chosen = torch.compiler.disable(function)
+        return chosen(*arguments, **options)
+
+    return wrapper
 
 
 def to_array(tensor: Tensor) -> Array:

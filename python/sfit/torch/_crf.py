@@ -13,6 +13,7 @@ from torch import Tensor
 from sfit._api import UNKNOWN
 from sfit._calls import whole_number
 from sfit.errors import InputError
+from sfit.torch._autograd import uncompiled
 from sfit.torch._distribution import Chain, to_integers
 from sfit.torch._space import Array
 
@@ -77,6 +78,7 @@ class CRF(torch.nn.Module):  # type: ignore[misc]
     def extra_repr(self) -> str:
         return f"num_tags={self.num_tags}" + (f", scheme={self.scheme!r}" if self.scheme else "")
 
+    @uncompiled
     def forward(
         self,
         emissions: Tensor,
@@ -94,8 +96,10 @@ class CRF(torch.nn.Module):  # type: ignore[misc]
         gold = to_integers("tags", self._rows(tags), np.int32)
         kept = self._kept(mask, skip)
         if gold.view(np.uint32).max(initial=0) >= self.num_tags:  # negative tags too
-            kept = gold != SKIP if kept is None else kept & (gold != SKIP)
-            self._check_tags(tags, kept & ((gold < UNKNOWN) | (gold >= self.num_tags)))
+            kept = np.logical_and(gold != SKIP, True if kept is None else kept)
+            self._check_tags(
+                tags, np.where(kept, (gold < UNKNOWN) | (gold >= self.num_tags), False)
+            )
         packed = self._pack(emissions, kept)
         if kept is not None and packed.places is not None:
             gold = np.take_along_axis(np.where(kept, gold, UNKNOWN), packed.places, 1).copy()
@@ -104,6 +108,7 @@ class CRF(torch.nn.Module):  # type: ignore[misc]
             return found
         return found / (len(gold) if reduction == "mean" else sum(packed.lengths))
 
+    @uncompiled
     def decode(
         self, emissions: Tensor, mask: Tensor | None = None, *, skip: Tensor | None = None
     ) -> list[list[int]]:
@@ -112,6 +117,7 @@ class CRF(torch.nn.Module):  # type: ignore[misc]
         best = packed.distribution.argmax().tolist()
         return [tags[:length] for tags, length in zip(best, packed.lengths, strict=True)]
 
+    @uncompiled
     def top_k(
         self, emissions: Tensor, k: int, mask: Tensor | None = None, *, skip: Tensor | None = None
     ) -> list[list[tuple[list[int], float]]]:
@@ -130,6 +136,7 @@ class CRF(torch.nn.Module):  # type: ignore[misc]
             for *top, length in found
         ]
 
+    @uncompiled
     def marginals(
         self, emissions: Tensor, mask: Tensor | None = None, *, skip: Tensor | None = None
     ) -> Tensor:

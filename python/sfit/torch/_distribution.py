@@ -15,7 +15,7 @@ from sfit import _api
 from sfit._api import Task
 from sfit._calls import Path, whole_number
 from sfit.errors import InputError
-from sfit.torch._autograd import Gradients, Numbers, Quantity, to_array
+from sfit.torch._autograd import Gradients, Numbers, Quantity, to_array, uncompiled
 from sfit.torch._layout import column_names, find_layout
 from sfit.torch._space import Array, Batch, Labels
 
@@ -88,6 +88,7 @@ class Distribution:
     chosen: for a subset, how many items each example chooses.
     """
 
+    @uncompiled
     def __init__(
         self,
         structure: str | Mapping[str, Any],
@@ -133,13 +134,14 @@ class Distribution:
         self._batch = Batch(
             layout.space,
             np.float64 if is_double else np.float32,
-            layout.count,
+            layout.examples,
             layout.items,
             [to_array(self._scores[name]) if name in named else None for name in layout.names],
-            _for_each_example("lengths", lengths, layout.count),
-            _for_each_example("chosen", chosen, layout.count),
+            _for_each_example("lengths", lengths, layout.examples),
+            _for_each_example("chosen", chosen, layout.examples),
         )
 
+    @uncompiled
     def parts(self) -> dict[str, list[str]]:
         """The names of the columns of each of the structure's tables."""
         space = self._batch.space
@@ -151,14 +153,17 @@ class Distribution:
         quantity = Quantity(function, self._batch, outputs)
         return Numbers.apply((quantity, summed, eager), *scores).to(self._device)
 
+    @uncompiled
     def log_partition(self) -> Tensor:
         """log Z: [examples]."""
         return self._numbers(_api.batch_log_partition)
 
+    @uncompiled
     def entropy(self) -> Tensor:
         """In nats: [examples]."""
         return self._numbers(_api.batch_entropy)
 
+    @uncompiled
     def log_prob(self, outputs: Tensor | Array) -> Tensor:
         """For outputs of [..., examples, variables]. Values of -1 are unknown, and summed out."""
         array = to_integers("outputs", outputs, np.int32)
@@ -171,6 +176,7 @@ class Distribution:
             return torch.zeros(array.shape[:-1], dtype=self._dtype, device=self._device)
         return torch.stack([self.log_prob(part) for part in array])
 
+    @uncompiled
     def marginals(self) -> Any:
         """Each part's expected count, shaped as the scores were: a tensor or a dict of tensors.
 
@@ -183,6 +189,7 @@ class Distribution:
         ]
         return counts[0] if self._is_one_tensor else dict(zip(self._scores, counts, strict=True))
 
+    @uncompiled
     def probabilities(self) -> Tensor:
         """Of each value of each variable: [examples, variables, values]. It has no gradient."""
         found = np.empty(
@@ -197,12 +204,14 @@ class Distribution:
     def _outputs_first(self, outputs: Array) -> Tensor:
         return torch.from_numpy(outputs.swapaxes(0, 1).astype(np.int64, "C")).to(self._device)
 
+    @uncompiled
     def argmax(self) -> Tensor:
         """The best outputs: [examples, variables], padded with -1."""
         outputs = self._room_for_outputs(1)
         self._batch.run(_api.batch_argmax, outputs)
         return self._outputs_first(outputs)[0]
 
+    @uncompiled
     def top_k(self, k: int) -> tuple[Tensor, Tensor]:
         """The k best outputs, best first, and their scores: [k, examples, variables] and
         [k, examples]. Where an example has fewer, the rest are -1 with the score -inf."""
@@ -212,6 +221,7 @@ class Distribution:
         self._batch.run(_api.batch_top_k, k, outputs, scores)
         return self._outputs_first(outputs), torch.from_numpy(scores).T.to(self._device)
 
+    @uncompiled
     def sample(
         self, sample_shape: int | Sequence[int] = (), generator: torch.Generator | None = None
     ) -> Tensor:

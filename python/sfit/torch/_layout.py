@@ -64,7 +64,7 @@ class Layout(NamedTuple):
     space: Space
     names: list[Any]  # of each table, as the caller names it
     leading: Any  # the name of the first table that has rows for each example
-    count: int
+    examples: int
     items: int
     variables: int
     values: int
