@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "core/store/sections.h"
+#include "model/prune.h"
 #include "formats/templates/resources.h"
 
 #include <math.h>
@@ -390,12 +391,21 @@ static sfit_status write_sections(const sfit_model *model, sfit_file *file, sfit
   return failed ? SFIT_OUT_OF_MEMORY(error) : SFIT_OK;
 }
 
+static sfit_status write_pruned(const sfit_model *model, sfit_file *file, sfit_buffer *bytes,
+                                sfit_error *error) {
+  sfit_pruned pruned;
+  SFIT_TRY(sfit_pruned_create(model, &pruned, error));
+  const sfit_status status = write_sections(&pruned.model, file, bytes, error);
+  sfit_pruned_free(&pruned);
+  return status;
+}
+
 sfit_status sfit_model_write(const sfit_model *model, sfit_file *file, sfit_error *error) {
-  return write_sections(model, file, NULL, error);
+  return write_pruned(model, file, NULL, error);
 }
 
 sfit_status sfit_model_append(const sfit_model *model, sfit_buffer *bytes, sfit_error *error) {
-  return write_sections(model, NULL, bytes, error);
+  return write_pruned(model, NULL, bytes, error);
 }
 
 static sfit_status read_sections(loader l, const sfit_buffer *bytes) {

@@ -169,9 +169,6 @@ static sfit_status read_object(sfit_reader *reader, sfit_error *error) {
 }
 
 static sfit_status next_object(sfit_reader *reader, sfit_error *error) {
-  if (reader->source == SFIT_SOURCE_ARC) {
-    return SFIT_FAIL(error, SFIT_INVALID, "JSON lines hold no trees; give --input words");
-  }
   return next_sentence(reader, read_object, error);
 }
 

@@ -71,20 +71,20 @@ static void add_pattern(witness w, const char *value, sfit_buffer *patterns) {
   sfit_buffer_add(patterns, "", 1);
 }
 
-// Whether some name matches `pattern`, but not `unless`, which may be null.
-static bool has_match(const sfit_names *names, const char *pattern, const char *unless) {
-  for (size_t id = 0; id < names->count; id++) {
+// The first name that matches `pattern`, but not `unless`, which may be null; or SFIT_NO_ID.
+static uint32_t find_match(const sfit_names *names, const char *pattern, const char *unless) {
+  for (uint32_t id = 0; id < names->count; id++) {
     const char *name = sfit_names_text(names, id);
     if (fnmatch(pattern, name, 0) == 0 && (unless == NULL || fnmatch(unless, name, 0) != 0)) {
-      return true;
+      return id;
     }
   }
-  return false;
+  return SFIT_NO_ID;
 }
 
-// The marks _ROOT and _B-1 are no values of the column either, hence `_*`.
-static sfit_status check_column(witness w, const sfit_names *names, bool sure, bool *missing,
-                                sfit_error *error) {
+// Finds an attribute made from `_` in the column, and one made from a value. The marks _ROOT and
+// _B-1 are no values either, hence `_*`. False if no memory is left.
+static bool find_evidence(witness w, const sfit_names *names, uint32_t *blank, uint32_t *filled) {
   static const char *const values[] = {"_", "*", "_*"};
   size_t starts[SFIT_COUNT_OF(values)];
   sfit_buffer patterns = {0};
@@ -92,11 +92,41 @@ static sfit_status check_column(witness w, const sfit_names *names, bool sure, b
     starts[p] = patterns.length;
     add_pattern(w, values[p], &patterns);
   }
-  const sfit_status status = sfit_buffer_status(&patterns, error);
-  *missing = status == SFIT_OK && (sure || !has_match(names, patterns.bytes, NULL)) &&
-             has_match(names, patterns.bytes + starts[1], patterns.bytes + starts[2]);
+  const bool whole = !patterns.failed;
+  if (whole) {
+    *blank = find_match(names, patterns.bytes, NULL);
+    *filled = find_match(names, patterns.bytes + starts[1], patterns.bytes + starts[2]);
+  }
   sfit_buffer_free(&patterns);
-  return status;
+  return whole;
+}
+
+static sfit_status check_column(witness w, const sfit_names *names, bool sure, bool *missing,
+                                sfit_error *error) {
+  uint32_t blank = SFIT_NO_ID;
+  uint32_t filled = SFIT_NO_ID;
+  SFIT_TRY(find_evidence(w, names, &blank, &filled) ? SFIT_OK : SFIT_OUT_OF_MEMORY(error));
+  *missing = (sure || blank == SFIT_NO_ID) && filled != SFIT_NO_ID;
+  return SFIT_OK;
+}
+
+bool sfit_blank_columns_mark(const sfit_templates *templates, sfit_source source,
+                             const sfit_names *names, bool *marks) {
+  for (size_t v = 0; v < templates->view_count; v++) {
+    const sfit_view *view = &templates->views[v];
+    const witness w = view->kind == SFIT_VIEW_CELL ? find_witness(templates, view->column) : (witness){0};
+    uint32_t ids[] = {SFIT_NO_ID, SFIT_NO_ID};
+    if (w.template != NULL && w.template->source == source &&
+        !find_evidence(w, names, &ids[0], &ids[1])) {
+      return false;
+    }
+    for (size_t i = 0; i < SFIT_COUNT_OF(ids); i++) {
+      if (ids[i] != SFIT_NO_ID) {
+        marks[ids[i]] = true;
+      }
+    }
+  }
+  return true;
 }
 
 sfit_status sfit_blank_columns_check(sfit_blank_columns *blank, const sfit_templates *templates,

@@ -22,4 +22,9 @@ sfit_status sfit_blank_columns_check(sfit_blank_columns *blank, const sfit_templ
                                      sfit_error *error);
 void sfit_blank_columns_free(sfit_blank_columns *blank);
 
+// Sets `marks` for the few of a source's attributes that the check depends on. False if no memory
+// is left.
+bool sfit_blank_columns_mark(const sfit_templates *templates, sfit_source source,
+                             const sfit_names *names, bool *marks);
+
 #endif

@@ -114,6 +114,8 @@ Test(words, serve_models_of_other_formats_and_trees) {
   MUST_RUN("sfit run e.yaml --output tree");
   cr_assert_str_eq(MUST_RUN("echo she eats | sfit predict tree/model.sfit - --input words").out,
                    "she\t2\tnsubj\neats\t0\troot\n\n");
+  ASSERT_HOLDS(MUST_RUN("echo '{\"tokens\":[\"eats\"]}' | sfit predict tree/model.sfit - --input jsonl").out,
+               "\"predicted\":[{\"head\":0,\"relation\":\"root\"}]}");
   run_json("sfit explain tree/model.sfit g.conllu --item 4");
   json_is("decisions/1/predicted", "\"obj\"");
 
@@ -224,4 +226,39 @@ Test(reasons, can_be_listed_by_label_and_attribute) {
   ASSERT_HOLDS(apart, "B-P -> I-P");
   cr_assert_null(strstr(shown, "Uw:Lima"));
   MUST_FAIL(2, "no weight is for 'X'", "sfit inspect r/model.sfit --label X");
+}
+
+// ---- The stored model ----
+
+// The run scores its test set with the whole model, before any is stored.
+Test(stored, lacks_the_attributes_with_no_weight_and_predicts_the_same_bits) {
+  MUST_RUN("head -n 2000 '%s/configs/syllables/train.txt' > train.conll && "
+           "tail -n 500 '%s/configs/syllables/train.txt' > test.conll", SFIT_SOURCE_DIR, SFIT_SOURCE_DIR);
+  test_write("e.yaml", "data: {train: train.conll, test: test.conll}\nfeatures: {preset: words}\n"
+                       "structure: chain\nobjective: {l1: 2}\noptimizer: {type: lbfgs, max_iterations: 30}\n");
+  for (int all = 0; all < 2; all++) {
+    const char *folder = all ? "all" : "seen";
+    MUST_RUN("sfit run e.yaml --output %s --set features.combinations=%s", folder, folder);
+    run_json(test_format("sfit eval %s/model.sfit test.conll", folder));
+    cr_assert_eq(number_at("log_loss"), test_number(folder, "metrics.test.log_loss"));
+    const char *stored = MUST_RUN("sfit inspect %s/model.sfit --all", folder).out;
+    cr_assert_lt(4 * (double)test_count(stored, "\n"), test_number(folder, "model.parameters"));
+    cr_assert_str_eq(MUST_RUN("sfit inspect %s/model.sfit --all | awk '$NF != 0'", folder).out,
+                     MUST_RUN("awk '$NF != 0' %s/weights.tsv", folder).out);
+  }
+}
+
+Test(stored, still_knows_its_categories_and_its_blank_columns) {
+  test_write("t.csv", "colour,note,y\nred,so bad,a\nblue,so good,b\nred,bad,a\n");
+  test_write("e.yaml", "data: {train: t.csv, label: y}\nstructure: independent\nobjective: {l1: 100}\n"
+                       "features: {categorical: [colour], text: [note]}\n");
+  const char *stored = MUST_RUN("sfit run e.yaml --output t >&2 && sfit inspect t/model.sfit --all").out;
+  ASSERT_HOLDS(stored, "colour=blue");
+  cr_assert_null(strstr(stored, "note="));
+
+  test_write("t.conll", "a _ X\nb F X\nc F Y\n");
+  test_write("e.yaml", "data: {train: t.conll}\nstructure: chain\nobjective: {l1: 100}\n"
+                       "features: {templates: ['Uf:%x[0,1]']}\n");
+  MUST_RUN("sfit run e.yaml --output c && printf 'a _\\nb _\\n' | sfit predict c/model.sfit -");
+  MUST_FAIL(2, "is all _", "yes 'a _' | head -n 300 | sfit predict c/model.sfit -");
 }

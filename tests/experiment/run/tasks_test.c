@@ -137,7 +137,7 @@ static void check_sweeping(void) {
 static void check_predicting(const char *file) {
   MUST_RUN("cp one/model.sfit m.sfit && sfit predict m.sfit %s | cmp - one/predictions.*", file);
   ASSERT_HOLDS(MUST_RUN("sfit predict m.sfit %s --marginals", file).out, "0.");
-  json_t *evaluated = parse(MUST_RUN("sfit eval m.sfit %s --json", file).out);
+  json_t *evaluated = parse(MUST_RUN("sfit eval m.sfit %s --json --mistakes 0", file).out);
   const char *name = NULL;
   json_t *value = NULL;
   json_t *recorded = (json_t *)test_result_at("one", "metrics.test");
@@ -194,7 +194,7 @@ static void check_library(const char *file) {
     json_decref(line);
   }
   ASSERT_OK(sfit_model_evaluate(model, data, NULL, &metrics, &test_error));
-  ASSERT_HOLDS(MUST_RUN("sfit eval m.sfit %s --json", file).out, metrics);
+  ASSERT_HOLDS(MUST_RUN("sfit eval m.sfit %s --json --mistakes 0", file).out, metrics);
   sfit_free(metrics);
   sfit_answers_free(answers);
   sfit_data_free(data);
