@@ -248,12 +248,10 @@ static sfit_status design_model(sfit_experiment *experiment, const sfit_data *da
   if (work->start != NULL) {
     sfit_value_remove(work->config, "init");
   }
-  const sfit_design context = {.catalog = &experiment->catalog,
-                               .warnings = warnings_of(experiment)};
-  SFIT_TRY(sfit_config_training(work->config, context, (sfit_subset){.data = &data->examples},
-                                &work->training, error));
-  return work->start != NULL ? sfit_weights_copy(work->training.model, work->start, error)
-                             : SFIT_OK;
+  const sfit_design context = {
+      .catalog = &experiment->catalog, .init = work->start, .warnings = warnings_of(experiment)};
+  return sfit_config_training(work->config, context, (sfit_subset){.data = &data->examples},
+                              &work->training, error);
 }
 
 static sfit_wish observe(void *context, const sfit_progress *progress) {

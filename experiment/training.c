@@ -12,6 +12,7 @@ sfit_status sfit_config_training(const sfit_value *config, sfit_design context,
   sfit_design design = sfit_config_design(config);
   design.schema = context.schema;
   design.catalog = context.catalog;
+  design.init = context.init;
   design.team = context.team;
   design.warnings = context.warnings;
   sfit_fitting fitting = sfit_config_fitting(config);

@@ -8,7 +8,8 @@
 
 #include <jansson.h>
 
-// Takes a resolved config. `context` gives the schema, the catalog, the team and the warnings.
+// Takes a resolved config. `context` gives the schema, the catalog, the team, the warnings and any
+// `init` model.
 sfit_status sfit_config_training(const sfit_value *config, sfit_design context,
                                  sfit_subset examples, sfit_training *training, sfit_error *error);
 

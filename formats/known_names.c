@@ -41,7 +41,8 @@ static const sfit_template *find_word_template(const sfit_schema *schema, sfit_v
       continue;
     }
     const sfit_view *view = &templates->views[macro->view];
-    const bool of_cell = view->input == SFIT_NO_VIEW || templates->views[view->input].kind == SFIT_VIEW_CELL;
+    const bool of_cell =
+        view->input == SFIT_NO_VIEW || templates->views[view->input].kind == SFIT_VIEW_CELL;
     if (view->kind == kind && of_cell && view->column == column && has_own_lead(templates, t)) {
       return t;
     }

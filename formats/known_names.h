@@ -11,9 +11,9 @@
 bool sfit_schema_mark_words(const sfit_schema *schema, const sfit_vocabulary *vocabulary,
                             bool *marks);
 
-// Sets `marks` for the source's attributes that reading and scoring a file rely on: the known words,
-// a table's columns and categories, and those that show a column to have had values. False if no
-// memory is left.
+// Sets `marks` for the source's attributes that reading and scoring a file rely on: the known
+// words, a table's columns and categories, and those that show a column to have had values. False
+// if no memory is left.
 bool sfit_schema_mark_needed(const sfit_schema *schema, const sfit_vocabulary *vocabulary,
                              sfit_source source, bool *marks);
 

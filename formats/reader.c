@@ -218,7 +218,8 @@ static void write_example(const sfit_reader *reader, size_t index, const sfit_da
       .data = data,
       .count = record->items,
       .values = outputs + record->first_gold,
-      .probabilities = probabilities != NULL ? probabilities + record->first_item * reader->cell_count : NULL,
+      .probabilities =
+          probabilities != NULL ? probabilities + record->first_item * reader->cell_count : NULL,
       .output = {data, reader->pieces[index].example, outputs + record->first_gold}};
   reader->schema->format->write_example(reader, piece_text(reader, index), &added, text);
 }

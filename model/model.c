@@ -42,6 +42,7 @@ void sfit_model_free(sfit_model *model) {
   }
   sfit_scorer_free(model->scorer);
   free(model->weights);
+  free(model->toward);
   free(model->unidentified);
   sfit_references_free(&model->references);
   sfit_layout_free(&model->layout);

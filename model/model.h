@@ -26,6 +26,7 @@ struct sfit_model {
   bool *unidentified;         // [layout.weight_count]; null unless that was examined
   double adjusted;            // training values that the structure changed; 0 in a loaded model
   double *weights;            // [layout.weight_count], for the standardised attributes
+  double *toward;             // likewise, what the penalty pulls to; null for 0 and once loaded
   sfit_scorer *scorer;        // null while the weights may still change
 };
 

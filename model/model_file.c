@@ -5,8 +5,8 @@
 
 #include "core/base/memory.h"
 #include "core/store/sections.h"
-#include "model/prune.h"
 #include "formats/templates/resources.h"
+#include "model/prune.h"
 
 #include <math.h>
 #include <string.h>

@@ -28,7 +28,8 @@ static void mark_weighted(const sfit_model *model, sfit_source source, bool *wei
 // A bias takes up the means of standardised numbers. Numbers from memory are a caller's columns,
 // whose coefficients are read by name.
 static bool may_go(const sfit_model *model, sfit_attribute_kind kind) {
-  return kind == SFIT_ATTRIBUTE_INDICATOR || (kind == SFIT_ATTRIBUTE_NUMBER && model->schema != NULL);
+  return kind == SFIT_ATTRIBUTE_INDICATOR ||
+         (kind == SFIT_ATTRIBUTE_NUMBER && model->schema != NULL);
 }
 
 static bool select_source(const sfit_model *model, sfit_source source, selection *chosen) {
@@ -129,7 +130,8 @@ static bool copy_selected(const sfit_model *whole, const selection *chosen, sfit
   if (pruned->sources == 0) {
     return true;
   }
-  model->layout = (sfit_layout){.blocks = sfit_allocate(whole->layout.block_count, sizeof(sfit_block))};
+  model->layout =
+      (sfit_layout){.blocks = sfit_allocate(whole->layout.block_count, sizeof(sfit_block))};
   model->weights = sfit_allocate(whole->layout.weight_count, sizeof *model->weights);
   model->unidentified = sfit_allocate(whole->layout.weight_count, sizeof *model->unidentified);
   copied &= model->layout.blocks != NULL && model->weights != NULL && model->unidentified != NULL;

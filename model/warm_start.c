@@ -24,6 +24,8 @@ typedef struct finder {
   bool *set;   // [weight_count]
   size_t next; // after the last weight that was set
   size_t matched;
+  sfit_buffer
+      *placeless; // if not null, nothing is set, and this gets the sfit_pairs with no weight
 } finder;
 
 static bool name_parts(const sfit_table *table, sfit_names *parts, sfit_buffer *name) {
@@ -48,7 +50,6 @@ static sfit_status finder_start(finder *f, sfit_model *model, sfit_error *error)
   *f = (finder){.model = model,
                 .parts = sfit_allocate(oracle->table_count, sizeof *f->parts),
                 .set = sfit_allocate(model->layout.weight_count, sizeof *f->set)};
-  sfit_weights_to_original(model, model->weights);
   bool whole = f->parts != NULL && f->set != NULL;
   for (size_t t = 0; whole && t < oracle->table_count; t++) {
     whole = name_parts(&oracle->tables[t], &f->parts[t], &f->part);
@@ -57,7 +58,6 @@ static sfit_status finder_start(finder *f, sfit_model *model, sfit_error *error)
 }
 
 static void finder_end(finder *f) {
-  sfit_weights_from_original(f->model, f->model->weights);
   for (size_t t = 0; f->parts != NULL && t < f->model->oracle->table_count; t++) {
     sfit_names_free(&f->parts[t]);
   }
@@ -108,9 +108,13 @@ static void copy_block(finder *f, size_t t, const sfit_model *from, const sfit_b
             ? 0
             : sfit_names_find(ours, sfit_names_text(theirs, a), sfit_names_length(theirs, a));
     for (size_t w = sfit_block_start(block, a); w < sfit_block_start(block, a + 1); w++) {
-      const size_t weight = find_pair(f, t, attribute, columns[sfit_block_column(block, w)]);
-      if (weight != SIZE_MAX) {
+      const uint32_t column = columns[sfit_block_column(block, w)];
+      const size_t weight = find_pair(f, t, attribute, column);
+      if (f->placeless == NULL && weight != SIZE_MAX) {
         set_weight(f, weight, values[block->first + w]);
+      } else if (f->placeless != NULL && weight == SIZE_MAX && attribute != SFIT_NO_ID &&
+                 column != SFIT_NO_ID) {
+        sfit_buffer_add(f->placeless, &(sfit_pair){t, attribute, column}, sizeof(sfit_pair));
       }
     }
   }
@@ -142,6 +146,22 @@ static sfit_status copy_model(finder *f, const sfit_model *from, sfit_error *err
   }
   free(values);
   return whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+}
+
+sfit_status sfit_weights_make_room(sfit_model *model, const sfit_model *from, sfit_error *error) {
+  finder f;
+  sfit_buffer pairs = {0};
+  sfit_status status = finder_start(&f, model, error);
+  f.placeless = &pairs;
+  status = status == SFIT_OK ? copy_model(&f, from, error) : status;
+  finder_end(&f);
+  if (status == SFIT_OK &&
+      (pairs.failed || !sfit_layout_add(&model->layout, (sfit_pair *)(void *)pairs.bytes,
+                                        pairs.length / sizeof(sfit_pair)))) {
+    status = SFIT_OUT_OF_MEMORY(error);
+  }
+  sfit_buffer_free(&pairs);
+  return status;
 }
 
 // ---- From weights.tsv ----
@@ -264,52 +284,43 @@ static sfit_status load_table(finder *f, const char *path, size_t *offered, sfit
   return status;
 }
 
-static sfit_status load_either(finder *f, const char *path, const sfit_catalog *catalog,
-                               size_t *offered, sfit_error *error) {
+sfit_status sfit_init_model_read(const char *path, const sfit_catalog *catalog, sfit_model **model,
+                                 sfit_error *error) {
   sfit_buffer bytes = {0};
-  sfit_model *from = NULL;
+  *model = NULL;
   sfit_status status = sfit_file_load(path, sfit_memory_limit() / 2, &bytes, error);
   if (status == SFIT_OK && sfit_sections_recognize(&bytes)) {
-    status = sfit_model_parse(&bytes, path, catalog, &from, error);
+    status = sfit_model_parse(&bytes, path, catalog, model, error);
   }
   sfit_buffer_free(&bytes);
-  SFIT_TRY(status);
-  if (from == NULL) {
-    return load_table(f, path, offered, error);
-  }
-  *offered = from->layout.weight_count;
-  status = copy_model(f, from, error);
-  sfit_model_free(from);
   return status;
 }
 
-// Where the weights come from: a model, or else a file.
-typedef struct origin {
-  const sfit_model *model;
-  const char *path;
-  const sfit_catalog *catalog;
-  const sfit_warnings *warnings;
-} origin;
-
-static sfit_status match(sfit_model *model, origin from, sfit_error *error) {
+static sfit_status match(sfit_model *model, const sfit_weight_origin *from, sfit_error *error) {
   finder f;
-  size_t offered = 0;
+  size_t offered = from->model != NULL ? from->model->layout.weight_count : 0;
   sfit_status status = finder_start(&f, model, error);
+  sfit_weights_to_original(model, model->weights);
   if (status == SFIT_OK) {
-    status = from.model != NULL ? copy_model(&f, from.model, error)
-                                : load_either(&f, from.path, from.catalog, &offered, error);
+    status = from->model != NULL ? copy_model(&f, from->model, error)
+                                 : load_table(&f, from->path, &offered, error);
   }
+  sfit_weights_from_original(model, model->weights);
   if (status == SFIT_OK && f.matched < offered) {
-    sfit_warn(from.warnings, (sfit_place){.file = from.path},
-              "%zu of its %zu weights have no namesake in this model, and are left out",
-              offered - f.matched, offered);
+    sfit_warn(from->warnings, (sfit_place){.file = from->path},
+              "%zu of its %zu weights have no namesake in this model, and are left out%s",
+              offered - f.matched, offered,
+              from->model != NULL && !from->adapting
+                  ? "; to adapt it to this data and keep them, set objective.toward to init"
+                  : "");
   }
   finder_end(&f);
   return status;
 }
 
 // Names are matched in the layout that has the reference label and the base levels too.
-static sfit_status start_from(sfit_model *model, origin from, sfit_error *error) {
+sfit_status sfit_weights_start(sfit_model *model, const sfit_weight_origin *from,
+                               sfit_error *error) {
   if (model->references.whole.blocks == NULL) {
     return match(model, from, error);
   }
@@ -323,13 +334,4 @@ static sfit_status start_from(sfit_model *model, origin from, sfit_error *error)
   }
   free(whole.weights);
   return status;
-}
-
-sfit_status sfit_weights_copy(sfit_model *model, const sfit_model *from, sfit_error *error) {
-  return start_from(model, (origin){.model = from}, error);
-}
-
-sfit_status sfit_weights_load(sfit_model *model, const char *path, const sfit_catalog *catalog,
-                              const sfit_warnings *warnings, sfit_error *error) {
-  return start_from(model, (origin){NULL, path, catalog, warnings}, error);
 }

@@ -48,10 +48,23 @@ sfit_status sfit_weights_print(const sfit_model *model, const sfit_weight_column
 sfit_status sfit_weights_stream(const sfit_model *model, const sfit_weight_columns *columns,
                                 sfit_sink *sink, void *context, sfit_error *error);
 
-// Gives a new model the weights of the same names in another model, a model file or a
-// weights.tsv. Those there of its reference label or base levels are folded into the others.
-sfit_status sfit_weights_copy(sfit_model *model, const sfit_model *from, sfit_error *error);
-sfit_status sfit_weights_load(sfit_model *model, const char *path, const sfit_catalog *catalog,
-                              const sfit_warnings *warnings, sfit_error *error);
+// Where starting weights come from.
+typedef struct sfit_weight_origin {
+  const sfit_model *model; // or null for the weights.tsv at `path`
+  const char *path;        // for a model, only its name in messages
+  bool adapting;           // objective.toward is init already
+  const sfit_warnings *warnings;
+} sfit_weight_origin;
+
+// Gives a new model the weights of the same names there. Those of its reference label or base
+// levels are folded into the others.
+sfit_status sfit_weights_start(sfit_model *model, const sfit_weight_origin *from,
+                               sfit_error *error);
+// The model in a file for `init`; null if the file is no model, and so may be a weights.tsv.
+sfit_status sfit_init_model_read(const char *path, const sfit_catalog *catalog, sfit_model **model,
+                                 sfit_error *error);
+// Widens the layout of a model that has no weights yet, so that every weight of `from` whose two
+// names it knows has a place.
+sfit_status sfit_weights_make_room(sfit_model *model, const sfit_model *from, sfit_error *error);
 
 #endif

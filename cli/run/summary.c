@@ -75,7 +75,9 @@ void sfit_summary_model(const sfit_model *model, const sfit_fitting *fitting, sf
   if (penalty.l2 > 0) {
     sfit_buffer_print(text, ", l2 %g", penalty.l2);
   }
-  sfit_buffer_add_text(text, penalty.l1 == 0 && penalty.l2 == 0 ? ", no penalty" : "");
+  sfit_buffer_add_text(text, penalty.l1 == 0 && penalty.l2 == 0 ? ", no penalty"
+                             : model->toward != NULL            ? " toward init"
+                                                                : "");
   if (fitting->loss.cost > 0) {
     sfit_buffer_print(text, ", cost %g", fitting->loss.cost);
   }

@@ -70,6 +70,63 @@ sfit_status sfit_layout_without(const sfit_layout *whole, const bool *left_out, 
   return SFIT_OK;
 }
 
+static int in_layout_order(const void *left, const void *right) {
+  const sfit_pair *a = left;
+  const sfit_pair *b = right;
+  if (a->table != b->table) {
+    return a->table < b->table ? -1 : 1;
+  }
+  if (a->attribute != b->attribute) {
+    return a->attribute < b->attribute ? -1 : 1;
+  }
+  return (a->column > b->column) - (a->column < b->column);
+}
+
+// Merges sorted pairs into a sparse block.
+static bool add_to_block(sfit_block *block, const sfit_pair *pairs, size_t count) {
+  uint32_t *kept = sfit_allocate(block->count + count, sizeof *kept);
+  if (kept == NULL) {
+    return false;
+  }
+  size_t w = 0;
+  size_t p = 0;
+  for (size_t a = 0; a < block->attributes; a++) {
+    for (const size_t end = block->starts[a + 1];
+         w < end || (p < count && pairs[p].attribute == a);) {
+      const bool own =
+          w < end && (p == count || pairs[p].attribute > a || block->kept[w] < pairs[p].column);
+      kept[w + p] = own ? block->kept[w] : (uint32_t)pairs[p].column;
+      w += own;
+      p += !own;
+    }
+    block->starts[a + 1] = w + p;
+  }
+  free(block->kept);
+  block->kept = kept;
+  block->count += count;
+  return true;
+}
+
+bool sfit_layout_add(sfit_layout *layout, sfit_pair *pairs, size_t count) {
+  if (count == 0) {
+    return true;
+  }
+  qsort(pairs, count, sizeof *pairs, in_layout_order);
+  layout->weight_count = 0;
+  for (size_t t = 0, first = 0, end = 0; t < layout->block_count; t++, first = end) {
+    sfit_block *block = &layout->blocks[t];
+    while (end < count && pairs[end].table == t) {
+      end++;
+    }
+    if (end > first && !add_to_block(block, pairs + first, end - first)) {
+      return false;
+    }
+    block->first = layout->weight_count;
+    layout->weight_count += block->count;
+  }
+  return true;
+}
+
 void sfit_layout_free(sfit_layout *layout) {
   for (size_t t = 0; layout->blocks != NULL && t < layout->block_count; t++) {
     free(layout->blocks[t].starts);

@@ -64,6 +64,10 @@ typedef struct sfit_pair {
   size_t column;
 } sfit_pair;
 
+// Gives weights to more pairs, which must be distinct and have none yet. It sorts them. False if no
+// memory is left; the layout can then only be freed.
+bool sfit_layout_add(sfit_layout *layout, sfit_pair *pairs, size_t count);
+
 // A pair's place in the weight vector, or SIZE_MAX if it has no weight; and the way back.
 size_t sfit_layout_find(const sfit_layout *layout, sfit_pair pair);
 sfit_pair sfit_layout_pair(const sfit_layout *layout, size_t weight);

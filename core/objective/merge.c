@@ -51,6 +51,22 @@ static void sum_on_team(const sfit_team *team, fingerprint *prints, size_t count
   }
 }
 
+// Attributes that share their rows have seen the same columns, but one may have more from an older
+// model.
+static void add_columns(const sfit_layout *layout, sfit_source source, fingerprint *prints) {
+  for (size_t t = 0; t < layout->block_count; t++) {
+    const sfit_block *block = &layout->blocks[t];
+    for (size_t a = 0; block->source == source && block->starts != NULL && a < block->attributes;
+         a++) {
+      for (size_t w = block->starts[a]; w < block->starts[a + 1]; w++) {
+        const fingerprint term = draw(sfit_random_start(UINT64_MAX - t, block->kept[w]));
+        prints[a].halves[0] += term.halves[0];
+        prints[a].halves[1] += term.halves[1];
+      }
+    }
+  }
+}
+
 // Numbers the groups in the order of their first attributes.
 static bool find_groups(const fingerprint *prints, const sfit_attributes *attributes,
                         uint32_t *renamed, uint32_t *groups) {
@@ -96,6 +112,7 @@ static sfit_status group_source(const sfit_loss_setup *setup, sfit_source source
       add_example(sfit_dataset_rows(data, i, source), data->records[i].index, prints);
     }
     sum_on_team(setup->team, prints, count);
+    add_columns(setup->layout, source, prints);
     status =
         sfit_team_allocated(setup->team, find_groups(prints, attributes, renamed, groups), error);
   }
@@ -103,7 +120,7 @@ static sfit_status group_source(const sfit_loss_setup *setup, sfit_source source
   return status;
 }
 
-// Attributes that share their rows have seen the same columns, so the first stands for its group.
+// The attributes of a group have the same columns, so the first stands for its group.
 static bool merge_block(const sfit_block *block, const uint32_t *renamed, sfit_block *merged) {
   if (block->starts != NULL) {
     merged->starts = sfit_allocate(block->attributes + 1, sizeof *merged->starts);

@@ -14,6 +14,10 @@ struct sfit_objective {
   sfit_merge merge;          // with null `copies` if nothing is merged
   sfit_loss *loss;
   bool *spared;
+  // All null unless the variables are differences from the weights `toward`.
+  const double *toward;
+  double *merged_toward; // [function.size]
+  double *room;          // [layout->weight_count], for the weights that variables stand for
   sfit_preconditioner preconditioner;
   sfit_pieces pieces;
 };
@@ -53,10 +57,21 @@ static double add_ridge(const sfit_objective *objective, const double *x, double
   return value;
 }
 
+// The weights that the loss sees, until the next call.
+static const double *loss_weights(const sfit_objective *objective, const double *x) {
+  if (objective->toward == NULL) {
+    return x;
+  }
+  for (size_t i = 0; i < objective->function.size; i++) {
+    objective->room[i] = objective->merged_toward[i] + x[i];
+  }
+  return objective->room;
+}
+
 static sfit_status evaluate(void *self, const double *x, double *value, double *gradient,
                             sfit_error *error) {
   sfit_objective *objective = self;
-  SFIT_TRY(sfit_loss_evaluate(objective->loss, x, value, gradient, error));
+  SFIT_TRY(sfit_loss_evaluate(objective->loss, loss_weights(objective, x), value, gradient, error));
   *value += add_ridge(objective, x, gradient);
   return SFIT_OK;
 }
@@ -64,13 +79,14 @@ static sfit_status evaluate(void *self, const double *x, double *value, double *
 static sfit_status hessian_product(void *self, const double *x, const double *direction,
                                    double *product, sfit_error *error) {
   sfit_objective *objective = self;
-  return sfit_loss_hessian_product(objective->loss, x, direction, product, error);
+  return sfit_loss_hessian_product(objective->loss, loss_weights(objective, x), direction, product,
+                                   error);
 }
 
 static sfit_status rescale(void *self, const double *x, double *diagonal, sfit_error *error) {
   sfit_objective *objective = self;
   if (x != NULL) {
-    SFIT_TRY(sfit_loss_curvature(objective->loss, x, diagonal, error));
+    SFIT_TRY(sfit_loss_curvature(objective->loss, loss_weights(objective, x), diagonal, error));
     sfit_preconditioner_scale(&objective->preconditioner, diagonal);
   }
   sfit_preconditioner_adopt(&objective->preconditioner);
@@ -105,8 +121,8 @@ static void proximal_step(void *self, const sfit_proximal *step, double *y) {
 }
 
 static double fall_behind_outliers(void *self, const double *x, const double *slopes) {
-  return sfit_preconditioner_fall_behind_outliers(&((sfit_objective *)self)->preconditioner, x,
-                                                  slopes);
+  return sfit_preconditioner_fall_behind_outliers(&((sfit_objective *)self)->preconditioner,
+                                                  loss_weights(self, x), slopes);
 }
 
 // Only partly known outputs make the loss other than convex.
@@ -189,12 +205,35 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
   return SFIT_OK;
 }
 
+static void merge_weights(const sfit_objective *objective, const double *weights, double *merged) {
+  if (objective->merge.copies != NULL) {
+    sfit_merge_weights(&objective->merge, objective->layout, weights, merged);
+  } else {
+    memcpy(merged, weights, objective->function.size * sizeof *merged);
+  }
+}
+
+static bool set_toward(sfit_objective *objective, const double *toward) {
+  objective->toward = toward;
+  objective->merged_toward = sfit_allocate(objective->function.size, sizeof(double));
+  objective->room = sfit_allocate_aligned(objective->layout->weight_count, sizeof(double));
+  if (objective->merged_toward == NULL || objective->room == NULL) {
+    return false;
+  }
+  merge_weights(objective, toward, objective->merged_toward);
+  return true;
+}
+
 sfit_status sfit_objective_create(const sfit_loss_setup *setup, sfit_penalty penalty,
-                                  bool may_merge, sfit_objective **objective, sfit_error *error) {
+                                  const double *toward, bool may_merge, sfit_objective **objective,
+                                  sfit_error *error) {
   *objective = sfit_allocate(1, sizeof **objective);
   SFIT_TRY(sfit_team_allocated(setup->team, *objective != NULL, error));
   (*objective)->layout = setup->layout;
-  return set_up(*objective, *setup, penalty, may_merge ? large_sources(setup->layout) : 0, error);
+  SFIT_TRY(
+      set_up(*objective, *setup, penalty, may_merge ? large_sources(setup->layout) : 0, error));
+  return toward != NULL ? sfit_team_allocated(setup->team, set_toward(*objective, toward), error)
+                        : SFIT_OK;
 }
 
 void sfit_objective_free(sfit_objective *objective) {
@@ -207,6 +246,8 @@ void sfit_objective_free(sfit_objective *objective) {
   sfit_merge_free(&objective->merge);
   free(objective->function.scales);
   free(objective->spared);
+  free(objective->merged_toward);
+  free(objective->room);
   free(objective);
 }
 
@@ -215,11 +256,10 @@ const sfit_function *sfit_objective_function(const sfit_objective *objective) {
 }
 
 void sfit_objective_variables(const sfit_objective *objective, const double *weights, double *x) {
-  if (objective->merge.copies != NULL) {
-    sfit_merge_weights(&objective->merge, objective->layout, weights, x);
-  } else {
-    memcpy(x, weights, objective->function.size * sizeof *x);
+  for (size_t w = 0; objective->toward != NULL && w < objective->layout->weight_count; w++) {
+    objective->room[w] = weights[w] - objective->toward[w];
   }
+  merge_weights(objective, objective->toward != NULL ? objective->room : weights, x);
 }
 
 void sfit_objective_weights(const sfit_objective *objective, const double *x, double *weights) {
@@ -227,5 +267,8 @@ void sfit_objective_weights(const sfit_objective *objective, const double *x, do
     sfit_merge_expand(&objective->merge, objective->layout, x, weights);
   } else {
     memcpy(weights, x, objective->function.size * sizeof *x);
+  }
+  for (size_t w = 0; objective->toward != NULL && w < objective->layout->weight_count; w++) {
+    weights[w] += objective->toward[w];
   }
 }

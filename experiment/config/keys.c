@@ -58,6 +58,8 @@ const sfit_option sfit_objective_options[] = {
     {"l1", SFIT_OPTION_REAL, "0", 0, HUGE_VAL, NULL, "times the sum of absolute weights"},
     {"l2", SFIT_OPTION_REAL, NULL, 0, HUGE_VAL, NULL,
      "times the sum of squared weights (1; but 0 for a choice, with l1 or with standard errors)"},
+    {"toward", SFIT_OPTION_TEXT, .choices = "zero|init",
+     .help = "what the penalty pulls to; init adapts that model, and keeps all it knows (zero)"},
     {"penalize_bias", SFIT_OPTION_FLAG,
      .help = "whether features.bias is penalised (true; but false under ebic)"},
     {0}};

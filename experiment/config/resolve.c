@@ -184,6 +184,22 @@ static bool wants_errors(const sfit_value *config) {
   return strcmp(sfit_value_text(config, "standard_errors", "none"), "none") != 0;
 }
 
+static bool adapts(const sfit_value *config) {
+  return strcmp(sfit_value_text(sfit_value_get(config, "objective"), "toward", ""), "init") == 0;
+}
+
+// Both count weights, or take their penalty, about 0.
+static sfit_status check_adapting(const sfit_value *config, sfit_error *error) {
+  const char *metric = sfit_value_text(sfit_value_get(config, "validation"), "metric", "");
+  if (adapts(config) && is_penalised(config) &&
+      (wants_errors(config) || strcmp(metric, "ebic") == 0)) {
+    return SFIT_REFUSE(error, sfit_value_place(sfit_value_get(config, "objective"), "toward"),
+                       "a fit toward `init` has no standard errors and no ebic; set "
+                       "standard_errors: none, and rank by log_loss");
+  }
+  return SFIT_OK;
+}
+
 // `auto`, or what that comes to where no data could change it.
 static const char *default_errors(const sfit_value *config) {
   const sfit_value *data = sfit_value_get(config, "data");
@@ -198,7 +214,9 @@ static sfit_status resolve_task(sfit_value *config, const sfit_catalog *catalog,
   sfit_value *objective = sfit_value_get(config, "objective");
   SFIT_TRY(resolve_structure(sfit_value_get(config, "structure"), catalog, task, error));
   SFIT_TRY(fill(sfit_value_get(config, "features"), "combinations", seen ? "seen" : "all", error));
-  SFIT_TRY(fill(objective, "l2", task->estimation || wants_errors(config) ? "0" : "1", error));
+  const bool unpenalised = (task->estimation || wants_errors(config)) && !adapts(config);
+  SFIT_TRY(fill(objective, "l2", unpenalised ? "0" : "1", error));
+  SFIT_TRY(check_adapting(config, error));
   return fill(config, "standard_errors",
               task->estimation && !is_penalised(config) ? default_errors(config) : "none", error);
 }
@@ -238,6 +256,7 @@ sfit_design sfit_config_design(const sfit_value *config) {
                                  .min_frequency = sfit_value_number(features, "min_frequency", 0)},
                        .min_count = sfit_value_number(features, "min_count", 1),
                        .standardize = sfit_value_flag(features, "standardize", false),
+                       .adapts = adapts(config),
                        .references = {.wanted = wants_errors(config) || !is_penalised(config),
                                       .label = sfit_value_get(features, "reference"),
                                       .categories = sfit_value_get(features, "categorical")}};

@@ -118,6 +118,9 @@ static sfit_status group(grouping *groups, sfit_schema *schema, sfit_trial *tria
   add_entries(sfit_value_get(config, "data"), NULL, &groups->text);
   add_entries(sfit_value_get(config, "features"), sfit_design_options, &groups->text);
   sfit_buffer_add_text(&groups->text, sfit_schema_task(schema)->name);
+  if (sfit_config_design(config).adapts) { // data.dev is then read with that model's attributes
+    sfit_buffer_add_text(&groups->text, sfit_value_text(config, "init", ""));
+  }
   trial->reading = number_of(&groups->readings, &groups->text);
   if (trial->reading == sweep->reading_count) {
     sweep->schemas[sweep->reading_count++] = schema;

@@ -215,8 +215,10 @@ static void gather_slice(sfit_gathering *gathering, const slice *self, json_t *b
   if (!sfit_model_penalizes(model, penalty, self->weight)) {
     penalty = (sfit_penalty){0};
   }
-  // Between 0 and twice the weight, its penalty is a parabola.
-  const double penalty_slope = copysign(penalty.l1, weight) + 2 * penalty.l2 * weight;
+  const bool pulled = model->toward != NULL && (penalty.l1 > 0 || penalty.l2 > 0);
+  const double distance = pulled ? weight - model->toward[self->weight] : weight;
+  const double l1_slope = copysign(penalty.l1, distance);
+  const double penalty_slope = l1_slope + 2 * penalty.l2 * distance;
   const double slope = self->sums.taken < self->sums.holders ? -self->sums.slope : penalty_slope;
 
   json_t *entry =
@@ -226,7 +228,8 @@ static void gather_slice(sfit_gathering *gathering, const slice *self, json_t *b
   json_t *points = sfit_gather_put(gathering, entry, "points", json_array());
   for (size_t point = 0; point < POINTS; point++) {
     const double t = offset_at(self, point);
-    const double rise = self->sums.rises[point] + t * slope + penalty.l2 * t * t;
+    const double rise = self->sums.rises[point] + t * slope + penalty.l2 * t * t +
+                        penalty.l1 * (fabs(distance + t) - fabs(distance)) - t * l1_slope;
     sfit_gather_append(
         gathering, points,
         json_pack("[o, o]", sfit_gather_number((weight + t) / scale), sfit_gather_number(rise)));

@@ -3,6 +3,8 @@
 
 #include "analysis/data_warnings.h"
 #include "core/base/memory.h"
+#include "model/fit/adapt.h"
+#include "model/weights.h"
 
 #include <math.h>
 
@@ -44,8 +46,23 @@ void sfit_data_file_free(sfit_data_file *file) {
   *file = (sfit_data_file){0};
 }
 
-sfit_status sfit_corpus_read(const sfit_value *config, sfit_reading reading, sfit_corpus *corpus,
-                             sfit_error *error) {
+// data.dev loses the attributes that the vocabulary lacks, but an adapted model has more than the
+// training file.
+static sfit_status add_init_attributes(const sfit_value *config, const sfit_catalog *catalog,
+                                       sfit_vocabulary *vocabulary, sfit_error *error) {
+  const char *path = sfit_value_text(config, "init", NULL);
+  if (path == NULL || !sfit_config_design(config).adapts) {
+    return SFIT_OK;
+  }
+  sfit_model *old = NULL;
+  SFIT_TRY(sfit_init_model_read(path, catalog, &old, error));
+  const bool whole = old == NULL || sfit_adapt_attributes(old, vocabulary);
+  sfit_model_free(old);
+  return whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+}
+
+sfit_status sfit_corpus_read(const sfit_value *config, const sfit_catalog *catalog,
+                             sfit_reading reading, sfit_corpus *corpus, sfit_error *error) {
   const sfit_value *data = sfit_value_get(config, "data");
   reading.files = sfit_value_get(data, "train");
   reading.growing = &corpus->vocabulary;
@@ -56,6 +73,8 @@ sfit_status sfit_corpus_read(const sfit_value *config, sfit_reading reading, sfi
   if (reading.files == NULL) {
     return SFIT_OK;
   }
+  SFIT_TRY(sfit_team_agree(
+      reading.team, add_init_attributes(config, catalog, &corpus->vocabulary, error), error));
   return sfit_data_file_read(&reading, &corpus->vocabulary, &corpus->dev, error);
 }
 

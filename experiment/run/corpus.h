@@ -33,8 +33,8 @@ typedef struct sfit_corpus {
 } sfit_corpus;
 
 // `reading` gives the schema, the team and the warnings.
-sfit_status sfit_corpus_read(const sfit_value *config, sfit_reading reading, sfit_corpus *corpus,
-                             sfit_error *error);
+sfit_status sfit_corpus_read(const sfit_value *config, const sfit_catalog *catalog,
+                             sfit_reading reading, sfit_corpus *corpus, sfit_error *error);
 void sfit_corpus_free(sfit_corpus *corpus);
 
 #define SFIT_NO_FOLD SIZE_MAX

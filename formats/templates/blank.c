@@ -114,7 +114,8 @@ bool sfit_blank_columns_mark(const sfit_templates *templates, sfit_source source
                              const sfit_names *names, bool *marks) {
   for (size_t v = 0; v < templates->view_count; v++) {
     const sfit_view *view = &templates->views[v];
-    const witness w = view->kind == SFIT_VIEW_CELL ? find_witness(templates, view->column) : (witness){0};
+    const witness w =
+        view->kind == SFIT_VIEW_CELL ? find_witness(templates, view->column) : (witness){0};
     uint32_t ids[] = {SFIT_NO_ID, SFIT_NO_ID};
     if (w.template != NULL && w.template->source == source &&
         !find_evidence(w, names, &ids[0], &ids[1])) {

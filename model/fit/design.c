@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // From training examples to a model with zero weights.
 #include "core/base/memory.h"
+#include "model/fit/adapt.h"
 #include "model/fit/fit.h"
+#include "model/weights.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -190,6 +192,13 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
   SFIT_TRY(sfit_vocabulary_learn(training, sfit_schema_lists_labels(design->schema),
                                  design->min_count, design->standardize, team, &model->vocabulary,
                                  error));
+  const sfit_model *old = design->adapts ? design->init : NULL;
+  if (old != NULL) {
+    SFIT_TRY(sfit_team_agree(
+        team,
+        sfit_adapt_vocabulary(old, model->schema, &model->vocabulary, design->warnings, error),
+        error));
+  }
   SFIT_TRY(sfit_team_agree(team, sfit_dataset_translate(training, &model->vocabulary, data, error),
                            error));
   SFIT_TRY(create_oracle(design, data, model, error));
@@ -198,6 +207,8 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
   const sfit_status laid_out =
       sfit_layout_choose(model->oracle, data, design->pairs, team, &model->layout, error);
   SFIT_TRY(sfit_team_agree(team, laid_out, error));
+  SFIT_TRY(old != NULL ? sfit_team_agree(team, sfit_weights_make_room(model, old, error), error)
+                       : SFIT_OK);
   return sfit_team_agree(team, allocate_weights(model, data, error), error);
 }
 

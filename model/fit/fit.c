@@ -20,6 +20,11 @@ static double default_tolerance(const sfit_model *model, sfit_penalty penalty) {
   return penalised && model->layout.weight_count > 2000 ? 2e-6 : 1e-12;
 }
 
+// A sweep's path may end without a penalty, and with fewer weights than `toward` has.
+static const double *pulled_to(const sfit_model *model, sfit_penalty penalty) {
+  return penalty.l1 > 0 || penalty.l2 > 0 ? model->toward : NULL;
+}
+
 static void start(void *context, double *x) {
   const fitter *self = context;
   sfit_objective_variables(self->objective, self->model->weights, x);
@@ -56,7 +61,8 @@ static sfit_status minimize(fitter *self, const sfit_dataset *data, sfit_fit *fi
   setup.interrupted = interrupted;
   setup.context = self;
   const bool moves = sfit_value_number(fitting->optimizer, "max_iterations", 1) > 0;
-  SFIT_TRY(sfit_objective_create(&setup, fitting->penalty, moves, &self->objective, error));
+  SFIT_TRY(sfit_objective_create(&setup, fitting->penalty, pulled_to(self->model, fitting->penalty),
+                                 moves, &self->objective, error));
   const sfit_minimizing how = {
       .function = sfit_objective_function(self->objective),
       .optimizer = fitting->optimizer,
@@ -96,6 +102,7 @@ sfit_loss_setup sfit_fitting_loss(const sfit_fitting *fitting, const sfit_model 
 }
 
 double sfit_model_penalty(const sfit_model *model, sfit_penalty penalty, const double *weights) {
+  const double *toward = pulled_to(model, penalty);
   double sum = 0;
   for (size_t t = 0; t < model->layout.block_count; t++) {
     const sfit_block *block = &model->layout.blocks[t];
@@ -103,7 +110,8 @@ double sfit_model_penalty(const sfit_model *model, sfit_penalty penalty, const d
       const bool spared = sfit_penalty_spares(penalty, &model->vocabulary, block->source, a);
       const size_t end = block->first + sfit_block_start(block, a + 1);
       for (size_t w = block->first + sfit_block_start(block, a); !spared && w < end; w++) {
-        sum += penalty.l1 * fabs(weights[w]) + penalty.l2 * weights[w] * weights[w];
+        const double distance = toward != NULL ? weights[w] - toward[w] : weights[w];
+        sum += penalty.l1 * fabs(distance) + penalty.l2 * distance * distance;
       }
     }
   }

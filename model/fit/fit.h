@@ -17,6 +17,8 @@ typedef struct sfit_design {
   double min_count;
   bool standardize;
   sfit_reference_choice references;
+  bool adapts;            // objective.toward is init: see adapt.h
+  const sfit_model *init; // the starting weights, if they are a model's
   const sfit_team *team;
   const sfit_warnings *warnings;
 } sfit_design;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "model/fit/training.h"
 
+#include "core/base/memory.h"
 #include "model/weights.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 static void warn_of_unused_steps(const sfit_model *model, const sfit_warnings *warnings) {
   bool unused = sfit_vocabulary_has(&model->vocabulary, SFIT_SOURCE_STEP);
@@ -28,21 +29,51 @@ static void clear_unlabelled_weights(sfit_dataset *data) {
   }
 }
 
+static sfit_status start_weights(const sfit_design *design, const char *init, sfit_model *model,
+                                 sfit_error *error) {
+  if (design->init == NULL && init == NULL) {
+    return design->adapts ? SFIT_FAIL(error, SFIT_INVALID,
+                                      "objective.toward is init, but `init` is not set; name the "
+                                      "model to adapt there")
+                          : SFIT_OK;
+  }
+  const sfit_weight_origin from = {design->init, init, design->adapts,
+                                   init != NULL ? design->warnings : NULL};
+  SFIT_TRY(sfit_weights_start(model, &from, error));
+  if (!design->adapts) {
+    return SFIT_OK;
+  }
+  model->toward = sfit_allocate(model->layout.weight_count, sizeof *model->toward);
+  if (model->toward == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  memcpy(model->toward, model->weights, model->layout.weight_count * sizeof *model->toward);
+  return SFIT_OK;
+}
+
 sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *fitting,
                                  sfit_subset examples, const char *init, sfit_training *training,
                                  sfit_error *error) {
   *training = (sfit_training){.fitting = *fitting};
-  sfit_status status =
-      sfit_model_design(design, examples, &training->model, &training->data, error);
+  sfit_model *loaded = NULL;
+  sfit_status status = sfit_team_agree(
+      design->team,
+      init != NULL ? sfit_init_model_read(init, design->catalog, &loaded, error) : SFIT_OK, error);
+  sfit_design filled = *design;
+  filled.init = init != NULL ? loaded : design->init;
+  if (status == SFIT_OK) {
+    status = sfit_model_design(&filled, examples, &training->model, &training->data, error);
+  }
   if (status == SFIT_OK) {
     clear_unlabelled_weights(&training->data);
     warn_of_unused_steps(training->model, design->warnings);
     status = sfit_references_choose(training->model, &design->references, &training->data,
                                     examples.data->vocabulary, design->team, error);
   }
-  if (status == SFIT_OK && init != NULL) {
-    status = sfit_weights_load(training->model, init, design->catalog, design->warnings, error);
+  if (status == SFIT_OK) {
+    status = start_weights(&filled, init, training->model, error);
   }
+  sfit_model_free(loaded);
   status = sfit_team_agree(design->team, status, error);
   if (status != SFIT_OK) {
     sfit_training_free(training);

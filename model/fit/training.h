@@ -13,7 +13,8 @@ typedef struct sfit_training {
   sfit_fit fit;         // the latest
 } sfit_training;
 
-// Designs the model, with the starting weights in the file `init` or, if that is null, zeros.
+// Designs the model, with the starting weights in the file `init` or, if that is null, those of
+// the design's `init` model, or zeros.
 sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *fitting,
                                  sfit_subset examples, const char *init, sfit_training *training,
                                  sfit_error *error);

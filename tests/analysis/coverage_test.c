@@ -38,7 +38,7 @@ static void fit(const sfit_value *config, const sfit_schema *schema, int *covere
   sfit_corpus corpus = {0};
   sfit_training training;
   sfit_estimates estimates;
-  ASSERT_OK(sfit_corpus_read(config, (sfit_reading){.schema = schema}, &corpus, &test_error));
+  ASSERT_OK(sfit_corpus_read(config, NULL, (sfit_reading){.schema = schema}, &corpus, &test_error));
   ASSERT_OK(sfit_config_training(config, (sfit_design){.schema = schema},
                                  (sfit_subset){.data = &corpus.train.data}, &training,
                                  &test_error));

@@ -62,7 +62,8 @@ static const char *table_of(const sfit_model *model, const sfit_weight_columns *
 }
 
 static sfit_status load_table(sfit_model *model, const char *table) {
-  return sfit_weights_load(model, test_write("w.tsv", table), NULL, NULL, &test_error);
+  return sfit_weights_start(model, &(sfit_weight_origin){.path = test_write("w.tsv", table)},
+                            &test_error);
 }
 
 static void draw_names(sfit_random *random, const char *names[6]) {
@@ -186,9 +187,12 @@ Test(weights, start_a_model_with_other_names_and_scales) {
                              "7\t[pair]\ta & b\r\n9\tlost\tb\r\n1\tx\tgone\r\n"));
   for (int way = 0; way < 3; way++) {
     sfit_model *model = make_model(NAMES("new", "a", "b"), NAMES("bias", "fresh", "x"), 2);
-    ASSERT_OK(way == 0   ? sfit_weights_copy(model, from, &test_error)
-              : way == 1 ? sfit_weights_load(model, save(from), NULL, NULL, &test_error)
-                         : load_table(model, table_of(from, NULL)));
+    sfit_model *loaded = NULL;
+    ASSERT_OK(way == 1 ? sfit_init_model_read(save(from), NULL, &loaded, &test_error) : SFIT_OK);
+    const sfit_weight_origin origin = {.model = way == 0 ? from : loaded};
+    ASSERT_OK(way < 2 ? sfit_weights_start(model, &origin, &test_error)
+                      : load_table(model, table_of(from, NULL)));
+    sfit_model_free(loaded);
     // 5 + 3 x = 11 + 6 (x - 2) / 2
     const double wanted[] = {0, 0, 11, 0, 0, 0, 0, 0, 6, 0, 0, 7};
     cr_assert_eq(model->layout.weight_count, SFIT_COUNT_OF(wanted));

@@ -128,7 +128,8 @@ void sfit_run_drop_corpus(sfit_run_state *run) {
 static sfit_status load_corpus(sfit_run_state *run, const sfit_trial *trial, sfit_error *error) {
   sfit_run_drop_corpus(run);
   SFIT_TRY(agree_on_settings(run, error));
-  SFIT_TRY(sfit_corpus_read(trial->config, sfit_run_reading(run, trial), &run->corpus, error));
+  SFIT_TRY(sfit_corpus_read(trial->config, run->running.catalog, sfit_run_reading(run, trial),
+                            &run->corpus, error));
   run->reading = trial->reading;
   SFIT_TRY(sfit_team_agree(run->team, check_hashes(run, trial, error), error));
   SFIT_TRY(agree_on_settings(run, error)); // now with the files that they name

@@ -114,8 +114,9 @@ Test(words, serve_models_of_other_formats_and_trees) {
   MUST_RUN("sfit run e.yaml --output tree");
   cr_assert_str_eq(MUST_RUN("echo she eats | sfit predict tree/model.sfit - --input words").out,
                    "she\t2\tnsubj\neats\t0\troot\n\n");
-  ASSERT_HOLDS(MUST_RUN("echo '{\"tokens\":[\"eats\"]}' | sfit predict tree/model.sfit - --input jsonl").out,
-               "\"predicted\":[{\"head\":0,\"relation\":\"root\"}]}");
+  ASSERT_HOLDS(
+      MUST_RUN("echo '{\"tokens\":[\"eats\"]}' | sfit predict tree/model.sfit - --input jsonl").out,
+      "\"predicted\":[{\"head\":0,\"relation\":\"root\"}]}");
   run_json("sfit explain tree/model.sfit g.conllu --item 4");
   json_is("decisions/1/predicted", "\"obj\"");
 
@@ -233,9 +234,12 @@ Test(reasons, can_be_listed_by_label_and_attribute) {
 // The run scores its test set with the whole model, before any is stored.
 Test(stored, lacks_the_attributes_with_no_weight_and_predicts_the_same_bits) {
   MUST_RUN("head -n 2000 '%s/configs/syllables/train.txt' > train.conll && "
-           "tail -n 500 '%s/configs/syllables/train.txt' > test.conll", SFIT_SOURCE_DIR, SFIT_SOURCE_DIR);
-  test_write("e.yaml", "data: {train: train.conll, test: test.conll}\nfeatures: {preset: words}\n"
-                       "structure: chain\nobjective: {l1: 2}\noptimizer: {type: lbfgs, max_iterations: 30}\n");
+           "tail -n 500 '%s/configs/syllables/train.txt' > test.conll",
+           SFIT_SOURCE_DIR, SFIT_SOURCE_DIR);
+  test_write(
+      "e.yaml",
+      "data: {train: train.conll, test: test.conll}\nfeatures: {preset: words}\n"
+      "structure: chain\nobjective: {l1: 2}\noptimizer: {type: lbfgs, max_iterations: 30}\n");
   for (int all = 0; all < 2; all++) {
     const char *folder = all ? "all" : "seen";
     MUST_RUN("sfit run e.yaml --output %s --set features.combinations=%s", folder, folder);
@@ -250,9 +254,11 @@ Test(stored, lacks_the_attributes_with_no_weight_and_predicts_the_same_bits) {
 
 Test(stored, still_knows_its_categories_and_its_blank_columns) {
   test_write("t.csv", "colour,note,y\nred,so bad,a\nblue,so good,b\nred,bad,a\n");
-  test_write("e.yaml", "data: {train: t.csv, label: y}\nstructure: independent\nobjective: {l1: 100}\n"
-                       "features: {categorical: [colour], text: [note]}\n");
-  const char *stored = MUST_RUN("sfit run e.yaml --output t >&2 && sfit inspect t/model.sfit --all").out;
+  test_write("e.yaml",
+             "data: {train: t.csv, label: y}\nstructure: independent\nobjective: {l1: 100}\n"
+             "features: {categorical: [colour], text: [note]}\n");
+  const char *stored =
+      MUST_RUN("sfit run e.yaml --output t >&2 && sfit inspect t/model.sfit --all").out;
   ASSERT_HOLDS(stored, "colour=blue");
   cr_assert_null(strstr(stored, "note="));
 
