@@ -4,7 +4,7 @@
 
 Test(tutorial, runs_as_typed) {
 #ifdef SFIT_SANITIZED
-  cr_skip_test("13 fits are slow under a sanitizer, and smaller tests run the same code");
+  cr_skip_test("14 fits are slow under a sanitizer, and smaller tests run the same code");
 #endif
   const test_result result = test_shell("ln -s '" SFIT_SOURCE_DIR "/configs' . && "
                                         "sed -n '/^```sh$/,/^```$/{/^```/!p}' '" SFIT_SOURCE_DIR
@@ -23,4 +23,10 @@ Test(tutorial, runs_as_typed) {
   ASSERT_HOLDS(second, "  unclear\n");
   ASSERT_HOLDS(second, "\ney V I-strong 0.");
   ASSERT_HOLDS(second, "\nb C B-weak 0.");
+  ASSERT_HOLDS(second, "boundary  type  missed  spurious\n");
+  ASSERT_HOLDS(second, "The surest mistakes");
+  ASSERT_HOLDS(second, "speaks for the prediction");
+  ASSERT_HOLDS(second, "\nr\tI-strong\now\tI-strong\ng\tB-");
+  ASSERT_HOLDS(second,
+               "\"predicted\":[\"B-strong\",\"I-strong\",\"B-weak\",\"I-weak\",\"I-weak\"]}\n");
 }

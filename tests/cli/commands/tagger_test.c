@@ -245,8 +245,12 @@ Test(stored, lacks_the_attributes_with_no_weight_and_predicts_the_same_bits) {
     MUST_RUN("sfit run e.yaml --output %s --set features.combinations=%s", folder, folder);
     run_json(test_format("sfit eval %s/model.sfit test.conll", folder));
     cr_assert_eq(number_at("log_loss"), test_number(folder, "metrics.test.log_loss"));
-    const char *stored = MUST_RUN("sfit inspect %s/model.sfit --all", folder).out;
-    cr_assert_lt(4 * (double)test_count(stored, "\n"), test_number(folder, "model.parameters"));
+    // Besides the words, one attribute for each of the two columns may stay for its name.
+    static const char idle[] = "awk '{all[$1]} $NF != 0 {used[$1]} "
+                               "END {for (a in all) if (!(a in used) && a !~ /^Uword:/) print a}'";
+    cr_assert_gt(test_count(MUST_RUN("%s %s/weights.tsv", idle, folder).out, "\n"), 500);
+    cr_assert_leq(
+        test_count(MUST_RUN("sfit inspect %s/model.sfit --all | %s", folder, idle).out, "\n"), 2);
     cr_assert_str_eq(MUST_RUN("sfit inspect %s/model.sfit --all | awk '$NF != 0'", folder).out,
                      MUST_RUN("awk '$NF != 0' %s/weights.tsv", folder).out);
   }
