@@ -67,7 +67,7 @@ static sfit_status copy_options(const sfit_predict_options *options, sfit_predic
     return SFIT_FAIL(error, SFIT_INVALID, "`threads` is %d; give 1 to %d, or -1 for every core",
                      how->threads, SFIT_MAX_THREADS);
   }
-  return sfit_check_flags(how->flags, SFIT_PREDICT_LOSS, error);
+  return sfit_check_flags(how->flags, SFIT_PREDICT_SPANS, error);
 }
 
 sfit_status sfit_model_predict_with(const sfit_model *model, const sfit_data *data,

@@ -175,6 +175,25 @@ sfit_status sfit_stream_write(sfit_stream *stream, const sfit_answers *answers, 
   return status;
 }
 
+// Adds nothing if the examples have no words, or the stream has not kept them.
+static void add_tokens(const sfit_stream *stream, size_t example, json_t **line) {
+  json_t *tokens = json_array();
+  sfit_buffer word = {0};
+  bool any = false;
+  for (size_t i = 0; stream->keeps_text && i < stream->data.examples.records[example].items; i++) {
+    sfit_buffer_clear(&word);
+    sfit_reader_item_text(stream->reader, example, i, &word);
+    sfit_json_append(&tokens, word.failed ? NULL : sfit_json_text(sfit_buffer_text(&word)));
+    any |= word.length > 0;
+  }
+  if (any || tokens == NULL) {
+    sfit_json_put(line, "tokens", tokens);
+  } else {
+    json_decref(tokens);
+  }
+  sfit_buffer_free(&word);
+}
+
 sfit_status sfit_stream_write_json(const sfit_stream *stream, const sfit_answers *answers,
                                    sfit_sink *sink, void *context, sfit_error *error) {
   SFIT_TRY(check_answers(stream, answers, sink, error));
@@ -182,6 +201,7 @@ sfit_status sfit_stream_write_json(const sfit_stream *stream, const sfit_answers
   sfit_status status = SFIT_OK;
   for (size_t e = 0; status == SFIT_OK && e < answers->count; e++) {
     json_t *line = sfit_answer_json(answers->data, e, &answers->each[e]);
+    add_tokens(stream, e, &line);
     sfit_json_print(line, JSON_COMPACT, &text);
     json_decref(line);
     if (text.length >= SINK_BYTES || e + 1 == answers->count) {

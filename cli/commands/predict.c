@@ -25,10 +25,11 @@ static sfit_status predict(const sfit_call *call, sfit_input *input, sfit_error 
   SFIT_TRY(sfit_call_integer(call, "top", 1, MAX_OUTPUTS, &top, error));
   SFIT_TRY(sfit_call_integer(call, "samples", 1, MAX_OUTPUTS, &samples, error));
   const bool json = sfit_call_flag(call, "json") != NULL || top + samples > 0;
-  SFIT_TRY(sfit_input_open(call, json ? 0 : SFIT_READ_KEEP_TEXT, input, error));
+  SFIT_TRY(sfit_input_open(call, SFIT_READ_KEEP_TEXT, input, error));
   input->how.top = top;
   input->how.samples = samples;
-  input->how.flags = json ? SFIT_PREDICT_PROBABILITY | SFIT_PREDICT_ENTROPY : 0;
+  input->how.flags =
+      json ? SFIT_PREDICT_PROBABILITY | SFIT_PREDICT_ENTROPY | SFIT_PREDICT_SPANS : 0;
   if (sfit_call_flag(call, "marginals") != NULL) {
     input->how.flags |= json ? SFIT_PREDICT_MARGINALS : SFIT_PREDICT_CONFIDENCE;
   }
@@ -53,7 +54,7 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
 
 static const sfit_flag flags[] = {
     SFIT_WORDS_FLAG,
-    {"json", NULL, "print a JSON line per example, with its probability and entropy"},
+    {"json", NULL, "print a JSON line per example, with its tokens, spans and probabilities"},
     {"marginals", NULL, "add each prediction's probability; with --json, every value's"},
     {"top", "K", "add the K best outputs (implies --json)"},
     {"samples", "N", "add N random outputs (implies --json)"},

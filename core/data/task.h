@@ -8,10 +8,11 @@
 
 #include <sfit/structure.h>
 
-enum { SFIT_SOURCES = SFIT_SOURCE_CANDIDATE + 1 };
+enum { SFIT_SOURCES = SFIT_SOURCE_SEGMENT + 1 };
 
 static inline size_t sfit_source_rows(sfit_source source, size_t items) {
-  const size_t rows[SFIT_SOURCES] = {1, 1, items, items - 1, items * (items + 1), items};
+  const size_t rows[SFIT_SOURCES] = {
+      1, 1, items, items - 1, items * (items + 1), items, items * SFIT_SEGMENT_REACH};
   return rows[source];
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/templates/expander.h"
 
+#include "formats/templates/segment_rows.h"
 #include "formats/templates/vector_rows.h"
 
 enum {
@@ -309,6 +310,9 @@ void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader) {
   }
   if ((templates->sources >> SFIT_SOURCE_STEP & 1U) != 0) {
     expand_items(expander, SFIT_SOURCE_STEP, SFIT_NO_ID);
+  }
+  if ((templates->sources >> SFIT_SOURCE_SEGMENT & 1U) != 0) {
+    sfit_segment_rows_add(&expander->tracks, reader);
   }
   expander->tracks.items = 0;
   expander->numbers.count = expander->numbers.entries = 0;

@@ -17,13 +17,17 @@ static sfit_status find_sources(const sfit_templates *templates, char letter, sf
                              "a tree's template starts with A or, for the relations of a labelled "
                              "one, with U; `sfit list arcs` shows some");
   }
+  if (letter == 'S' || letter == 's') {
+    *sources = 1U << SFIT_SOURCE_SEGMENT;
+    return SFIT_OK;
+  }
   const bool steps = letter == 'B' || letter == 'b';
   *sources = (items || letter == '*' ? 1U << SFIT_SOURCE_ITEM : 0) |
              (steps || letter == '*' ? 1U << SFIT_SOURCE_STEP : 0);
   if (*sources == 0) {
     return SFIT_REFUSE(error, place,
-                       "a template starts with U (a weight per label), B (per label pair) or * "
-                       "(both); start a comment with #");
+                       "a template starts with U (a weight per label), B (per label pair), * "
+                       "(both) or S (per type of segment); start a comment with #");
   }
   return SFIT_OK;
 }
@@ -36,6 +40,9 @@ static sfit_status add_macro(const sfit_templates *templates, sfit_macro macro, 
   const bool first = template->macro_count == 0 && template->kind == SFIT_ATTRIBUTE_INDICATOR;
   if (numeric && template->source == SFIT_SOURCE_ARC) {
     return SFIT_REFUSE(error, place, "an A template takes no %%value or %%vector; remove it");
+  }
+  if (numeric && template->source == SFIT_SOURCE_SEGMENT) {
+    return SFIT_REFUSE(error, place, "an S template takes no %%value or %%vector; remove it");
   }
   if (template->kind == SFIT_ATTRIBUTE_DIMENSION || (kind == SFIT_VIEW_VECTOR && !first)) {
     return SFIT_REFUSE(error, place, "%%vector must be its template's only macro; split it");

@@ -17,6 +17,7 @@ enum {
   SFIT_PREDICT_ENTROPY = 1 << 3,
   SFIT_PREDICT_CONFIDENCE = 1 << 4,
   SFIT_PREDICT_LOSS = 1 << 5,
+  SFIT_PREDICT_SPANS = 1 << 6, // ignored unless the labels are span tags
 };
 
 typedef enum sfit_decode {
@@ -60,6 +61,9 @@ typedef struct sfit_answer {
   const double *top_probabilities; // [top_count]
   size_t sample_count;
   const int32_t *samples; // [sample_count][variables]
+  // Those of `output`, in order; null if the labels are no span tags. The model owns their types.
+  size_t span_count;
+  const sfit_tagged_span *spans;
 } sfit_answer;
 
 // Predicts every example. Null options give the best outputs alone, on the calling thread.
@@ -74,8 +78,9 @@ SFIT_API const sfit_answer *sfit_answers_at(const sfit_answers *answers, size_t 
 SFIT_API void sfit_answers_free(sfit_answers *answers);
 
 // Writes the answers for the examples last read, as `sfit predict` does: in the input's layout,
-// with probabilities if the answers have `confidence`; or as a line of JSON each. Text after the
-// last example is written with the answers for the empty read at the end.
+// with probabilities if the answers have `confidence`; or as a line of JSON each, with its tokens
+// if the stream keeps its text. Text after the last example is written with the answers for the
+// empty read at the end.
 SFIT_API sfit_status sfit_stream_write(sfit_stream *stream, const sfit_answers *answers,
                                        sfit_sink *sink, void *context, sfit_error *error);
 SFIT_API sfit_status sfit_stream_write_json(const sfit_stream *stream, const sfit_answers *answers,

@@ -42,7 +42,10 @@ typedef enum sfit_source {
   SFIT_SOURCE_STEP,      // n - 1 rows: row i joins items i and i + 1
   SFIT_SOURCE_ARC,       // n (n + 1) rows: row i (n + 1) + h gives item i the head h
   SFIT_SOURCE_CANDIDATE, // n rows
+  SFIT_SOURCE_SEGMENT,   // n R rows: row i R + l is items i to i + l, and is empty past the end
 } sfit_source;
+
+#define SFIT_SEGMENT_REACH 6 // R, the most items in a segment that has a row
 
 // ---- Options ----
 

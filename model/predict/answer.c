@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/loss/logistic.h"
+#include "core/oracle/spans.h"
 #include "model/predict/job.h"
 
 #include <math.h>
@@ -108,6 +109,33 @@ static sfit_status find_top(sfit_predict_worker *w, const sfit_example *example,
   return SFIT_OK;
 }
 
+static sfit_status find_spans(sfit_predict_worker *w, const sfit_example *example,
+                              sfit_answer *answer) {
+  const sfit_tag *tags = w->job->tags;
+  size_t count = 0;
+  sfit_item_range span = {0};
+  while (sfit_tags_next_span(tags, answer->output, example->items, &span)) {
+    count++;
+  }
+  sfit_tagged_span *spans = sfit_allocate(count, sizeof *spans);
+  if (spans == NULL) {
+    return SFIT_OUT_OF_MEMORY(&w->work.error);
+  }
+  answer->spans = spans;
+  span = (sfit_item_range){0};
+  while (sfit_tags_next_span(tags, answer->output, example->items, &span)) {
+    spans[answer->span_count++] =
+        (sfit_tagged_span){span.start, span.end, tags[answer->output[span.start]].type, NAN};
+  }
+  if (w->job->exact) {
+    SFIT_TRY(sfit_oracle_span_probabilities(w->job->oracle, &w->work, example, tags, spans, count));
+    for (size_t s = 0; s < count; s++) {
+      spans[s].probability = fmin(spans[s].probability, 1);
+    }
+  }
+  return SFIT_OK;
+}
+
 static sfit_status find_uncertainty(sfit_predict_worker *w, const sfit_example *example) {
   const sfit_predict_job *j = w->job;
   sfit_answer *answer = &j->answers->each[w->index];
@@ -117,6 +145,9 @@ static sfit_status find_uncertainty(sfit_predict_worker *w, const sfit_example *
   }
   if (sfit_predict_wants(j, SFIT_PREDICT_ENTROPY) && j->exact) {
     SFIT_TRY(sfit_oracle_entropy(j->oracle, &w->work, example, &answer->entropy));
+  }
+  if (j->tags != NULL) {
+    SFIT_TRY(find_spans(w, example, answer));
   }
   if (j->how->top > 0) {
     SFIT_TRY(find_top(w, example, answer));

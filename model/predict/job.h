@@ -3,6 +3,7 @@
 #ifndef SFIT_MODEL_PREDICT_JOB_H
 #define SFIT_MODEL_PREDICT_JOB_H
 
+#include "core/data/tags.h"
 #include "model/predict/predict.h"
 
 #include <pthread.h>
@@ -19,6 +20,7 @@ typedef struct sfit_predict_job {
   uint64_t seed;
   bool exact;           // log Z is
   bool needs_marginals; // for itself, for confidence or for decoding
+  sfit_tag *tags;       // of the labels, if spans are wanted and there are any; else null
   size_t *batch_starts; // [batch_count + 1]
   size_t batch_count;
   atomic_size_t next_batch;

@@ -14,6 +14,20 @@ static json_t *with_probability(json_t *output, double probability) {
   return object;
 }
 
+static json_t *spans_json(const sfit_answer *answer) {
+  json_t *list = json_array();
+  for (size_t s = 0; s < answer->span_count; s++) {
+    const sfit_tagged_span *span = &answer->spans[s];
+    json_t *object = json_object();
+    sfit_json_put(&object, "start", json_integer((json_int_t)span->start));
+    sfit_json_put(&object, "end", json_integer((json_int_t)span->end));
+    sfit_json_put(&object, "type", sfit_json_text(span->type));
+    sfit_json_put(&object, "probability", sfit_json_number(span->probability));
+    sfit_json_append(&list, object);
+  }
+  return list;
+}
+
 json_t *sfit_answer_json(const sfit_dataset *data, size_t example, const sfit_answer *answer) {
   json_t *line =
       with_probability(sfit_output_json(data, example, answer->output), answer->probability);
@@ -21,6 +35,9 @@ json_t *sfit_answer_json(const sfit_dataset *data, size_t example, const sfit_an
   sfit_json_put(&line, "entropy", sfit_json_number(answer->entropy));
   if (answer->approximate != 0) {
     sfit_json_put(&line, "approximate", json_true());
+  }
+  if (answer->spans != NULL) {
+    sfit_json_put(&line, "spans", spans_json(answer));
   }
   if (answer->marginals != NULL) {
     const sfit_output output = {data, example, answer->output};

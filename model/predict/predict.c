@@ -104,6 +104,11 @@ static sfit_decode trained_decoding(const sfit_model *model) {
   return marginal ? SFIT_DECODE_MARGINAL : SFIT_DECODE_JOINT;
 }
 
+static bool marks_spans(const sfit_model *model) {
+  return model->vocabulary.task->may_mark_spans && model->max_items > 1 &&
+         sfit_labels_are_tags(&model->vocabulary.labels);
+}
+
 uint64_t sfit_model_seed(const sfit_model *model) {
   const double seed = sfit_value_number(model->history, "seed", 0);
   return seed >= 0 && seed < 0x1p64 ? (uint64_t)seed : 0;
@@ -134,7 +139,10 @@ sfit_status sfit_predict(const sfit_model *model, const sfit_dataset *data,
       .failure_lock = PTHREAD_MUTEX_INITIALIZER,
       .failed_example = SIZE_MAX,
       .error = error};
-  const sfit_status status = run_job(&j);
+  const bool spans = sfit_predict_wants(&j, SFIT_PREDICT_SPANS) && marks_spans(model);
+  j.tags = spans ? sfit_dataset_tags(data) : NULL;
+  const sfit_status status = spans && j.tags == NULL ? SFIT_OUT_OF_MEMORY(error) : run_job(&j);
+  free(j.tags);
   free(j.batch_starts);
   sfit_scorer_free(own);
   if (status != SFIT_OK) {
@@ -149,6 +157,7 @@ void sfit_answers_release(sfit_answers *answers) {
     free((void *)answers->each[e].top);
     free((void *)answers->each[e].top_probabilities);
     free((void *)answers->each[e].samples);
+    free((void *)answers->each[e].spans);
   }
   free(answers->each);
   free(answers->outputs);

@@ -23,6 +23,7 @@ static void resize(const sfit_segment_model *model, size_t items, bool tags_in_s
   lattice->items = items;
   lattice->types = model->spelling.type_count;
   lattice->longest = sfit_min(model->max_length, items);
+  lattice->reach = model->whole_table != 0 ? sfit_min(SFIT_SEGMENT_REACH, lattice->longest) : 0;
   lattice->tags_in_steps = tags_in_steps;
   lattice->step_stride = model->has_steps || tags_in_steps ? lattice->types * lattice->types : 0;
 }
@@ -34,7 +35,8 @@ static sfit_status reserve(const sfit_segment_model *model, sfit_context *contex
   const size_t types = lattice->types;
   const size_t roles = items * SFIT_TAG_ROLES * types;
   const size_t lengths = types * lattice->longest;
-  const size_t each = roles + lengths + sfit_lattice_step_cells(lattice);
+  const size_t wholes = sfit_lattice_whole(lattice, items, 0);
+  const size_t each = roles + lengths + sfit_lattice_step_cells(lattice) + wholes;
   double *next =
       context->take(context, 3 * each + 2 * items * types + lengths + 2 * types, sizeof *next);
   lattice->live = context->take(context, types, sizeof *lattice->live);
@@ -44,7 +46,8 @@ static sfit_status reserve(const sfit_segment_model *model, sfit_context *contex
   }
   sfit_segment_terms *const terms[] = {&lattice->scores, &lattice->counts, &lattice->factors};
   for (size_t i = 0; i < SFIT_COUNT_OF(terms); i++, next += each) {
-    *terms[i] = (sfit_segment_terms){next, next + roles, next + roles + lengths};
+    *terms[i] =
+        (sfit_segment_terms){next, next + roles, next + roles + lengths, next + each - wholes};
   }
   lattice->enter = next;
   lattice->leave = next + items * types;
@@ -106,6 +109,23 @@ static bool load_lengths(const sfit_segment_model *model, const sfit_example *ex
   return constrained;
 }
 
+static bool load_wholes(const sfit_segment_model *model, const sfit_example *example,
+                        sfit_lattice *lattice) {
+  bool constrained = false;
+  for (size_t i = 0; i < lattice->items; i++) {
+    for (size_t l = 0; l < lattice->reach; l++) {
+      const double *row = example->scores[model->whole_table] +
+                          (i * SFIT_SEGMENT_REACH + l) * example->strides[model->whole_table];
+      double *wholes = lattice->scores.wholes + sfit_lattice_whole(lattice, i, l);
+      for (size_t t = 0; t < lattice->types; t++) {
+        wholes[t] = t < model->spelling.span_types ? row[t] : 0;
+        constrained |= wholes[t] == -INFINITY;
+      }
+    }
+  }
+  return constrained;
+}
+
 static bool load_steps(const sfit_segment_model *model, const sfit_example *example,
                        sfit_lattice *lattice) {
   const size_t types = lattice->types;
@@ -141,11 +161,14 @@ static bool load(const sfit_segment_model *model, const sfit_example *example, b
   }
   bool constrained = load_roles(&model->spelling, example, lattice);
   constrained |= load_lengths(model, example, lattice);
+  constrained |= load_wholes(model, example, lattice);
   constrained |= load_steps(model, example, lattice);
   return constrained;
 }
 
 static void clear_counts(sfit_lattice *lattice) {
+  memset(lattice->counts.wholes, 0,
+         sfit_lattice_whole(lattice, lattice->items, 0) * sizeof(double));
   memset(lattice->counts.lengths, 0, lattice->types * lattice->longest * sizeof(double));
   memset(lattice->counts.steps, 0, sfit_lattice_step_cells(lattice) * sizeof(double));
 }
@@ -210,6 +233,14 @@ static void add_counts(const sfit_segment_model *model, const sfit_lattice *latt
                lattice->counts.lengths + t * lattice->longest, lattice->longest,
                example->coefficient);
   }
+  for (size_t i = 0; i < lattice->items; i++) {
+    for (size_t l = 0; l < lattice->reach; l++) {
+      add_scaled(example->marginals[model->whole_table] +
+                     (i * SFIT_SEGMENT_REACH + l) * example->strides[model->whole_table],
+                 lattice->counts.wholes + sfit_lattice_whole(lattice, i, l),
+                 model->spelling.span_types, example->coefficient);
+    }
+  }
   for (size_t i = 0; model->has_transitions && i * pairs < sfit_lattice_step_cells(lattice); i++) {
     const double *counts = lattice->counts.steps + i * pairs;
     add_scaled(example->marginals[SFIT_SEGMENTS_TRANSITION], counts, pairs, example->coefficient);
@@ -270,11 +301,16 @@ sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
     }
   }
   const size_t types = lattice.types;
-  for (size_t c = 0; lattice.tags_in_steps && c < sfit_lattice_step_cells(&lattice); c++) {
-    const size_t item = c / lattice.step_stride + model->spelling.marks_starts;
-    const int32_t tag = step_tag(&model->spelling, c / types % types, c % types);
-    if (tag != SFIT_NO_TAG) {
-      probabilities[item * example->values + (size_t)tag] += lattice.counts.steps[c];
+  for (size_t i = 0; lattice.tags_in_steps && i + 1 < lattice.items; i++) {
+    double *row = probabilities + (i + model->spelling.marks_starts) * example->values;
+    const double *counts = lattice.counts.steps + i * lattice.step_stride;
+    for (size_t s = 0; s < types; s++) {
+      for (size_t t = 0; t < types; t++) {
+        const int32_t tag = step_tag(&model->spelling, s, t);
+        if (tag != SFIT_NO_TAG) {
+          row[tag] += counts[s * types + t];
+        }
+      }
     }
   }
   return SFIT_OK;

@@ -3,7 +3,8 @@
 //
 //   lengths[t][j - i] + (i = j ? single[i][t] : first[i][t] + middle[i+1..j-1][t] + last[j][t])
 //
-// and steps[i - 1][s][t] more after a segment of type s. Forward and backward values are kept at
+// and wholes[i][j - i][t] more if it is short enough to have attributes of its own, and
+// steps[i - 1][s][t] more after a segment of type s. Forward and backward values are kept at
 // the segments' boundaries:
 //
 //   enter[i][t] = sum_s leave[i - 1][s] steps[i - 1][s][t]
@@ -19,16 +20,18 @@ typedef struct sfit_segment_terms {
   double *roles;   // [items][SFIT_TAG_ROLES][types]
   double *lengths; // [types][longest]
   double *steps;   // [items - 1][types][types], or one such matrix for all
+  double *wholes;  // [items][reach][types]
 } sfit_segment_terms;
 
 typedef struct sfit_lattice {
   size_t items;
   size_t types;
   size_t longest;     // at most `items`
+  size_t reach;       // the longest segment with a score in `wholes`, or 0
   size_t step_stride; // 0 if one matrix serves all steps
   bool tags_in_steps; // the steps hold the costs and constraints of the tags that they tell
   sfit_segment_terms scores;
-  sfit_segment_terms counts; // expected. Zero `lengths` and `steps` first; the middle role is unset
+  sfit_segment_terms counts; // expected. Zero all but `roles` first; the middle role is unset
   double log_z;
 
   // Scratch
@@ -43,6 +46,11 @@ typedef struct sfit_lattice {
 static inline size_t sfit_lattice_role(const sfit_lattice *lattice, size_t item,
                                        sfit_tag_role role) {
   return (item * SFIT_TAG_ROLES + role) * lattice->types;
+}
+
+// For the segment of l + 1 items from `start`.
+static inline size_t sfit_lattice_whole(const sfit_lattice *lattice, size_t start, size_t l) {
+  return (start * lattice->reach + l) * lattice->types;
 }
 
 static inline size_t sfit_lattice_step_cells(const sfit_lattice *lattice) {

@@ -26,6 +26,10 @@ static size_t score_segments(const sfit_lattice *lattice, size_t item, size_t ty
     terms[l] = so_far + role_score(lattice, far, far_end, type) + lengths[l];
     so_far += role_score(lattice, far, SFIT_TAG_MIDDLE, type);
   }
+  for (size_t k = 0; k < sfit_min(l, lattice->reach); k++) {
+    terms[k] +=
+        lattice->scores.wholes[sfit_lattice_whole(lattice, forwards ? item : item - k, k) + type];
+  }
   return l;
 }
 
@@ -84,6 +88,9 @@ static void count_segments(sfit_lattice *lattice, size_t i, size_t t) {
     terms[l] += lattice->leave[(i + l) * types + t];
     const double p = exp(lattice->enter[i * types + t] + terms[l] - lattice->log_z);
     lattice->counts.lengths[t * lattice->longest + l] += p;
+    if (l < lattice->reach) {
+      lattice->counts.wholes[sfit_lattice_whole(lattice, i, l) + t] = p;
+    }
     roles[sfit_lattice_role(lattice, i, l > 0 ? SFIT_TAG_FIRST : SFIT_TAG_SINGLE)] += p;
     roles[sfit_lattice_role(lattice, i + l, SFIT_TAG_LAST)] += l > 0 ? p : 0;
   }

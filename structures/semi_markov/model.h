@@ -19,6 +19,7 @@ typedef struct sfit_segment_model {
   size_t max_length;
   bool has_transitions;
   bool has_steps;
+  size_t whole_table; // [T] per row of SFIT_SOURCE_SEGMENT, after the others; 0 if there is none
 } sfit_segment_model;
 
 static inline size_t sfit_segments_first_column(const sfit_spelling *spelling, size_t type) {

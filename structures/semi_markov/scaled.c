@@ -51,6 +51,8 @@ static bool find_factors(sfit_lattice *lattice) {
   return exponentiate(factors->roles, factors->roles, lattice->items * width, ROLE_RANGE) &&
          exponentiate(factors->lengths, scores->lengths, lattice->types * lattice->longest,
                       CONSTANT_RANGE) &&
+         exponentiate(factors->wholes, scores->wholes,
+                      sfit_lattice_whole(lattice, lattice->items, 0), CONSTANT_RANGE) &&
          exponentiate(factors->steps, scores->steps, sfit_lattice_step_cells(lattice),
                       CONSTANT_RANGE);
 }
@@ -66,6 +68,20 @@ static double close_open(const double *open, size_t live, const double *lengths)
     sum += open[l] * lengths[l + 1];
   }
   return sum;
+}
+
+// The factor of the segment of l + 1 items from `start` as a whole: for its length and its
+// attributes.
+static double whole_factor(const sfit_lattice *lattice, size_t start, size_t l, size_t t) {
+  const double length = lattice->factors.lengths[t * lattice->longest + l];
+  return l < lattice->reach
+             ? length * lattice->factors.wholes[sfit_lattice_whole(lattice, start, l) + t]
+             : length;
+}
+
+// How many of the open segments would have attributes with one more item.
+static size_t count_short(const sfit_lattice *lattice, size_t t) {
+  return lattice->reach > 0 ? sfit_min(lattice->live[t], lattice->reach - 1) : 0;
 }
 
 // Gives each a middle item, and starts a new one. Returns whether a weight was dropped.
@@ -123,9 +139,13 @@ static bool forward(sfit_lattice *lattice, bool constrained) {
     for (size_t t = 0; t < types; t++) {
       const double *open = lattice->open + t * longest;
       const double *lengths = lattice->factors.lengths + t * longest;
-      closed[t] = close_open(open, lattice->live[t], lengths);
-      scale += enter[t] * (single[t] * lengths[0] + first[t]) + closed[t] * last[t] +
-               total_of(open, lattice->live[t]) * middle[t];
+      const size_t near = count_short(lattice, t);
+      closed[t] = close_open(open + near, lattice->live[t] - near, lengths + near);
+      for (size_t l = 0; l < near; l++) {
+        closed[t] += open[l] * whole_factor(lattice, i - l - 1, l + 1, t);
+      }
+      scale += enter[t] * (single[t] * whole_factor(lattice, i, 0, t) + first[t]) +
+               closed[t] * last[t] + total_of(open, lattice->live[t]) * middle[t];
     }
     if (!(scale > SMALLEST_SCALE)) {
       return false;
@@ -138,7 +158,7 @@ static bool forward(sfit_lattice *lattice, bool constrained) {
     for (size_t t = 0; t < types; t++) {
       closed[t] *= last[t];
       lattice->leave[i * types + t] =
-          enter[t] * single[t] * lattice->factors.lengths[t * longest] + closed[t];
+          enter[t] * single[t] * whole_factor(lattice, i, 0, t) + closed[t];
       dropped |= extend_open(lattice->open + t * longest, &lattice->live[t], longest, middle[t],
                              enter[t] * first[t]);
     }
@@ -185,10 +205,17 @@ static bool backward(sfit_lattice *lattice, double end) {
       const size_t live = lattice->live[t];
       const double enter = lattice->enter[i * types + t];
       const double opening = enter * factors[SFIT_TAG_FIRST * types];
-      const double alone = factors[0] * lengths[0] * after[t];
+      const double alone = factors[0] * whole_factor(lattice, i, 0, t) * after[t];
+      const size_t near = count_short(lattice, t);
       double onward = 0;
+      for (size_t l = 0; l < near; l++) {
+        const double rest = open[l] * whole_factor(lattice, i, l + 1, t);
+        onward += rest;
+        length_counts[l + 1] += opening * rest;
+        lattice->counts.wholes[sfit_lattice_whole(lattice, i, l + 1) + t] = opening * rest;
+      }
 #pragma omp simd reduction(+ : onward)
-      for (size_t l = 0; l < live; l++) {
+      for (size_t l = near; l < live; l++) {
         const double rest = open[l] * lengths[l + 1];
         onward += rest;
         length_counts[l + 1] += opening * rest;
@@ -197,6 +224,9 @@ static bool backward(sfit_lattice *lattice, double end) {
       sound &= onward + before[t] + after[t] < LARGEST_BACKWARD;
       counts[0] = enter * alone;
       length_counts[0] += counts[0];
+      if (lattice->reach > 0) {
+        lattice->counts.wholes[sfit_lattice_whole(lattice, i, 0) + t] = counts[0];
+      }
       counts[SFIT_TAG_FIRST * types] = opening * onward;
       counts[SFIT_TAG_LAST * types] *= after[t];
       extend_open(open, &lattice->live[t], longest, factors[SFIT_TAG_MIDDLE * types],

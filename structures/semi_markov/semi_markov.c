@@ -121,6 +121,25 @@ static sfit_status add_length_table(sfit_problem *problem, const sfit_segment_mo
   return problem->add_table(problem, &table);
 }
 
+// Columns "whole PER".
+static sfit_status add_whole_table(sfit_problem *problem, sfit_segment_model *model,
+                                   const char *const *types) {
+  static const char *const whole[] = {"whole"};
+  if ((problem->sources >> SFIT_SOURCE_SEGMENT & 1U) == 0 || model->spelling.span_types == 0) {
+    return SFIT_OK;
+  }
+  model->whole_table = (size_t)SFIT_SEGMENTS_TRANSITION + model->has_transitions + model->has_steps;
+  const sfit_table table = {.size = sizeof table,
+                            .name = "whole",
+                            .source = SFIT_SOURCE_SEGMENT,
+                            .columns = model->spelling.span_types,
+                            .names = whole,
+                            .second_names = types,
+                            .second_count = model->spelling.span_types,
+                            .separator = " "};
+  return problem->add_table(problem, &table);
+}
+
 static sfit_status create(sfit_problem *problem, const void **self) {
   sfit_segment_model *model = problem->allocate(problem, 1, sizeof *model);
   if (model == NULL) {
@@ -150,7 +169,8 @@ static sfit_status create(sfit_problem *problem, const void **self) {
   }
   table.name = "step";
   table.source = SFIT_SOURCE_STEP;
-  return model->has_steps ? problem->add_table(problem, &table) : SFIT_OK;
+  SFIT_TRY(model->has_steps ? problem->add_table(problem, &table) : SFIT_OK);
+  return add_whole_table(problem, model, types);
 }
 
 static sfit_status check_segment(const sfit_segment_model *model, sfit_segment segment,
@@ -179,6 +199,10 @@ static void add_segment(const sfit_segment_model *model, sfit_segment segment, s
                sfit_segments_last_column(spelling, segment.type));
     parts->add(parts, SFIT_SEGMENTS_LENGTH, 0,
                segment.type * model->max_length + segment.length - 1);
+    if (model->whole_table != 0 && segment.length <= SFIT_SEGMENT_REACH) {
+      parts->add(parts, model->whole_table, segment.start * SFIT_SEGMENT_REACH + segment.length - 1,
+                 segment.type);
+    }
   }
   const size_t pair = before * spelling->type_count + segment.type;
   if (segment.start > 0 && model->has_transitions) {
@@ -283,7 +307,7 @@ const sfit_structure sfit_semi_markov = {
     .size = sizeof(sfit_structure),
     .name = "semi_markov",
     .task = SFIT_TASK_SEQUENCE,
-    .help = "labelled segments from span tags, scored by their items, ends and length",
+    .help = "labelled segments from span tags, scored by their items, ends, length and text",
     .options = options,
     .option_size = sizeof(sfit_option),
     .create = create,

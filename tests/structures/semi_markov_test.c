@@ -32,6 +32,18 @@ Test(semi_markov, conforms_under_other_schemes_and_with_tags_missing) {
   test_conformance(segments(bare, SFIT_COUNT_OF(bare), "max_length=2"));
 }
 
+// With one type, the suite can list sequences that hold segments too long for attributes.
+Test(semi_markov, conforms_with_attributes_of_whole_segments) {
+  static const char *const bare[] = {"B", "I"};
+  test_structure structure = segments(iob2, 5, "max_length=3");
+  structure.sources = 1U << SFIT_SOURCE_ITEM | 1U << SFIT_SOURCE_STEP | 1U << SFIT_SOURCE_SEGMENT;
+  test_conformance(structure);
+  structure = segments(bare, 2, "max_length=8");
+  structure.sources = 1U << SFIT_SOURCE_ITEM | 1U << SFIT_SOURCE_SEGMENT;
+  structure.max_items = SFIT_SEGMENT_REACH + 2;
+  test_conformance(structure);
+}
+
 // In IOB1 and IOE1 a tag depends on the segment beside it.
 Test(semi_markov, conforms_in_the_scheme_of_the_training_tags) {
   static const char *const ioe[] = {"O", "E-X", "I-X", "E-Y", "I-Y"};

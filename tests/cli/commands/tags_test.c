@@ -126,3 +126,49 @@ Test(tags, schemes_are_swept_and_compared_on_the_same_examples) {
   ASSERT_HOLDS(table, "span_f1");
   ASSERT_HOLDS(table, "log_loss");
 }
+
+// Among the outputs that agree with the known tags, a span's probability is that of those with it.
+Test(tags, a_saved_model_gives_tokens_and_spans_in_the_scheme_of_its_data) {
+  run_in("iob1", "{type: chain, scheme: iobes}");
+  test_write("q.txt", "wX ?\nwX B-X\nwx ?\n");
+  json_t *line = json_loads(
+      output_of("sfit predict r/model.sfit q.txt --unknown '?' --keep-known --top 99"), 0, NULL);
+  cr_assert_str_eq(json_string_value(json_array_get(json_object_get(line, "tokens"), 2)), "wx");
+  const json_t *top = json_object_get(line, "top");
+  cr_assert_eq(json_array_size(top), 4); // the last tag is O, I-X, B-X or I-Y
+  const json_t *best = json_array_get(top, 0);
+  char *tags = json_dumps(json_object_get(best, "output"), JSON_COMPACT);
+  cr_assert_str_eq(tags, "[\"I-X\",\"B-X\",\"I-X\"]");
+  const json_t *spans = json_object_get(line, "spans");
+  cr_assert_eq(json_array_size(spans), 2);
+  const double wanted[] = {1, json_real_value(json_object_get(best, "probability"))};
+  for (size_t s = 0; s < 2; s++) {
+    const json_t *span = json_array_get(spans, s);
+    cr_assert_eq(json_integer_value(json_object_get(span, "start")), (json_int_t)s);
+    cr_assert_eq(json_integer_value(json_object_get(span, "end")), (json_int_t)(2 * s + 1));
+    cr_assert_str_eq(json_string_value(json_object_get(span, "type")), "X");
+    ASSERT_CLOSE(json_number_value(json_object_get(span, "probability")), wanted[s], 1e-9);
+  }
+  free(tags);
+  json_decref(line);
+}
+
+// Under `seen`, the weights are those of the gold spans' attributes, which are listed here by hand.
+// The span of 7 items is too long to have any.
+Test(tags, semi_markov_weighs_the_text_shape_and_entry_of_a_whole_segment) {
+  test_write("d.txt", "in O\nNew B-X\nYork I-X\n\nNew B-Y\nHope I-Y\nwon O\n\n"
+                      "a B-Y\na I-Y\na I-Y\na I-Y\na I-Y\na I-Y\na I-Y\n");
+  test_write("places.txt", "new york\nnew delhi\nhope\n");
+  test_write("e.yaml", "data: {train: d.txt, format: conll}\nstructure: semi_markov\n"
+                       "features:\n  lexicons: {places: places.txt}\n"
+                       "  templates: ['Ub', 'St:%x[0,0]', 'Sc:%x[-1,0]/%shape[0,0]/%x[1,0]',\n"
+                       "              'Sl:%lexicon[0,0,places]']\n");
+  output_of("sfit run e.yaml --quiet --output r && rm places.txt");
+  cr_assert_str_eq(output_of("grep whole r/weights.tsv | cut -f 1,2 | LC_ALL=C sort"),
+                   "Sc:_B-1/Xx Xx/won\twhole Y\nSc:in/Xx Xx/_B+1\twhole X\nSl:false\twhole Y\n"
+                   "Sl:true\twhole X\nSt:New Hope\twhole Y\nSt:New York\twhole X\n");
+  // Only the lexicon tells these two apart.
+  const char *listed = output_of("printf 'New\\nDelhi\\n' | sfit predict r/model.sfit - --json");
+  const char *other = output_of("printf 'New\\nTown\\n' | sfit predict r/model.sfit - --json");
+  cr_assert_neq(number_in(listed, "", "log_z"), number_in(other, "", "log_z"));
+}
