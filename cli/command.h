@@ -60,6 +60,6 @@ sfit_status sfit_output_finish(sfit_buffer *text, sfit_status status, sfit_error
 
 extern const sfit_command sfit_command_run, sfit_command_new, sfit_command_predict,
     sfit_command_eval, sfit_command_shares, sfit_command_compare, sfit_command_inspect,
-    sfit_command_explain, sfit_command_check, sfit_command_list;
+    sfit_command_explain, sfit_command_check, sfit_command_import, sfit_command_list;
 
 #endif

@@ -29,6 +29,7 @@ static const struct {
     {&sfit_command_compare, SFIT_JOIN_NEVER},
     {&sfit_command_inspect, SFIT_JOIN_NEVER},
     {&sfit_command_explain, SFIT_JOIN_NEVER},
+    {&sfit_command_import, SFIT_JOIN_NEVER},
     {&sfit_command_list, SFIT_JOIN_NEVER},
 };
 

@@ -32,7 +32,8 @@ sfit_status sfit_reader_open(const sfit_reading *reading, sfit_reader **reader, 
       .memory = reading->memory,
       .encoding = reading->encoding != NULL ? reading->encoding : schema->encoding,
       .encoding_setting = reading->encoding != NULL ? "--encoding" : NULL,
-      .joins_only = !sfit_value_flag(schema->kept.found, "nfc", false)};
+      .joins_only = !sfit_value_flag(schema->kept.found, "nfc", false),
+      .verbatim = sfit_value_flag(schema->kept.found, "verbatim", false)};
   const sfit_status status = self->state != NULL && self->loads != NULL && self->item_cells != NULL
                                  ? sfit_lines_open_source(&source, &self->lines, error)
                                  : SFIT_OUT_OF_MEMORY(error);

@@ -5,7 +5,9 @@
 
 #include "core/base/memory.h"
 #include "core/store/sections.h"
+#include "formats/crfsuite_model.h"
 #include "formats/templates/resources.h"
+#include "model/import.h"
 #include "model/prune.h"
 
 #include <math.h>
@@ -431,6 +433,9 @@ static sfit_status read_sections(loader l, const sfit_buffer *bytes) {
 
 sfit_status sfit_model_parse(const sfit_buffer *bytes, const char *path,
                              const sfit_catalog *catalog, sfit_model **model, sfit_error *error) {
+  if (sfit_is_crfsuite_model(bytes)) {
+    return sfit_model_import(bytes, path, model, error);
+  }
   *model = sfit_allocate(1, sizeof **model);
   if (*model == NULL) {
     return SFIT_OUT_OF_MEMORY(error);

@@ -13,6 +13,7 @@ typedef struct crfsuite {
   sfit_buffer names; // the line's, unescaped
   attribute *attributes;
   size_t capacity;
+  bool verbatim; // spaces around an attribute belong to its name, as for CRFsuite itself
 } crfsuite;
 
 static const char weight_mark[] = "@weight";
@@ -52,7 +53,8 @@ static sfit_status read_attributes(sfit_reader *reader, sfit_span rest, char *ro
   crfsuite *self = reader->state;
   size_t count = 0;
   while (rest.text != NULL) {
-    const sfit_span field = sfit_span_trim(sfit_span_field(&rest, '\t'));
+    const sfit_span whole = sfit_span_field(&rest, '\t');
+    const sfit_span field = self->verbatim ? whole : sfit_span_trim(whole);
     if (field.length == 0) {
       continue;
     }
@@ -153,6 +155,13 @@ static sfit_status read_line(sfit_reader *reader, sfit_error *error) {
   return SFIT_OK;
 }
 
+static sfit_status start(sfit_reader *reader, sfit_error *error) {
+  (void)error;
+  crfsuite *self = reader->state;
+  self->verbatim = sfit_value_flag(reader->schema->kept.found, "verbatim", false);
+  return SFIT_OK;
+}
+
 static sfit_status next(sfit_reader *reader, sfit_error *error) {
   for (;;) {
     SFIT_TRY(sfit_reader_line(reader, error));
@@ -192,6 +201,7 @@ const sfit_file_format sfit_format_crfsuite = {
     .keys = "",
     .describe = describe,
     .state_bytes = sizeof(crfsuite),
+    .start = start,
     .next = next,
     .stop = stop,
     .write = write_item,

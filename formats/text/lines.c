@@ -21,6 +21,7 @@ struct sfit_lines {
   char *encoding; // null for UTF-8
   const char *encoding_setting;
   bool joins_only;
+  bool verbatim;
   sfit_bytes *bytes;
   iconv_t decoder; // open if `decoded` is set
   XXH3_state_t *hash;
@@ -70,6 +71,7 @@ static sfit_status open_bytes(sfit_lines *lines, const sfit_text_source *source,
   }
   XXH3_64bits_reset(lines->hash);
   lines->joins_only = source->joins_only;
+  lines->verbatim = source->verbatim;
   lines->encoding_setting =
       source->encoding_setting != NULL ? source->encoding_setting : "data.encoding";
   return sfit_bytes_open(source, lines->name, &lines->bytes, error);
@@ -297,7 +299,7 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
   line->composed = (sfit_span){line->text, line->length};
   if (sfit_span_trim_cell(line->composed).length == 0) {
     line->composed.length = 0;
-  } else if (may_change) {
+  } else if (may_change && !lines->verbatim) {
     line->composed = lines->joins_only ? sfit_span_join_accents(line->composed, &lines->composed)
                                        : sfit_span_compose(line->composed, &lines->composed);
   }

@@ -35,6 +35,7 @@ typedef struct sfit_text_source {
   // What messages tell the user to set: null for data.encoding, and "" if nothing can be set.
   const char *encoding_setting;
   bool joins_only; // compose by sfit_span_join_accents, for a model of format 1
+  bool verbatim;   // do not compose at all, for an imported model
   // If it is a list of several paths, they are read in turn in place of `path`, with a blank line
   // between two. It is borrowed, and each file's lines count from 1.
   const sfit_value *files;

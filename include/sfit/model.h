@@ -9,7 +9,8 @@
 extern "C" {
 #endif
 
-// `experiment` brings added structures, and may be null.
+// The file is sfit's, or a model of CRFsuite's, which is imported. `experiment` brings added
+// structures, and may be null.
 SFIT_API sfit_status sfit_model_load(const sfit_experiment *experiment, const char *path,
                                      sfit_model **model, sfit_error *error);
 // Replaces the file whole or not at all.

@@ -60,8 +60,8 @@ Test(packaging, the_man_page_has_every_command_and_its_flags) {
   const char *page =
       output_of("\"$top/packaging/manual\" sfit \"$top/packaging/sfit.1.in\" page && "
                 "cat page");
-  const char *const commands[] = {"run",     "new",     "predict", "eval", "compare",
-                                  "inspect", "explain", "check",   "list"};
+  const char *const commands[] = {"run",     "new",     "predict", "eval",   "compare",
+                                  "inspect", "explain", "check",   "import", "list"};
   for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
     ASSERT_HOLDS(page, test_format("\n.SS sfit %s ", commands[i]));
   }
