@@ -5,6 +5,8 @@
 #include "formats/items/jsonl_line.h"
 #include "formats/items/tokens.h"
 
+#include <utf8proc.h>
+
 typedef struct sentences {
   sfit_expander expander;
   sfit_span *cells; // up to the words' column, which alone is read
@@ -91,6 +93,28 @@ static sfit_span word_of(const sfit_reader *reader, sfit_span kept) {
 
 // ---- A sentence a line ----
 
+// Takes the next word off valid UTF-8; it is empty at the end. Any of Unicode's spaces ends one,
+// since pasted text has no-break spaces where a reader sees plain ones.
+static sfit_span take_word(sfit_span *rest) {
+  sfit_span word = {rest->text, 0};
+  while (rest->length > 0) {
+    int32_t character = 0;
+    const size_t bytes =
+        (size_t)utf8proc_iterate((const uint8_t *)rest->text, (ptrdiff_t)rest->length, &character);
+    const bool space =
+        sfit_is_space(rest->text[0]) || utf8proc_category(character) == UTF8PROC_CATEGORY_ZS;
+    *rest = sfit_span_from(*rest, bytes);
+    if (!space) {
+      word.length += bytes;
+    } else if (word.length > 0) {
+      break;
+    } else {
+      word.text = rest->text;
+    }
+  }
+  return word;
+}
+
 static sfit_status read_words(sfit_reader *reader, sfit_error *error) {
   sfit_span rest = reader->line;
   sfit_span written = reader->saved;
@@ -100,8 +124,8 @@ static sfit_status read_words(sfit_reader *reader, sfit_error *error) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
                        "this is a JSON object, not a sentence; give --input jsonl");
   }
-  for (sfit_span word = sfit_span_word(&rest); word.length > 0; word = sfit_span_word(&rest)) {
-    SFIT_TRY(add_word(reader, word, sfit_span_word(&written), error));
+  for (sfit_span word = take_word(&rest); word.length > 0; word = take_word(&rest)) {
+    SFIT_TRY(add_word(reader, word, take_word(&written), error));
   }
   sfit_reader_keep(reader, sfit_span_of(""), SFIT_PIECE_TEXT);
   return SFIT_OK;

@@ -54,7 +54,7 @@ static void json_is(const char *path, const char *wanted) {
 
 Test(words, a_sentence_a_line_and_json_lines_give_what_columns_give) {
   make_tagger();
-  test_write("s.txt", "Ana  Ruiz\tde Lima\r\n\r\nRuiz\r\n");
+  test_write("s.txt", "Ana  Ruiz\tde\u00a0Lima\u3000\r\n\r\nRuiz\r\n");
   const test_result words = MUST_RUN("sfit predict r/model.sfit s.txt --input words");
   cr_assert_str_eq(words.out, "Ana\tB-P\nRuiz\tI-P\nde\tO\nLima\tB-L\n\nRuiz\tB-L\n\n");
   ASSERT_HOLDS(words.err, "s.txt:2: this line has no words");

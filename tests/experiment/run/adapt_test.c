@@ -50,7 +50,7 @@ Test(adapt, scores_held_out_data_with_the_old_attributes_too) {
   write_old_model();
   test_write("dev.txt", "c\tz\n");
   MUST_RUN(ADAPT "--output new --set data.dev=dev.txt --set data.test=dev.txt");
-  ASSERT_CLOSE(test_number("new", "metrics.dev.log_loss"), log(exp(4) + 2) - 4, 1e-12);
+  ASSERT_CLOSE(test_number("new", "metrics.validation.log_loss"), log(exp(4) + 2) - 4, 1e-12);
   ASSERT_CLOSE(test_number("new", "metrics.test.log_loss"), log(exp(4) + 2) - 4, 1e-12);
 }
 
