@@ -4,8 +4,7 @@
 #include <math.h>
 
 const sfit_option sfit_experiment_options[] = {
-    {"version", SFIT_OPTION_INTEGER, "1", 1, 1, NULL,
-     "of this file's format; it pins the defaults"},
+    {"version", SFIT_OPTION_INTEGER, "1", 1, 1, NULL, "of this file's format; it changes nothing"},
     {"name", SFIT_OPTION_TEXT, .help = "of the run (the file's stem)"},
     {"seed", SFIT_OPTION_INTEGER, "0", 0, HUGE_VAL, NULL, "for splits, folds and samples"},
     {"threads", SFIT_OPTION_INTEGER, "0", 0, 4096, NULL, "0 takes the cores this process may use"},
