@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/number.h"
+#include "core/data/scoring.h"
 #include "formats/reading.h"
 
 #include <stdio.h>
@@ -62,6 +63,7 @@ void sfit_reader_close(sfit_reader *reader) {
   }
   sfit_blank_columns_free(&reader->blank);
   free(reader->state);
+  free(reader->label_places);
   free(reader->loads);
   free(reader->item_cells);
   free(reader->cells);
@@ -115,6 +117,18 @@ static sfit_status start(sfit_reader *reader, sfit_error *error) {
   return schema->format->start != NULL ? schema->format->start(reader, error) : SFIT_OK;
 }
 
+// Once, at the file's end. The labels in a file to predict are not scored.
+static void check_labels(sfit_reader *reader) {
+  const sfit_scoring *scoring = reader->schema->task->scoring;
+  reader->grouped |= reader->data->item_count > reader->data->count;
+  if (reader->ended && reader->grouped && !reader->reading.gold_optional && scoring != NULL &&
+      scoring->check_labels != NULL) {
+    scoring->check_labels(reader->data, reader->label_places, reader->label_place_count,
+                          reader->reading.warnings);
+    reader->label_place_count = 0;
+  }
+}
+
 sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *data,
                              sfit_error *error) {
   const char *name = sfit_lines_whole_name(reader->lines);
@@ -142,6 +156,7 @@ sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *da
   if (reader->failed) {
     return SFIT_OUT_OF_MEMORY(error);
   }
+  check_labels(reader);
   SFIT_TRY(sfit_blank_columns_check(&reader->blank, &reader->schema->templates, data->vocabulary,
                                     name, error));
   return reader->total > 0 ? SFIT_OK : sfit_refuse_empty(name, error);

@@ -92,6 +92,19 @@ uint32_t sfit_reader_name_label(sfit_reader *reader, sfit_span name) {
   return id;
 }
 
+static void note_place(sfit_reader *reader, uint32_t label) {
+  if (!SFIT_RESERVE(reader->label_places, reader->label_places_capacity, (size_t)label + 1)) {
+    reader->failed = true;
+    return;
+  }
+  while (reader->label_place_count <= label) {
+    reader->label_places[reader->label_place_count++] = (sfit_place){0};
+  }
+  if (reader->label_places[label].line == 0) {
+    reader->label_places[label] = sfit_reader_place(reader, NULL);
+  }
+}
+
 sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold,
                               sfit_error *error) {
   cell = sfit_span_trim_cell(cell);
@@ -114,6 +127,9 @@ sfit_status sfit_reader_label(sfit_reader *reader, sfit_span cell, int32_t *gold
     SFIT_TRY(sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, &cell, error));
     SFIT_TRY(sfit_reader_check_listed(reader, cell, error));
     id = sfit_reader_name_label(reader, cell);
+  }
+  if (id != SFIT_NO_ID) {
+    note_place(reader, id);
   }
   *gold = (int32_t)id;
   return SFIT_OK;

@@ -62,6 +62,10 @@ struct sfit_reader {
   sfit_spellings spellings[SFIT_NAMINGS];
   bool misspelt[SFIT_NAMINGS]; // a warning was given
   sfit_blank_columns blank;
+  sfit_place *label_places; // [label_place_count]: where each label first stands, or the line 0
+  size_t label_place_count;
+  size_t label_places_capacity;
+  bool grouped; // some example had several items
 
   sfit_record record;  // the open example
   size_t cell_count;   // of an item

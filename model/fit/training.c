@@ -6,15 +6,16 @@
 
 #include <string.h>
 
-static void warn_of_unused_steps(const sfit_model *model, const sfit_warnings *warnings) {
-  bool unused = sfit_vocabulary_has(&model->vocabulary, SFIT_SOURCE_STEP);
+static void warn_of_unused(const sfit_model *model, sfit_source source, const char *rows,
+                           char letter, const sfit_warnings *warnings) {
+  bool unused = sfit_vocabulary_has(&model->vocabulary, source);
   for (size_t t = 0; t < model->oracle->table_count; t++) {
-    unused = unused && model->oracle->tables[t].source != SFIT_SOURCE_STEP;
+    unused = unused && model->oracle->tables[t].source != source;
   }
   if (unused && model->max_items > 1) {
     sfit_warn(warnings, (sfit_place){0},
-              "structure '%s' has no weights on steps, so the B templates are skipped",
-              model->oracle->structure.name);
+              "structure '%s' has no weights on %s, so the %c templates are skipped",
+              model->oracle->structure.name, rows, letter);
   }
 }
 
@@ -66,7 +67,8 @@ sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *
   }
   if (status == SFIT_OK) {
     clear_unlabelled_weights(&training->data);
-    warn_of_unused_steps(training->model, design->warnings);
+    warn_of_unused(training->model, SFIT_SOURCE_STEP, "steps", 'B', design->warnings);
+    warn_of_unused(training->model, SFIT_SOURCE_SEGMENT, "segments", 'S', design->warnings);
     status = sfit_references_choose(training->model, &design->references, &training->data,
                                     examples.data->vocabulary, design->team, error);
   }

@@ -73,6 +73,25 @@ Test(tags, labels_that_only_look_like_tags_are_left_alone) {
   }
 }
 
+Test(tags, a_stray_tag_is_named_with_its_line_and_spans_are_still_scored) {
+  test_write("d.txt", "a B-X\nb I-X\nc O\n\nc O\nd 0\na B-X\n");
+  test_write("t.txt", "a B-X\nb I-X\nc o\n");
+  test_write("e.yaml", "data: {train: d.txt, test: t.txt, format: conll}\nstructure: chain\n"
+                       "objective: {l2: 0.01}\n");
+  test_result result = test_shell("sfit run e.yaml --output r");
+  ASSERT_HOLDS(result.err, "d.txt:6: the label '0' is no span tag");
+  ASSERT_HOLDS(result.err, "t.txt:3: the label 'o' is no span tag");
+  cr_assert_eq(number_in(test_read(test_path("r/results.json")), "metrics", "span_f1"), 1);
+  ASSERT_HOLDS(test_shell("sfit eval r/model.sfit d.txt").err, "d.txt:6: the label '0'");
+  test_write("p.txt", "a B-X B-X\nb O O\nc 0 O\n");
+  result = test_shell("sfit eval --predictions p.txt");
+  ASSERT_HOLDS(result.err, "p.txt:3: the label '0'");
+  ASSERT_HOLDS(result.out, "span_f1");
+  result = test_shell("sfit run e.yaml --output s --set structure=semi_markov");
+  cr_assert_eq(result.status, 2);
+  ASSERT_HOLDS(result.err, "d.txt:6: the label '0'");
+}
+
 // Runs on the same sentences in that scheme, and returns results.json.
 static const char *run_in(const char *scheme, const char *structure) {
   test_write("d.txt", test_tagged_text(scheme, 0, 150));
