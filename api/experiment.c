@@ -38,6 +38,7 @@ void sfit_experiment_free(sfit_experiment *experiment) {
     sfit_catalog_free(&experiment->catalog);
     free(experiment->results);
     free(experiment->folder);
+    sfit_weights_free(experiment->weights);
     sfit_estimates_free(&experiment->estimates);
     free(experiment);
   }
@@ -81,6 +82,14 @@ void sfit_experiment_on_progress(sfit_experiment *experiment,
   }
 }
 
+void sfit_experiment_on_poll(sfit_experiment *experiment, int (*poll)(void *context),
+                             void *context) {
+  if (experiment != NULL) {
+    experiment->poll = poll;
+    experiment->poll_context = context;
+  }
+}
+
 const char *sfit_experiment_results(const sfit_experiment *experiment) {
   return experiment != NULL ? experiment->results : NULL;
 }
@@ -99,11 +108,21 @@ static const sfit_warnings *warnings_of(const sfit_experiment *experiment) {
   return experiment->warnings.say != NULL ? &experiment->warnings : NULL;
 }
 
+static bool is_stopped(void *context) {
+  sfit_experiment *experiment = context;
+  if (experiment->poll != NULL && pthread_equal(pthread_self(), experiment->caller) &&
+      !experiment->stopped && experiment->poll(experiment->poll_context) != 0) {
+    experiment->stopped = true;
+  }
+  return experiment->stopped;
+}
+
 static bool wants_to_stop(void *context, const sfit_progress *progress) {
   const sfit_experiment *experiment = context;
-  return experiment->progress != NULL &&
-         experiment->progress(experiment->progress_context, progress->iteration,
-                              progress->objective) != 0;
+  return experiment->stopped ||
+         (experiment->progress != NULL &&
+          experiment->progress(experiment->progress_context, progress->iteration,
+                               progress->objective) != 0);
 }
 
 static void forget_results(sfit_experiment *experiment) {
@@ -111,7 +130,14 @@ static void forget_results(sfit_experiment *experiment) {
   free(experiment->folder);
   experiment->results = experiment->folder = NULL;
   sfit_estimates_free(&experiment->estimates);
-  experiment->estimates = (sfit_estimates){0};
+  sfit_weights_free(experiment->weights);
+  experiment->weights = NULL;
+}
+
+static void begin_call(sfit_experiment *experiment) {
+  forget_results(experiment);
+  experiment->caller = pthread_self();
+  experiment->stopped = false;
 }
 
 // Takes `results` over. The text is not jansson's to allocate, since a host may replace its malloc.
@@ -127,13 +153,20 @@ static sfit_status keep_results(sfit_experiment *experiment, json_t *results, sf
 }
 
 // Points the caller's view at the experiment's estimates.
-static void show_coefficients(sfit_experiment *experiment, const sfit_model *model) {
+static sfit_status show_coefficients(sfit_experiment *experiment, const sfit_model *model,
+                                     sfit_error *error) {
+  if (experiment->estimates.weights == NULL) {
+    return SFIT_OK;
+  }
+  SFIT_TRY(sfit_model_weights(model, &experiment->weights, error));
   _Static_assert(sizeof(sfit_estimate) == 6 * sizeof(double), "a row of sfit_coefficients");
   experiment->coefficients =
       (sfit_coefficients){.size = sizeof(sfit_coefficients),
                           .count = model->layout.weight_count,
                           .table = (const double *)experiment->estimates.weights,
-                          .covariance = experiment->estimates.covariance};
+                          .covariance = experiment->estimates.covariance,
+                          .weights = experiment->weights};
+  return SFIT_OK;
 }
 
 // ---- A run ----
@@ -155,18 +188,18 @@ static sfit_status keep_outcome(void *context, const sfit_outcome *outcome, cons
     kept->weights = copy_of(found->weights, count, sizeof *found->weights);
     kept->covariance = copy_of(found->covariance, count * count, sizeof *found->covariance);
     copied = copied && kept->weights != NULL && kept->covariance != NULL;
-    show_coefficients(experiment, outcome->model);
   }
-  return copied ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  return copied ? show_coefficients(experiment, outcome->model, error) : SFIT_OUT_OF_MEMORY(error);
 }
 
 static sfit_status run(sfit_experiment *experiment, bool reports, sfit_error *error) {
-  forget_results(experiment);
+  begin_call(experiment);
   sfit_error unread;
   const sfit_running running = {.catalog = &experiment->catalog,
                                 .warnings = warnings_of(experiment),
                                 .context = experiment,
                                 .observe = wants_to_stop,
+                                .interrupted = is_stopped,
                                 .report = reports ? sfit_report_print : NULL,
                                 .present = keep_outcome};
   json_t *results = NULL;
@@ -264,6 +297,8 @@ static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data,
   sfit_training *training = &work->training;
   training->fitting.context = experiment;
   training->fitting.observe = observe;
+  training->fitting.interrupted = is_stopped;
+  training->fitting.interrupt_context = experiment;
   sfit_estimating asked = sfit_config_errors(work->config);
   if (sfit_value_get(experiment->config, "standard_errors") == NULL) {
     asked.kind = SFIT_ERRORS_NONE; // a run's default would cost a caller who never reads them
@@ -281,11 +316,11 @@ static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data,
   SFIT_TRY(sfit_training_verdict(training, NULL, warnings_of(experiment), error));
   SFIT_TRY(sfit_training_record_history(training, work->config, error));
   SFIT_TRY(sfit_model_prepare(training->model, error));
+  SFIT_TRY(show_coefficients(experiment, training->model, error));
   json_t *results = json_object();
   sfit_json_put(&results, "model", sfit_model_json(training->model));
   sfit_json_put(&results, "fit", sfit_fit_json(&training->fit));
   sfit_estimates_add_results(&experiment->estimates, &results);
-  show_coefficients(experiment, training->model);
   return keep_results(experiment, results, error);
 }
 
@@ -305,7 +340,7 @@ sfit_status sfit_experiment_fit_from(sfit_experiment *experiment, const sfit_dat
   SFIT_NEED_ROOM(model);
   SFIT_NEED(experiment);
   SFIT_NEED(data);
-  forget_results(experiment);
+  begin_call(experiment);
   fit_work work = {.start = start};
   const sfit_status status = fit_model(experiment, data, &work);
   if (status == SFIT_OK) {

@@ -8,6 +8,8 @@
 #include "model/model.h"
 
 #include <jansson.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 struct sfit_experiment {
   sfit_value *config; // as typed
@@ -15,9 +17,14 @@ struct sfit_experiment {
   sfit_warnings warnings;
   int (*progress)(void *context, size_t iteration, double objective);
   void *progress_context;
+  int (*poll)(void *context);
+  void *poll_context;
+  pthread_t caller;    // of the run or fit under way
+  atomic_bool stopped; // by `poll`, which the other threads learn from this
   char *results;
   char *folder;                   // of the last run
   sfit_estimates estimates;       // of the last fit
+  sfit_weights *weights;          // their names
   sfit_coefficients coefficients; // which point into those
 };
 

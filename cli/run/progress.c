@@ -31,7 +31,8 @@ void sfit_catch_interrupts(void) {
   sigaction(SIGTERM, &action, NULL);
 }
 
-bool sfit_was_interrupted(void) {
+bool sfit_was_interrupted(void *unused) {
+  (void)unused;
   return atomic_load(&interrupted_at) != 0;
 }
 
@@ -59,5 +60,5 @@ bool sfit_display_observe(void *context, const sfit_progress *progress) {
     (display->live ? sfit_terminal_live : sfit_terminal_say)(line);
     display->shown_at = progress->seconds;
   }
-  return sfit_was_interrupted();
+  return sfit_was_interrupted(NULL);
 }

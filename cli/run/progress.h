@@ -15,7 +15,7 @@ typedef struct sfit_display {
 } sfit_display;
 
 void sfit_catch_interrupts(void);
-bool sfit_was_interrupted(void);
+bool sfit_was_interrupted(void *unused);
 
 // For sfit_running, with a display as the context.
 void sfit_display_begin(void *context, size_t number, size_t count, const char *title);

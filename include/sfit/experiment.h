@@ -3,7 +3,7 @@
 #ifndef SFIT_EXPERIMENT_H
 #define SFIT_EXPERIMENT_H
 
-#include "handles.h"
+#include "model.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -37,6 +37,10 @@ SFIT_API void sfit_experiment_on_progress(sfit_experiment *experiment,
                                           int (*progress)(void *context, size_t iteration,
                                                           double objective),
                                           void *context);
+// `poll` is asked many times within an iteration, on the calling thread, so that a slow one can be
+// given up. A result other than 0 has the same effect as from `progress`.
+SFIT_API void sfit_experiment_on_poll(sfit_experiment *experiment, int (*poll)(void *context),
+                                      void *context);
 
 // As `sfit run`: fits, evaluates and writes the folder named by `output`, less report.html.
 SFIT_API sfit_status sfit_experiment_run(sfit_experiment *experiment, sfit_error *error);
@@ -57,10 +61,12 @@ SFIT_API sfit_status sfit_experiment_fit_from(sfit_experiment *experiment, const
 // The regression table of a fit. NAN stands for what a weight does not have.
 typedef struct sfit_coefficients {
   size_t size;
-  size_t count; // of weights, in the order of sfit_model_weights
+  size_t count; // of weights, in the order of `weights`
   // [count][6]: the weight, its standard error, z or t, p, and the ends of its 95% interval.
   const double *table;
   const double *covariance; // [count][count]
+  // Their names. A saved model leaves out attributes whose weights are all 0, and this has them.
+  const sfit_weights *weights;
 } sfit_coefficients;
 
 // Null unless the last call was a fit that succeeded with `standard_errors` set, or a run that

@@ -45,7 +45,9 @@ static sfit_wish observe(void *context, const sfit_progress *progress) {
 
 static bool interrupted(const void *context) {
   const fitter *self = context;
-  return self->begun && self->fitting->interrupted != NULL && self->fitting->interrupted();
+  const sfit_fitting *fitting = self->fitting;
+  return self->begun && fitting->interrupted != NULL &&
+         fitting->interrupted(fitting->interrupt_context);
 }
 
 static sfit_status checkpoint(void *context, const sfit_buffer *state, sfit_error *error) {

@@ -44,7 +44,8 @@ typedef struct sfit_fitting {
   sfit_wish (*observe)(void *context, const sfit_progress *progress);
   // May be null. Any thread asks it within an iteration, and true gives that iteration up: the fit
   // checkpoints the last finished one, and stops.
-  bool (*interrupted)(void);
+  bool (*interrupted)(void *interrupt_context);
+  void *interrupt_context;
   // Receives the optimizer's state when `observe` wished for it. The model has its weights then.
   sfit_status (*checkpoint)(void *context, const sfit_buffer *state, sfit_error *error);
   // Such a state, to go on from, bit for bit; or null bytes to start at the model's weights.

@@ -112,7 +112,8 @@ static int add_address(PyObject *module, const char *name, uintptr_t address) {
 }
 
 int sfit_python_add_callbacks(PyObject *module) {
-  return add_address(module, "ON_BYTES", (uintptr_t)on_bytes) < 0 ||
+  return add_address(module, "ON_POLL", (uintptr_t)check_signals) < 0 ||
+                 add_address(module, "ON_BYTES", (uintptr_t)on_bytes) < 0 ||
                  add_address(module, "ON_ITERATION", (uintptr_t)on_iteration) < 0 ||
                  add_address(module, "ON_EXAMPLES", (uintptr_t)on_examples) < 0 ||
                  add_address(module, "ON_WARNING", (uintptr_t)on_warning) < 0

@@ -120,7 +120,12 @@ class Weights(Sized):
 
 
 class Coefficients(Sized):
-    _fields_ = (("count", c_size_t), ("table", c_void_p), ("covariance", c_void_p))
+    _fields_ = (
+        ("count", c_size_t),
+        ("table", c_void_p),
+        ("covariance", c_void_p),
+        ("weights", c_void_p),
+    )
 
 
 class ScoreBatch(Sized):
@@ -163,6 +168,7 @@ experiment_set = _checked("experiment_set", _P, _TEXT, _TEXT)
 experiment_load_plugin = _checked("experiment_load_plugin", _P, _TEXT)
 experiment_on_warning = _plain("experiment_on_warning", None, _P, _P, _P)
 experiment_on_progress = _plain("experiment_on_progress", None, _P, _P, _P)
+experiment_on_poll = _plain("experiment_on_poll", None, _P, _P, _P)
 experiment_run_and_report = _checked("experiment_run_and_report", _P)
 experiment_folder = _plain("experiment_folder", _TEXT, _P)
 experiment_fit_from = _checked("experiment_fit_from", _P, _P, _P, _P)

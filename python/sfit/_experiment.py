@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sfit import _api, _native
 from sfit._calls import Handle, Listener, Path, Progress, call, copy_array, encode, encode_path
 from sfit._data import Data
+from sfit._weights import WeightArrays, copy_weights
 
 # What JSON leaves as it is, but YAML refuses or takes for a line break.
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -66,6 +67,7 @@ class Experiment(Handle):
         context = ctypes.addressof(self._listener)
         _api.experiment_on_warning(self, _native.ON_WARNING, context)
         _api.experiment_on_progress(self, _native.ON_ITERATION, context)
+        _api.experiment_on_poll(self, _native.ON_POLL, context)
         return self._listener
 
     def run(self, progress: Progress | None = None) -> str:
@@ -93,3 +95,7 @@ class Experiment(Handle):
         count = found.contents.count
         table = copy_array(found.contents.table, np.float64, count, 6)
         return table, copy_array(found.contents.covariance, np.float64, count, count)
+
+    def coefficient_weights(self) -> WeightArrays:
+        """The rows of `coefficients`, if there are any. A saved model may have fewer."""
+        return copy_weights(_api.experiment_coefficients(self).contents.weights)

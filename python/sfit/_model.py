@@ -4,7 +4,7 @@
 import ctypes
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +17,11 @@ from sfit._calls import (
     Progress,
     call,
     call_for_json,
-    copy_array,
     encode_path,
     whole_number,
 )
 from sfit._experiment import Experiment
+from sfit._weights import WeightArrays, copy_weights
 
 _FIELD_TYPES = dict.fromkeys(("output", "top", "samples"), "i4") | dict.fromkeys(
     ("variables", "values", "top_count"), "p"
@@ -32,20 +32,6 @@ class Answers(Handle):
     def gather(self, field: str) -> NDArray[Any]:
         """That field of sfit_answer for all examples, joined in one flat array."""
         return np.frombuffer(_native.gather(self.address, field), _FIELD_TYPES.get(field, "f8"))
-
-
-class WeightArrays(NamedTuple):
-    """As sfit_weights: weight w joins features[feature_of[w]] to parts[part_of[w]]."""
-
-    values: NDArray[np.float64]
-    feature_of: NDArray[np.uint32]
-    part_of: NDArray[np.uint32]
-    features: list[str]
-    parts: list[str]
-
-    def names(self) -> list[tuple[str, str]]:
-        pairs = zip(self.feature_of.tolist(), self.part_of.tolist(), strict=True)
-        return [(self.features[feature], self.parts[part]) for feature, part in pairs]
 
 
 def _with_plugins(plugins: Sequence[Path]) -> Experiment:
@@ -109,14 +95,7 @@ class Fitted:
 
     def weights(self) -> WeightArrays:
         owner = Handle(_api.weights_free, _api.model_weights, self.handle)
-        weights = _api.Weights.from_address(owner.address)
-        return WeightArrays(
-            copy_array(weights.values, np.float64, weights.count),
-            copy_array(weights.feature_of, np.uint32, weights.count),
-            copy_array(weights.part_of, np.uint32, weights.count),
-            _native.texts(weights.features, weights.feature_count),
-            _native.texts(weights.parts, weights.part_count),
-        )
+        return copy_weights(owner.address)
 
     def predict(
         self,

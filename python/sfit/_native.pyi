@@ -2,6 +2,7 @@
 # The extension module; python/native/native.h describes it.
 
 ON_BYTES: int
+ON_POLL: int
 ON_ITERATION: int
 ON_EXAMPLES: int
 ON_WARNING: int

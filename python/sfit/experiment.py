@@ -36,10 +36,11 @@ class Run:
 
 
 def _coefficients(model: Fitted, experiment: Experiment) -> dict[str, Any]:
-    weights = model.weights()
+    found = experiment.coefficients()
+    weights = experiment.coefficient_weights() if found else model.weights()
     names = weights.names()
     table = {"feature": [name[0] for name in names], "part": [name[1] for name in names]}
-    if found := experiment.coefficients():
+    if found:
         return {**table, **dict(zip(_COLUMNS, found[0].T, strict=True))}
     return {**table, "weight": weights.values}
 

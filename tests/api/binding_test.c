@@ -350,3 +350,19 @@ Test(binding, transitions_and_min_frequency_choose_the_weights) {
     cr_assert_eq(weights->count, cases[c].weights, "%s", cases[c].features);
   }
 }
+
+static int count_down(void *left) {
+  return --*(int *)left <= 0;
+}
+
+Test(binding, a_poll_stops_one_fit_and_not_the_next) {
+  ASSERT_OK(add((sfit_matrix){.rows = 2, .columns = 1, .values = (double[]){1, 2}},
+                (sfit_arrays){.count = 2, .outputs = (int32_t[]){0, 1}, .output_count = 2}));
+  set("structure", "independent");
+  int left = 2;
+  sfit_experiment_on_poll(experiment, count_down, &left);
+  cr_assert_eq(sfit_experiment_fit(experiment, data, &model, &test_error), SFIT_INTERRUPTED);
+  cr_assert_eq(left, 0);
+  left = 1000000;
+  ASSERT_OK(sfit_experiment_fit(experiment, data, &model, &test_error));
+}

@@ -157,6 +157,7 @@ sfit_status sfit_run_fit(sfit_run_state *run, const sfit_trial *trial, const cha
   training->fitting.context = &self;
   training->fitting.observe = observe;
   training->fitting.interrupted = run->running.interrupted;
+  training->fitting.interrupt_context = run->running.context;
   training->fitting.checkpoint = save_state;
   const sfit_status status = fit_from_checkpoint(&self, training, error);
   training->fitting = plain;

@@ -9,7 +9,8 @@ static size_t asked;
 static size_t patience;
 static size_t observed_late;
 
-static bool interrupted(void) {
+static bool interrupted(void *context) {
+  (void)context;
   return ++asked > patience;
 }
 
