@@ -7,6 +7,7 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/store/sections.h"
+#include "formats/crfsuite_model.h"
 #include "formats/text/lines.h"
 #include "model/model_file.h"
 
@@ -289,7 +290,7 @@ sfit_status sfit_init_model_read(const char *path, const sfit_catalog *catalog, 
   sfit_buffer bytes = {0};
   *model = NULL;
   sfit_status status = sfit_file_load(path, sfit_memory_limit() / 2, &bytes, error);
-  if (status == SFIT_OK && sfit_sections_recognize(&bytes)) {
+  if (status == SFIT_OK && (sfit_sections_recognize(&bytes) || sfit_is_crfsuite_model(&bytes))) {
     status = sfit_model_parse(&bytes, path, catalog, model, error);
   }
   sfit_buffer_free(&bytes);

@@ -30,6 +30,16 @@ Test(import, predicts_as_crfsuite_did) {
   }
 }
 
+Test(import, starts_a_fit) {
+  test_write("train.crfsuite", "D\tthe\nN\tdog\nV\truns\n");
+  test_write("e.yaml", "data: {train: train.crfsuite}\nstructure: chain\ninit: theirs\n"
+                       "optimizer: {max_iterations: 0}\n");
+  cr_assert_eq(test_shell("cp '" THEIRS "' theirs && sfit run e.yaml --output run").status, 0);
+  const char *wanted = test_shell("sfit inspect theirs --all | grep ^dog").out;
+  ASSERT_HOLDS(wanted, "dog\tN\t0.");
+  ASSERT_HOLDS(test_read(test_path("run/weights.tsv")), wanted);
+}
+
 Test(import, replaces_nothing_and_leaves_nothing_after_a_refusal) {
   test_write("taken", "mine");
   cr_assert_eq(test_shell("cp '" THEIRS "' theirs && ln -s nowhere link").status, 0);
