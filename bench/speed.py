@@ -15,6 +15,7 @@ from typing import Any
 import feature_dicts
 import generate
 import peers
+import vectors
 from program import Program, Run
 
 ALL_PAIRS = {"feature.possible_states": 1.0, "feature.possible_transitions": 1.0}
@@ -106,6 +107,34 @@ class Bench:
         run = self.sfit.run(config, 2)
         self.race("chunking, l1 0.1 and l2 0.1, two threads", run, peer, 12)
         self.memory(run, 170)
+
+    def word_vectors(self) -> None:
+        train, test = self.data / "conll2002/esp.train", self.data / "conll2002/esp.testb"
+        file = self.scratch / "vectors.txt"
+        vectors.write_vectors(file, vectors.read_words(train, test))
+        data = {"format": "conll", "encoding": "latin1", "train": train, "test": test}
+        config = self.chunking_config(data=data, objective={"l2": 0.1})
+        plain, dense = (
+            self.sfit.run(config | {"features": features}, 2, repeats=1).cost
+            for features in ({"preset": "words"}, {"vectors": {"generated": file}})
+        )
+        self.at_most(
+            "Spanish names, vectors at three offsets", dense.seconds, plain.seconds, "s", 3
+        )
+        self.at_most("  peak memory", dense.megabytes, plain.megabytes, "MB", 2)
+
+    def vector_file(self) -> None:
+        """The data is so small that a run is reading the vectors and saving them in the model."""
+        train, file = self.scratch / "few.txt", self.scratch / "vectors.txt"
+        train.write_text("w0 A\nw1 B\n\nw2 B\nw3 A\n")
+        config = self.chunking_config(
+            data={"format": "conll", "train": train}, features={"vectors": {"generated": file}}
+        )
+        seconds = []
+        for count in 400_000, 40_000:
+            vectors.write_vectors(file, [f"w{word}" for word in range(count)])
+            seconds.append(self.sfit.run(config, 1).cost.seconds)
+        self.at_most("400,000 vectors, against 40,000", seconds[0], seconds[1], "s", 12)
 
     def ocr(self) -> None:
         train, test = self.data / "ocr/train_struct.txt", self.data / "ocr/test_struct.txt"
@@ -329,6 +358,8 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "yeast": Bench.yeast,
     "tenfold": Bench.tenfold,
     "wide": Bench.wide,
+    "vectors": Bench.word_vectors,
+    "vector-file": Bench.vector_file,
     "kernels": Bench.kernels,
     "labels-3": partial(Bench.generated, labels=3, sequences=10000, length=20),
     "labels-9": partial(Bench.generated, labels=9, sequences=10000, length=20),

@@ -16,7 +16,7 @@ def read_words(*files: Path) -> list[str]:
 
 
 def write_vectors(path: Path, words: Sequence[str]) -> None:
-    """Like GloVe's, they have a length of about 5, a mean far from 0 and a few strong directions."""
+    """They have a length of about 4.5, a mean far from 0 and a few strong directions."""
     random = np.random.default_rng(0)
     mean = random.normal(0, 0.25, DIMENSIONS)
     spreads = np.arange(1, DIMENSIONS + 1) ** -0.3

@@ -68,6 +68,15 @@ static sfit_status check_sizes(checker *self, sfit_error *error) {
   return show(self, error);
 }
 
+static void find_largest(const sfit_block *block, const sfit_rows *rows, double *largest) {
+  for (sfit_row_entry e = sfit_row_entries(rows, 0, rows->count); sfit_row_entry_next(&e);) {
+    const size_t first = sfit_block_start(block, e.id);
+    if (first < sfit_block_start(block, (size_t)e.id + 1)) {
+      largest[first] = fmax(largest[first], fabs(e.value));
+    }
+  }
+}
+
 // A step in a weight is scaled to the largest value of its attribute, so that a column in
 // thousands and a 0/1 flag both move the scores by about as much.
 static void find_scales(const checker *self, double *scales) {
@@ -76,11 +85,8 @@ static void find_scales(const checker *self, double *scales) {
        block++) {
     const sfit_rows *rows = &self->start.train.rows[block->source];
     double *largest = scales + block->first; // at each attribute's first weight
-    for (size_t entry = 0; rows->values != NULL && entry < rows->entries; entry++) {
-      const size_t first = sfit_block_start(block, rows->ids[entry]);
-      if (first < sfit_block_start(block, rows->ids[entry] + 1)) {
-        largest[first] = fmax(largest[first], fabs(rows->values[entry]));
-      }
+    if (rows->count > 0 && (rows->values != NULL || rows->use_count > 0)) {
+      find_largest(block, rows, largest);
     }
     sfit_team_sum(self->call->team, largest, block->count);
     for (size_t a = 0; a < block->attributes; a++) {

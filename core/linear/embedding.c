@@ -155,6 +155,17 @@ static void add_row(const double *from, size_t count, double *to) {
 
 // ---- Training ----
 
+// The rows of rare words are seldom in the cache, so each is asked for some cells ahead.
+static void fetch_ahead(const sfit_embedding *self, const double *words, const uint32_t *cell,
+                        const uint32_t *end) {
+  enum { AHEAD = 24 };
+  if (end - cell > AHEAD) {
+    const double *row = words + cell[AHEAD] * self->width;
+    __builtin_prefetch(row);
+    __builtin_prefetch(row + self->width - 1);
+  }
+}
+
 void sfit_embedding_fill(const sfit_embedding *embedding, const double *weights, double *own) {
   const size_t width = embedding->width;
   double *words = own + embedding->dimensions * width;
@@ -168,9 +179,14 @@ void sfit_embedding_fill(const sfit_embedding *embedding, const double *weights,
 
 void sfit_embedding_forward(const sfit_embedding *embedding, const uint32_t *cells, size_t rows,
                             const double *own, double *scores) {
+  if (embedding->use_count == 0) {
+    return;
+  }
   const double *words = own + embedding->dimensions * embedding->width;
-  for (size_t r = 0; embedding->use_count > 0 && r < rows; r++, scores += embedding->stride) {
+  const uint32_t *end = cells + rows * embedding->use_count;
+  for (size_t r = 0; r < rows; r++, scores += embedding->stride) {
     for (size_t u = 0; u < embedding->use_count; u++) {
+      fetch_ahead(embedding, words, cells, end);
       add_row(words + *cells++ * embedding->width, embedding->stride, scores);
     }
   }
@@ -178,9 +194,14 @@ void sfit_embedding_forward(const sfit_embedding *embedding, const uint32_t *cel
 
 void sfit_embedding_gather(const sfit_embedding *embedding, const uint32_t *cells, size_t rows,
                            const double *marginals, double *own) {
+  if (embedding->use_count == 0) {
+    return;
+  }
   double *words = own + embedding->dimensions * embedding->width;
-  for (size_t r = 0; embedding->use_count > 0 && r < rows; r++, marginals += embedding->stride) {
+  const uint32_t *end = cells + rows * embedding->use_count;
+  for (size_t r = 0; r < rows; r++, marginals += embedding->stride) {
     for (size_t u = 0; u < embedding->use_count; u++) {
+      fetch_ahead(embedding, words, cells, end);
       add_row(marginals, embedding->stride, words + *cells++ * embedding->width);
     }
   }

@@ -9,7 +9,8 @@
 
 static sfit_status set_up(sfit_preconditioner *self, sfit_error *error) {
   const sfit_loss_setup *setup = &self->setup;
-  SFIT_TRY(sfit_team_allocated(setup->team, self->whitenings != NULL, error));
+  SFIT_TRY(sfit_team_allocated(setup->team, self->whitenings != NULL && self->word_means != NULL,
+                               error));
   for (size_t t = 0; t < setup->layout->block_count; t++) {
     const sfit_block *block = &setup->layout->blocks[t];
     const bool renamed = setup->renaming != NULL && setup->renaming->ids[block->source] != NULL;
@@ -24,6 +25,14 @@ static sfit_status set_up(sfit_preconditioner *self, sfit_error *error) {
   for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
     SFIT_TRY(sfit_magnitudes_measure(setup, s, &self->magnitudes[s], error));
   }
+  for (size_t t = 0; self->function->l1 == 0 && t < setup->layout->block_count; t++) {
+    const sfit_block *block = &setup->layout->blocks[t];
+    if (self->whitenings[t].block == NULL) {
+      SFIT_TRY(sfit_word_means_create(setup, block, &self->magnitudes[block->source],
+                                      &self->word_means[t], error));
+      self->mixes |= self->word_means[t].count > 0;
+    }
+  }
   return SFIT_OK;
 }
 
@@ -33,6 +42,7 @@ sfit_status sfit_preconditioner_create(const sfit_loss_setup *setup, const sfit_
       .setup = *setup,
       .function = function,
       .whitenings = sfit_allocate(setup->layout->block_count, sizeof *self->whitenings),
+      .word_means = sfit_allocate(setup->layout->block_count, sizeof *self->word_means),
       .all_whitened = true};
   const sfit_status status = set_up(self, error);
   if (status != SFIT_OK) {
@@ -44,6 +54,9 @@ sfit_status sfit_preconditioner_create(const sfit_loss_setup *setup, const sfit_
 void sfit_preconditioner_free(sfit_preconditioner *self) {
   for (size_t t = 0; self->whitenings != NULL && t < self->setup.layout->block_count; t++) {
     sfit_whitening_free(&self->whitenings[t]);
+    if (self->word_means != NULL) {
+      sfit_word_means_free(&self->word_means[t]);
+    }
     if (self->factors != NULL) {
       sfit_factors_free(&self->factors[t]);
     }
@@ -52,6 +65,7 @@ void sfit_preconditioner_free(sfit_preconditioner *self) {
     free(self->magnitudes[s].attributes);
   }
   free(self->whitenings);
+  free(self->word_means);
   free(self->factors);
   free(self->shift_free);
   *self = (sfit_preconditioner){0};
@@ -113,12 +127,35 @@ static void scale_attributes(void *context, size_t first_attribute, size_t end_a
   }
 }
 
+// The dimensions of word vectors are in nearly every row, and overlap far less than common words
+// do. For them p = 1/2.
+static void scale_dimensions(const sfit_preconditioner *self, const sfit_block *block,
+                             const sfit_vector_use *use, const double *diagonal) {
+  const sfit_magnitude *magnitudes = self->magnitudes[block->source].attributes;
+  for (size_t d = 0; magnitudes != NULL && d < use->vectors->dimensions; d++) {
+    if (use->ids[d] == SFIT_NO_ID) {
+      continue;
+    }
+    const size_t a = sfit_layout_attribute(&self->setup, block->source, use->ids[d]);
+    const size_t end = block->first + sfit_block_start(block, a + 1);
+    for (size_t w = block->first + sfit_block_start(block, a); w < end; w++) {
+      const double u =
+          sfit_function_ridge(self->function, w) + 0.05 * value_square(&magnitudes[a], diagonal[w]);
+      set_scale(self->function, w, sqrt(diagonal[w] * u));
+    }
+  }
+}
+
 void sfit_preconditioner_scale(const sfit_preconditioner *self, double *diagonal) {
   for (size_t t = 0; t < self->setup.layout->block_count; t++) {
     const sfit_block *block = &self->setup.layout->blocks[t];
     const int threads = block->count > SFIT_WORTH_THREADS ? self->function->threads : 1;
     sfit_threads_split(block->attributes, threads, scale_attributes,
                        &(table_job){self, t, diagonal});
+    const sfit_rows *rows = &self->setup.data->rows[block->source];
+    for (size_t u = 0; !self->all_whitened && u < rows->use_count; u++) {
+      scale_dimensions(self, block, &rows->uses[u], diagonal);
+    }
   }
 }
 
@@ -152,5 +189,6 @@ void sfit_preconditioner_mix(const sfit_preconditioner *self, double *vector, bo
     if (self->whitenings[t].block != NULL) {
       sfit_whitening_mix(&self->whitenings[t], vector, transposed);
     }
+    sfit_word_means_mix(&self->word_means[t], self->function->scales, vector, transposed);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "core/objective/factors.h"
 #include "core/objective/whitening.h"
+#include "core/objective/word_means.h"
 
 typedef struct sfit_preconditioner {
   sfit_loss_setup setup;
@@ -14,7 +15,8 @@ typedef struct sfit_preconditioner {
   sfit_factors *factors;      // per table; null until Newton's method needs them
   bool *shift_free; // per table, likewise: whether the loss sees only differences of an attribute's
                     // weights
-  const double *diagonal; // borrowed from Newton's method
+  const double *diagonal;      // borrowed from Newton's method
+  sfit_word_means *word_means; // per table
   bool mixes;
   bool all_whitened;
 } sfit_preconditioner;

@@ -47,8 +47,8 @@ static double offset_at(const slice *self, size_t point) {
 
 static double value_in_row(const slice *self, const sfit_rows *rows, size_t row) {
   double value = 0;
-  for (size_t i = rows->starts[row]; i < rows->starts[row + 1]; i++) {
-    value += rows->ids[i] == self->pair.attribute ? sfit_rows_value(rows, i) : 0;
+  for (sfit_row_entry e = sfit_row_entries(rows, row, row + 1); sfit_row_entry_next(&e);) {
+    value += e.id == self->pair.attribute ? e.value : 0;
   }
   return value;
 }
@@ -56,7 +56,8 @@ static double value_in_row(const slice *self, const sfit_rows *rows, size_t row)
 // Most examples lack the attribute, which the first loop finds out in vectors.
 static bool holds(const slice *self, const sfit_rows *rows) {
   const uint32_t attribute = (uint32_t)self->pair.attribute;
-  unsigned named = 0;
+  const uint8_t *kinds = self->outcome->model->vocabulary.attributes[self->source].kinds;
+  unsigned named = rows->use_count > 0 && kinds[attribute] == SFIT_ATTRIBUTE_DIMENSION;
 #pragma omp simd reduction(| : named)
   for (size_t i = rows->starts[0]; i < rows->starts[rows->count]; i++) {
     named |= rows->ids[i] == attribute;

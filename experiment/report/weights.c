@@ -27,10 +27,9 @@ static void measure_spreads(const sfit_dataset *data, sfit_source source, const 
   const size_t step = rows->count / SAMPLED_ROWS / 6 * 6 + 1;
   for (size_t r = 0; r < rows->count; r += step) {
     spreads[2 * count]++;
-    for (size_t i = rows->starts[r]; i < rows->starts[r + 1]; i++) {
-      const double value = sfit_rows_value(rows, i);
-      spreads[rows->ids[i]] += value;
-      spreads[count + rows->ids[i]] += value * value;
+    for (sfit_row_entry e = sfit_row_entries(rows, r, r + 1); sfit_row_entry_next(&e);) {
+      spreads[e.id] += e.value;
+      spreads[count + e.id] += e.value * e.value;
     }
   }
   sfit_team_sum(team, spreads, 2 * count + 1);
@@ -54,7 +53,8 @@ typedef struct survey {
 static void rank_attribute(survey *self, size_t a, sfit_ranked *overall) {
   const sfit_block *block = self->block;
   const uint8_t kind = self->kinds != NULL ? self->kinds[a] : SFIT_ATTRIBUTE_INDICATOR;
-  const double spread = kind == SFIT_ATTRIBUTE_NUMBER ? self->spreads[a] : 1;
+  const bool measured = kind == SFIT_ATTRIBUTE_NUMBER || kind == SFIT_ATTRIBUTE_DIMENSION;
+  const double spread = measured ? self->spreads[a] : 1;
   const size_t start = sfit_block_start(block, a);
   const size_t end = sfit_block_start(block, a + 1);
   sfit_ranked best = {0};
@@ -135,7 +135,8 @@ static sfit_status gather_table(sfit_gathering *self, size_t t, sfit_ranked *ove
   bool numbers = false;
   if (block->source != SFIT_SOURCE_CONSTANT) {
     seen.kinds = model->vocabulary.attributes[block->source].kinds;
-    numbers = memchr(seen.kinds, SFIT_ATTRIBUTE_NUMBER, block->attributes) != NULL;
+    numbers = memchr(seen.kinds, SFIT_ATTRIBUTE_NUMBER, block->attributes) != NULL ||
+              memchr(seen.kinds, SFIT_ATTRIBUTE_DIMENSION, block->attributes) != NULL;
     // Steps that read the input are drawn like plain transitions, for their strongest attribute.
     if (block->source != SFIT_SOURCE_STEP || model->oracle->tables[t].second_names == NULL) {
       seen.listed = sfit_min(block->columns, MOST_LABELS);

@@ -131,6 +131,17 @@ static sfit_status read_vector(file_reader *self, sfit_error *error) {
 
 // ---- Maps and lexicons ----
 
+static bool is_quoted(sfit_span text) {
+  return text.length > 2 && text.text[0] == '"' && text.text[text.length - 1] == '"';
+}
+
+// A quote is a word like any other, but a line with quotes around each column was saved that way.
+static sfit_status refuse_quotes(const file_reader *self, sfit_error *error) {
+  return SFIT_REFUSE(
+      error, self->place,
+      "the columns are in quotes, so they would match no word; save the file without quotes");
+}
+
 static sfit_status read_pair(file_reader *self, sfit_error *error) {
   sfit_resource *map = self->resource;
   sfit_span rest = sfit_span_trim(self->line);
@@ -143,6 +154,9 @@ static sfit_status read_pair(file_reader *self, sfit_error *error) {
                        "a map has two columns, and this line has %s; give a word and then its "
                        "entry, with a tab between them if either holds a space",
                        value.length == 0 ? "one" : "more");
+  }
+  if (is_quoted(word) && is_quoted(value)) {
+    return refuse_quotes(self, error);
   }
   const size_t before = map->keys.count;
   const uint32_t key = sfit_names_add(&map->keys, word.text, word.length);

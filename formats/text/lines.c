@@ -279,7 +279,7 @@ static sfit_status check_line(sfit_lines *lines, sfit_line *line, sfit_error *er
     const ptrdiff_t size =
         character < 0x80 ? 1
                          : utf8proc_iterate(bytes + i, (ptrdiff_t)(line->length - i), &character);
-    if (size <= 0) {
+    if (size <= 0 || (character == 0 && lines->encoding_setting[0] == '\0')) {
       return refuse_bytes(lines, line->number, column, error);
     }
     if (character == 0) {

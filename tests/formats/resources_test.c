@@ -69,6 +69,7 @@ Test(resources, faults_are_placed) {
       {MAP, "a 1\nb\n", "file:2: a map has two columns, and this line has one"},
       {MAP, "0110\ta\t12\n", "file:1: a map has two columns, and this line has more"},
       {MAP, "a 1\na 2\n", "file:2: 'a' has the entry '1' already"},
+      {MAP, "\"a\"\t\"1\"\n", "file:1: the columns are in quotes"},
       {LEXICON, "Rome\tLOC\n", "file:1: a lexicon has one column"},
       {LEXICON, " \n", "file: this file holds no words"},
   };
