@@ -11,8 +11,7 @@ Test(resources, vectors_read_alike_however_they_were_saved) {
   static const char *const files[] = {
       "él 0.5 -2\nÉl 3 4\nb 5 6\n",
       "4 2\nél 0.5 -2 \nÉl 3 4 \nb 5 6 \nb 7 8 \n",
-      "\xef\xbb\xbf"
-      "e\u0301l\t5e-1\t-2\r\n\r\n. . . 7 7\r\nÉl\t+3\t4.0\r\nb  5  6",
+      "\ufeffe\u0301l\t5e-1\t-2\r\n\r\n. . . 7 7\r\nÉl\t+3\t4.0\r\nb  5  6",
   };
   const char *wanted =
       "A A A A " VECTOR("3", "4") " " VECTOR("0.5", "-2") " [] " VECTOR("5", "6") "\n";
