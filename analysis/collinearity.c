@@ -33,8 +33,12 @@ static bool takes_part(const finder *self, size_t k, size_t j) {
 }
 
 // Whether the structure is the cause of flat direction k, and not the data: it moves a constant
-// table, as with transitions beside a bias, or the columns of just one attribute.
+// table, as with transitions beside a bias, or the columns of just one attribute. The constants of
+// ordered levels are their bias, so those leave nothing free.
 static bool is_structural(const finder *self, size_t k) {
+  if (self->model->oracle->task->has_levels) {
+    return false;
+  }
   const sfit_layout *layout = &self->model->layout;
   const sfit_pair own = sfit_layout_pair(layout, self->selection.weights[k]);
   size_t alike = 0;
@@ -99,7 +103,8 @@ static void warn(const finder *self, const bool *collinear, const sfit_warnings 
   if (by_data > 0) {
     sfit_warn(warnings, (sfit_place){0},
               "collinear, so not identified and without a standard error: %s; drop a feature that "
-              "the others determine, or that is the same for all outputs",
+              "the others determine, or that is the same for all outputs; or look for huge codes "
+              "for missing values",
               sfit_buffer_text(&names));
   }
   sfit_buffer_free(&names);

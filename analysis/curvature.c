@@ -10,6 +10,7 @@
 #include "analysis/curvature.h"
 
 #include "core/base/memory.h"
+#include "core/objective/magnitudes.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,6 +30,7 @@ typedef struct measurer {
   double *product;    // [count]
   double *whole;      // [weight_count]: the direction that was last multiplied
   double *in_full;    // [weight_count]: its product
+  double *squares;    // [weight_count]: the analysis's, without outliers that add no curvature
   double *row_scores; // [the most columns]
 } measurer;
 
@@ -94,7 +96,7 @@ static double orthogonalise(const measurer *self, double *direction, double *rem
 static double term_squares(const measurer *self, const double *direction) {
   double sum = 0;
   for (size_t i = 0; i < self->selection.count; i++) {
-    sum += direction[i] * direction[i] * self->analysis->squares[self->selection.weights[i]];
+    sum += direction[i] * direction[i] * self->squares[self->selection.weights[i]];
   }
   return sum;
 }
@@ -141,8 +143,11 @@ static sfit_status refine(measurer *self, size_t j, sfit_error *error) {
   double removed = INFINITY;
   for (size_t round = 0; round < REFINEMENTS && removed > fmax(curvature, noise) / 100; round++) {
     SFIT_TRY(multiply(self, direction, error));
-    noise = noise_of(self, term_squares(self, direction),
-                     sfit_analysis_score_squares(self->analysis, self->whole, self->row_scores));
+    const double terms = term_squares(self, direction);
+    const double scores =
+        sfit_analysis_score_squares(self->analysis, self->whole, self->row_scores);
+    // Only the outliers that `squares` leaves out can take the scores above that bound.
+    noise = noise_of(self, terms, fmin(scores, (double)result->count * terms));
     curvature = orthogonalise(self, direction, &removed);
   }
   if (curvature > noise) {
@@ -157,9 +162,40 @@ static sfit_status refine(measurer *self, size_t j, sfit_error *error) {
   return SFIT_OK;
 }
 
+// A huge value, such as a code for a missing one, often leaves its part with a probability of just 0
+// or 1. It then adds neither curvature nor rounding, and must not hide the ordinary values'.
+// `variances` is [weight_count], from sfit_loss_curvature.
+static void drop_certain_outliers(const sfit_block *block, const sfit_magnitude *magnitudes,
+                                  const double *variances, double *squares) {
+  for (size_t a = 0; magnitudes != NULL && a < block->attributes; a++) {
+    const double share = sfit_magnitude_ordinary(&magnitudes[a]) / magnitudes[a].mean_square;
+    const size_t end = block->first + sfit_block_start(block, a + 1);
+    for (size_t w = block->first + sfit_block_start(block, a); share < 1e-6 && w < end; w++) {
+      squares[w] *= variances[w] <= share * squares[w] ? share : 1;
+    }
+  }
+}
+
+static sfit_status find_squares(measurer *self, sfit_error *error) {
+  const sfit_analysis *analysis = self->analysis;
+  const sfit_layout *layout = &analysis->model->layout;
+  const sfit_loss_setup setup =
+      sfit_fitting_loss(analysis->fitting, analysis->model, analysis->data);
+  memcpy(self->squares, analysis->squares, layout->weight_count * sizeof *self->squares);
+  SFIT_TRY(sfit_loss_curvature(analysis->loss, self->weights, self->in_full, error));
+  for (size_t t = 0; t < layout->block_count; t++) {
+    sfit_magnitudes magnitudes;
+    SFIT_TRY(sfit_magnitudes_measure(&setup, layout->blocks[t].source, &magnitudes, error));
+    drop_certain_outliers(&layout->blocks[t], magnitudes.attributes, self->in_full, self->squares);
+    free(magnitudes.attributes);
+  }
+  return SFIT_OK;
+}
+
 // A direction counts as flat until it is accepted.
 static sfit_status find_directions(measurer *self, sfit_error *error) {
   const size_t n = self->selection.count;
+  SFIT_TRY(n > 0 ? find_squares(self, error) : SFIT_OK);
   memset(self->result->kinds, SFIT_DIRECTION_FLAT, n);
   for (size_t j = 0; j < n; j++) {
     SFIT_TRY(try_plain(self, j, error));
@@ -183,7 +219,7 @@ sfit_status sfit_curvature_measure(const sfit_analysis *analysis, sfit_selection
   *curvature = (sfit_curvature){.count = n,
                                 .directions = sfit_allocate((n + 2) * n, sizeof(double)),
                                 .kinds = sfit_allocate(n, 1)};
-  double *work = sfit_allocate(2 * n + 2 * all + columns, sizeof *work);
+  double *work = sfit_allocate(2 * n + 3 * all + columns, sizeof *work);
   const bool allocated = curvature->directions != NULL && curvature->kinds != NULL && work != NULL;
   sfit_status status = sfit_team_allocated(analysis->fitting->team, allocated, error);
   if (status == SFIT_OK) {
@@ -198,7 +234,8 @@ sfit_status sfit_curvature_measure(const sfit_analysis *analysis, sfit_selection
                      .product = work + n,
                      .whole = work + 2 * n,
                      .in_full = work + 2 * n + all,
-                     .row_scores = work + 2 * n + 2 * all};
+                     .squares = work + 2 * n + 2 * all,
+                     .row_scores = work + 2 * n + 3 * all};
     status = find_directions(&self, error);
   }
   free(work);

@@ -182,6 +182,33 @@ Test(regression, powers_of_a_year_are_not_collinear_but_a_sum_of_columns_is) {
   cr_assert(strstr(strongest, "\nsquare ") && !strstr(strongest, "\nsum "), "%s", strongest);
 }
 
+// The row with the code is predicted with certainty, so the rest is a two-by-two table.
+Test(regression, a_code_for_a_missing_value_does_not_make_its_column_collinear) {
+  const double error = sqrt(1. / 30 + 1. / 10 + 1. / 12 + 1. / 48);
+  const test_result result =
+      run(LOGIT "standard_errors: true\n",
+          "x,y,n\n1,yes,30\n1,no,10\n0,yes,12\n0,no,48\n999999999,yes,1\n", "");
+  cr_assert_null(strstr(result.err, "collinear"), "%s", result.err);
+  ASSERT_CLOSE(field("x\tyes", STD_ERROR), error, 1e-6);
+  ASSERT_CLOSE(field("(bias)\tyes", STD_ERROR), sqrt(1. / 12 + 1. / 48), 1e-6);
+
+  // A column that all candidates share is still not identified, whatever it holds.
+  const test_result shared =
+      run("data: {train: d.csv, group: set, chosen: y, weight: n}\nstructure: enumerate\n",
+          "set,x,z,y,n\n1,1,3,1,30\n1,0,3,0,30\n2,1,2,0,10\n2,0,2,1,10\n3,1,999999999,1,1\n"
+          "3,0,999999999,0,1\n",
+          "");
+  ASSERT_HOLDS(shared.err, "without a standard error: 'z';");
+  ASSERT_CLOSE(field("x", STD_ERROR), sqrt(1. / 31 + 1. / 10), 1e-6);
+}
+
+Test(regression, columns_that_sum_to_one_are_collinear_with_ordinal_intercepts) {
+  const test_result result = run("data: {train: d.csv, label: y, weight: n}\nstructure: ordinal\n",
+                                 "a,b,y,n\n1,0,2,30\n1,0,1,10\n0,1,2,12\n0,1,1,48\n", "");
+  ASSERT_HOLDS(result.err, "collinear, so not identified");
+  cr_assert_null(strstr(result.err, "by construction"), "%s", result.err);
+}
+
 Test(regression, an_expression_has_the_delta_method_s_error) {
   const test_result result =
       run(LOGIT "features: {categorical: [g]}\nstandard_errors: classical\n"
