@@ -162,8 +162,8 @@ static sfit_status refine(measurer *self, size_t j, sfit_error *error) {
   return SFIT_OK;
 }
 
-// A huge value, such as a code for a missing one, often leaves its part with a probability of just 0
-// or 1. It then adds neither curvature nor rounding, and must not hide the ordinary values'.
+// A huge value, such as a code for a missing one, often leaves its part with a probability of just
+// 0 or 1. It then adds neither curvature nor rounding, and must not hide the ordinary values'.
 // `variances` is [weight_count], from sfit_loss_curvature.
 static void drop_certain_outliers(const sfit_block *block, const sfit_magnitude *magnitudes,
                                   const double *variances, double *squares) {

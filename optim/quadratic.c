@@ -78,14 +78,18 @@ static void damp(const solver *s, double share, const double *direction, double 
   }
 }
 
-// Returns the curvature along the direction. Its part in which the loss is flat would add only
-// rounding errors to the loss's product.
+// The direction without its part in which the loss is flat, which would add only rounding errors.
+static const double *centred_copy(const solver *s, const double *direction) {
+  sfit_pieces_combine(s->pieces, s->q->centred, NULL, 1, direction);
+  s->function->centre_by_curvature(s->function->self, s->q->centred, false);
+  return s->q->centred;
+}
+
+// Returns the curvature along the direction.
 static double multiply(solver *s, const double *direction, double *product) {
   const sfit_function *function = s->function;
   sfit_search *search = s->q->search;
-  double *centred = s->q->centred;
-  sfit_pieces_combine(s->pieces, centred, NULL, 1, direction);
-  function->centre_by_curvature(function->self, centred, false);
+  const double *centred = centred_copy(s, direction);
   search->status = function->hessian_product(function->self, s->x, centred, product, search->error);
   function->centre_by_curvature(function->self, product, true);
   search->evaluations++;
@@ -108,7 +112,8 @@ static void update_slopes(const solver *s) {
 static double significant(const solver *s, double descent, const double *direction) {
   const sfit_function *function = s->function;
   const double allowed = sfit_gap_allowed(s->q->search->tolerance, s->objective);
-  if (!(descent > SLOPE_NOISE * sqrt(fmax(s->objective, 1) * diagonal_curvature(s, direction)))) {
+  const double steepness = diagonal_curvature(s, centred_copy(s, direction));
+  if (!(descent > SLOPE_NOISE * sqrt(fmax(s->objective, 1) * steepness))) {
     return 0;
   }
   const bool matters =

@@ -179,6 +179,12 @@ Test(convergence, with_a_code_for_missing_values) {
   check_penalties((table){200, 6, 3, CODES});
 }
 
+// The codes tie two labels' weights in one column, whose rounding must not halt the other's.
+Test(convergence, with_codes_in_two_columns) {
+  check((table){44, 3, 3, CODES}, 0, 1, "lbfgs");
+  check((table){68, 3, 3, CODES}, 0, 1, "lbfgs");
+}
+
 // The slope that balances this value comes from a probability of 1 - 1e-30, which rounds to 1.
 Test(convergence, a_fit_that_cannot_get_there_fails) {
   test_write("table.csv", "x,y\n1,a\n2,a\n-1,a\n-2,b\n-1,b\n1,b\n1e30,b\n");
