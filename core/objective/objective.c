@@ -199,7 +199,9 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
   SFIT_TRY(sfit_preconditioner_create(&setup, &objective->function, preconditioner, error));
   objective->function.mix = preconditioner->mixes ? mix : NULL;
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
-    objective->function.numeric |= preconditioner->magnitudes[s].attributes != NULL;
+    // With l2, word vectors are fitted as text is: an early turn to Newton's method costs more.
+    const bool text = setup.data->rows[s].use_count > 0 && penalty.l2 > 0;
+    objective->function.numeric |= preconditioner->magnitudes[s].attributes != NULL && !text;
     objective->function.row_square += preconditioner->magnitudes[s].row_square;
   }
   return SFIT_OK;
