@@ -2,7 +2,9 @@
 #include "model/fit/adapt.h"
 
 #include "core/base/memory.h"
+#include "formats/templates/resources.h"
 
+#include <math.h>
 #include <string.h>
 
 // Grows an array that may be null, with `value` in the new places.
@@ -85,9 +87,68 @@ static void warn_of_lost_template(const sfit_model *old, const sfit_schema *sche
   }
 }
 
-sfit_status sfit_adapt_vocabulary(const sfit_model *old, const sfit_schema *schema,
-                                  sfit_vocabulary *vocabulary, const sfit_warnings *warnings,
-                                  sfit_error *error) {
+// Labels keep their names from one scheme to another, but B-PER ends no span in IOBES.
+static void warn_of_other_scheme(const sfit_model *old, const sfit_design *design) {
+  const char *theirs = sfit_value_text(old->structure, "scheme", "none");
+  const char *ours = sfit_value_text(design->structure, "scheme", "none");
+  if (strcmp(theirs, ours) != 0) {
+    sfit_warn(design->warnings, (sfit_place){0},
+              "the model in `init` has the scheme %s and this experiment %s, so a tag's old weights "
+              "may be for another part of a span; give both the same structure.scheme",
+              theirs, ours);
+  }
+}
+
+static bool have_same_entry(const sfit_resource *a, size_t i, const sfit_resource *b, size_t j) {
+  if (a->kind == SFIT_RESOURCE_MAP) {
+    return strcmp(sfit_names_text(&a->values, a->value_of[i]),
+                  sfit_names_text(&b->values, b->value_of[j])) == 0;
+  }
+  const size_t size = a->vectors.dimensions;
+  bool same = size == b->vectors.dimensions;
+  for (size_t d = 0; same && d < size; d++) {
+    const float x = a->vectors.values[i * size + d];
+    same = fabsf(x - b->vectors.values[j * size + d]) <= 1e-3F * fmaxf(1, fabsf(x)); // rounding
+  }
+  return same;
+}
+
+// Whether most of the words in both have other entries. A file with more words, or with a few
+// corrections, still means what it did.
+static bool is_unrelated(const sfit_resource *a, const sfit_resource *b) {
+  size_t shared = 0;
+  size_t same = 0;
+  for (size_t i = 0; i < a->keys.count; i++) {
+    const uint32_t j =
+        sfit_names_find(&b->keys, sfit_names_text(&a->keys, i), sfit_names_length(&a->keys, i));
+    shared += j != SFIT_NO_ID;
+    same += j != SFIT_NO_ID && have_same_entry(a, i, b, j);
+  }
+  return 2 * same < shared;
+}
+
+// An attribute names its vectors or map, and not the file that they came from.
+static sfit_status check_resources(const sfit_schema *old, const sfit_schema *schema,
+                                   sfit_error *error) {
+  const sfit_resources *theirs = old != NULL ? sfit_schema_resources(old) : NULL;
+  for (size_t r = 0; schema != NULL && theirs != NULL && r < theirs->count; r++) {
+    const sfit_resource *before = &theirs->items[r];
+    const sfit_resource *now = sfit_resources_named(sfit_schema_resources(schema), before->kind,
+                                                    sfit_span_of(before->name));
+    if (now != NULL && before->kind != SFIT_RESOURCE_LEXICON && is_unrelated(before, now)) {
+      return SFIT_REFUSE(error, (sfit_place){.file = now->path},
+                         "most words have other entries here than in features.%s.%s of the model in "
+                         "`init`, so its weights would mean something else; give the file that it "
+                         "was trained with, or give this one another name",
+                         sfit_resource_keys[before->kind], before->name);
+    }
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_adapt_vocabulary(const sfit_design *design, const sfit_schema *schema,
+                                  sfit_vocabulary *vocabulary, sfit_error *error) {
+  const sfit_model *old = design->init;
   if (old->vocabulary.task != vocabulary->task) {
     return SFIT_FAIL(
         error, SFIT_INVALID,
@@ -95,7 +156,9 @@ sfit_status sfit_adapt_vocabulary(const sfit_model *old, const sfit_schema *sche
         "set objective.toward to zero",
         old->vocabulary.task->name, vocabulary->task->name);
   }
-  warn_of_lost_template(old, schema, warnings);
+  SFIT_TRY(check_resources(old->schema, design->schema, error));
+  warn_of_lost_template(old, schema, design->warnings);
+  warn_of_other_scheme(old, design);
   bool whole = true;
   // A label set's labels are columns of the data, which cannot gain one.
   if (vocabulary->task->labels != SFIT_LABELS_VARIABLES) {

@@ -4,17 +4,16 @@
 #ifndef SFIT_MODEL_FIT_ADAPT_H
 #define SFIT_MODEL_FIT_ADAPT_H
 
-#include "model/model.h"
+#include "model/fit/fit.h"
 
 // Adds the old model's attributes that the vocabulary lacks, after its own. False if no memory is
 // left.
 bool sfit_adapt_attributes(const sfit_model *old, sfit_vocabulary *vocabulary);
 
-// The same, and puts the old model's labels first, in their order, unless data.labels gives one.
-// Refuses a model for another task, and warns of one with templates that `schema`, which may be
-// null, lacks.
-sfit_status sfit_adapt_vocabulary(const sfit_model *old, const sfit_schema *schema,
-                                  sfit_vocabulary *vocabulary, const sfit_warnings *warnings,
-                                  sfit_error *error);
+// The same for the design's `init`, whose labels come first, in their order, unless data.labels
+// gives one. Refuses a model for another task or with other vectors or maps. Warns of one with
+// another tag scheme, or with templates that `schema`, which may be null, lacks.
+sfit_status sfit_adapt_vocabulary(const sfit_design *design, const sfit_schema *schema,
+                                  sfit_vocabulary *vocabulary, sfit_error *error);
 
 #endif

@@ -196,7 +196,7 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
   if (old != NULL) {
     SFIT_TRY(sfit_team_agree(
         team,
-        sfit_adapt_vocabulary(old, model->schema, &model->vocabulary, design->warnings, error),
+        sfit_adapt_vocabulary(design, model->schema, &model->vocabulary, error),
         error));
   }
   SFIT_TRY(sfit_team_agree(team, sfit_dataset_translate(training, &model->vocabulary, data, error),

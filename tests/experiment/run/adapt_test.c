@@ -94,3 +94,22 @@ Test(adapt, takes_a_table_with_other_scales_and_fewer_categories) {
   MUST_FAIL(2, "no standard errors", ADAPT "--set standard_errors=robust");
   MUST_FAIL(2, "`init` is not set", "sfit run e.yaml --set objective.toward=init");
 }
+
+Test(adapt, refuses_other_vectors_or_maps_under_the_same_name) {
+  test_write("t.conll", "Ana B-P\nRuiz I-P\nde O\n\nEva B-P\n");
+  test_write("v.txt", "Ana 1 0\nRuiz 0 1\nde 1 1\n");
+  test_write("m.txt", "Ana 00\nRuiz 01\nde 1\n");
+  test_write("e.yaml", "data: {train: t.conll}\nstructure: chain\n"
+                       "features: {vectors: {v: v.txt}, maps: {m: m.txt}}\n");
+  MUST_RUN("sfit run e.yaml --output old");
+  test_write("turned.txt", "Ana 0 1\nRuiz 1 0\nde 1 1\n");
+  test_write("longer.txt", "Ana 1 0 2\nRuiz 0 1 2\nde 1 1 2\n");
+  test_write("renumbered.txt", "Ana 1\nRuiz 00\nde 01\n");
+  MUST_FAIL(2, "features.vectors.v of the model", ADAPT "--set features.vectors.v=turned.txt");
+  MUST_FAIL(2, "features.vectors.v of the model", ADAPT "--set features.vectors.v=longer.txt");
+  MUST_FAIL(2, "features.maps.m of the model", ADAPT "--set features.maps.m=renumbered.txt");
+  test_write("more.txt", "Eva 2 2\nde 3 1\nRuiz 0 1\nAna 1.0001 0\n");
+  const char *said = MUST_RUN(ADAPT "--set features.vectors.v=more.txt").err;
+  cr_assert_null(strstr(said, "`init`"), "%s", said);
+  ASSERT_HOLDS(MUST_RUN(ADAPT "--set structure.scheme=iobes").err, "the same structure.scheme");
+}
