@@ -263,7 +263,7 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
 }
 
 static const sfit_flag flags[] = {
-    {"label", "COLUMN", "the column to predict; repeat it for a label set"},
+    {"label", "COLUMN", "the column to predict; repeat it for a label set, or for head and deprel"},
     {"format", "NAME", "the file's format, if the guess from its contents is wrong"},
     {"encoding", "NAME", "the file's encoding, as iconv names it (UTF-8)"},
     {0},

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Finds choices or rankings in a table with a row per candidate.
+// Finds choices, matched sets or rankings in a table with a row per candidate.
 #include "core/base/memory.h"
 #include "formats/guess/table.h"
 
@@ -9,6 +9,7 @@ enum {
   MOST_TRIES = 2000, // of columns and pairs as the id of a choice
   LEAST_SETS = 3,
   LEAST_SCATTERED_SETS = 20, // fewer can fit by chance when their rows are not adjacent
+  MOST_MATCHED_ROWS = 20, // on average; the strata of a survey are larger
 };
 
 static bool is_one(const sfit_column_profile *column, size_t row) {
@@ -236,6 +237,40 @@ static sfit_status take_choice(sfit_table_guesser *self, choice_search *search, 
   return take_constant_columns(self, sets, error);
 }
 
+// Matched sets have any number of cases, so only their columns' names tell of them. By design each
+// has a case and a control.
+static sfit_status try_matched_sets(sfit_table_guesser *self, choice_search *search,
+                                    sfit_error *error) {
+  sfit_profile *profile = &self->profile;
+  sfit_division *sets = &search->sets;
+  const size_t id = sfit_profile_named(profile, "stratum strata set matched_set set_id match_id");
+  const size_t cases = self->label != SFIT_NONE ? self->label : sfit_profile_named(profile, "case chosen");
+  if (id == SFIT_NONE || cases == SFIT_NONE ||
+      profile->columns[cases].counts[SFIT_CELL_BIT] != profile->total) {
+    return SFIT_OK;
+  }
+  sets->column_count = 1;
+  sets->columns[0] = id;
+  SFIT_TRY(sfit_division_make(profile, sets, error));
+  memset(sets->notes, 0, sets->count * sizeof *sets->notes);
+  for (size_t r = 0; r < profile->rows; r++) {
+    sets->notes[sets->groups[r]] |= is_one(&profile->columns[cases], r) ? 2U : 1U;
+  }
+  size_t mixed = 0;
+  for (size_t s = 0; s < sets->count; s++) {
+    mixed += sets->notes[s] == 3;
+  }
+  if (mixed >= LEAST_SETS && 10 * mixed >= 9 * sets->count &&
+      profile->rows <= MOST_MATCHED_ROWS * sets->count) {
+    search->chosen = cases;
+    search->ids[0] = SFIT_NONE;
+    search->ids[1] = id;
+    search->score = 1;
+    self->guess->task = sfit_task_at(SFIT_TASK_SUBSET);
+  }
+  return SFIT_OK;
+}
+
 sfit_status sfit_table_find_choices(sfit_table_guesser *self, sfit_error *error) {
   const sfit_profile *profile = &self->profile;
   choice_search search = {0};
@@ -258,6 +293,9 @@ sfit_status sfit_table_find_choices(sfit_table_guesser *self, sfit_error *error)
         sfit_profile_named(profile, "label labels class tag tags target outcome") == SFIT_NONE));
   if (status == SFIT_OK && may_rank) {
     status = try_chosen(self, &search, rank, error);
+  }
+  if (status == SFIT_OK && search.score == 0 && !may_rank) {
+    status = try_matched_sets(self, &search, error);
   }
   if (status == SFIT_OK && search.score > 0) {
     status = take_choice(self, &search, may_rank ? "rank" : "chosen", error);

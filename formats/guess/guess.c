@@ -203,6 +203,14 @@ static sfit_status guess_libsvm(sfit_guess *guess, const sfit_sample *sample, sf
   return SFIT_OK;
 }
 
+// Several fields of CoNLL-U are no label set, but one label: a head with its relation.
+static sfit_status join_fields(sfit_value *data, sfit_error *error) {
+  const sfit_value *fields = sfit_value_get(data, "label_set");
+  SFIT_TRY(fields != NULL ? sfit_value_put(data, "label", sfit_value_copy(fields), error) : SFIT_OK);
+  sfit_value_remove(data, "label_set");
+  return SFIT_OK;
+}
+
 // Words whose label is not available stay in their sentences, with an unknown one.
 static sfit_status guess_conllu(sfit_guess *guess, const sfit_sample *sample, sfit_error *error) {
   const size_t label =
@@ -272,6 +280,7 @@ static sfit_status guess_keys(sfit_guess *guess, sfit_schema_draft *file, const 
                : SFIT_OK;
   }
   if (format == &sfit_format_conllu) {
+    SFIT_TRY(join_fields(guess->data, error));
     return guess_conllu(guess, sample, error);
   }
   if (format == &sfit_format_jsonl) {
@@ -309,7 +318,7 @@ static sfit_status try_settings(sfit_guess *guess, sfit_error *error) {
                            ? sfit_schema_create(data, features, &schema, error)
                            : SFIT_OUT_OF_MEMORY(error);
   if (status == SFIT_OK) {
-    guess->task = schema->task;
+    guess->task = guess->task != NULL ? guess->task : schema->task;
     guess->labels = schema->labels.count;
     status = copy_default(features, guess->features, "preset", error);
   }

@@ -27,9 +27,10 @@ Test(new, runs_on_each_format_with_an_item_a_line) {
   ASSERT_HOLDS(conll, "structure: chain\n");
   generate("a.conllu", "",
            "print \"1\\tw\\t_\\tT\" i % 2 "
-           "\"\\t_\\t_\\t2\\t_\\t_\\t_\\n2\\tv\\t_\\tV\\t_\\t_\\t0\\t_\\t_\\t_\\n\"");
+           "\"\\t_\\t_\\t2\\tobj\\t_\\t_\\n2\\tv\\t_\\tV\\t_\\t_\\t0\\troot\\t_\\t_\\n\"");
   ASSERT_HOLDS(new_and_run("a.conllu"), "preset: words\n");
   ASSERT_HOLDS(new_and_run("a.conllu --label head"), "structure: spanning_tree\n");
+  ASSERT_HOLDS(new_and_run("a.conllu --label head --label deprel"), "label: [head, deprel]\n");
   generate("a.crfsuite", "", "print \"A\\tx:\" i \"\\nB\\ty\\n\"");
   ASSERT_HOLDS(new_and_run("a.crfsuite"), "structure: chain\n");
   generate("classes.svm", "", "print i % 2, \"1:\" i % 5");
@@ -38,6 +39,16 @@ Test(new, runs_on_each_format_with_an_item_a_line) {
   ASSERT_HOLDS(new_and_run("words.svm"), "structure: chain\n");
   generate("sets.svm", "", "print i % 2 \",2 1:\" i % 5");
   ASSERT_HOLDS(new_and_run("sets.svm"), "multilabel: true\n");
+}
+
+Test(new, finds_matched_sets_with_several_cases) {
+  generate("a.csv", "stratum,case,dose\n",
+           "for (j = 0; j < 4; j++) print i \",\" (j <= i % 2) \",\" (7 * i + 3 * j) % 5 + 0.5");
+  ASSERT_HOLDS(new_and_run("a.csv"), "structure: subset\n");
+  ASSERT_HOLDS(new_and_run("a.csv --label case"), "chosen: case\n  group: stratum\n");
+  generate("survey.csv", "stratum,dose,case\n",
+           "for (j = 0; j < 9; j++) print i % 4 \",\" (i + j) % 5 + 0.5 \",\" (i * j % 3 == 1)");
+  ASSERT_HOLDS(new_and_run("survey.csv"), "structure: independent\n");
 }
 
 Test(new, sorts_the_columns_of_a_table) {
