@@ -102,6 +102,14 @@ static sfit_status refuse_name(const sfit_catalog *catalog, const sfit_value *na
   sfit_nearest nearest = {.typed = name->text};
   sfit_buffer fitting = {0};
   bool exists = false;
+  // Examples from a file take the task of their structure. Those built in memory cannot.
+  const sfit_task_type *needed = task_of_name(catalog, name->text, sfit_task_at(task));
+  if (needed->id != task) {
+    return SFIT_REFUSE(error, name->place,
+                       "structure '%s' is for the task %s, and these examples were built for the "
+                       "task %s; build them for it, or fit it to a file",
+                       name->text, needed->name, sfit_task_at(task)->name);
+  }
   const sfit_structure *structure = NULL;
   for (size_t i = 0; (structure = sfit_catalog_at(catalog, i)) != NULL; i++) {
     exists = exists || strcmp(structure->name, name->text) == 0;

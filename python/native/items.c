@@ -19,6 +19,7 @@ typedef struct row {
   double *values;        // [capacity]
   const char **pointers; // [capacity]: into `names`, once they are complete
   int depth;
+  PyObject *vector_lengths; // borrowed: a dict from a path, in bytes, to the length first met there
   bool keeps_zeros; // as training must, where an attribute that is 0 still gets a weight
 } row;
 
@@ -142,6 +143,7 @@ static bool extend_by_position(row *self, size_t position) {
 // NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it
 
 static bool add_value(row *self, PyObject *value);
+static bool is_collection(PyObject *value);
 
 static bool add_number(row *self, PyObject *number) {
   const double value = PyFloat_AsDouble(number);
@@ -184,13 +186,34 @@ static bool add_mapping(row *self, PyObject *mapping) {
   return added;
 }
 
+// A vector of another length comes from another encoder, and its positions mean something else.
+static bool check_vector_length(row *self, size_t length) {
+  PyObject *path = PyBytes_FromStringAndSize(self->path.bytes, (Py_ssize_t)self->path.length);
+  PyObject *known = path != NULL ? PyDict_GetItemWithError(self->vector_lengths, path) : NULL;
+  if (known == NULL && !PyErr_Occurred()) {
+    PyObject *number = PyLong_FromSize_t(length);
+    if (number != NULL) {
+      PyDict_SetItem(self->vector_lengths, path, number);
+      Py_DECREF(number);
+    }
+  } else if (known != NULL && PyLong_AsSize_t(known) != length) {
+    PyErr_Format(PyExc_ValueError,
+                 "this vector has %zu numbers, and the first such one had %S; give them one length",
+                 length, known);
+  }
+  Py_XDECREF(path);
+  return !PyErr_Occurred();
+}
+
 // A string is an attribute. In a vector, anything else is a value that its position names.
 static bool add_elements(row *self, PyObject *iterable, bool vector) {
   const size_t start = self->path.length;
   PyObject *iterator = PyObject_GetIter(iterable);
   PyObject *element = NULL;
   bool added = iterator != NULL;
+  size_t numbers = 0;
   for (size_t i = 0; added && (element = PyIter_Next(iterator)) != NULL; i++) {
+    numbers += vector && !is_name(element) && !is_collection(element);
     added = vector && !is_name(element) ? extend_by_position(self, i) && add_value(self, element)
                                         : extend_by_name(self, element) && add_attribute(self, 1);
     Py_DECREF(element);
@@ -198,7 +221,7 @@ static bool add_elements(row *self, PyObject *iterable, bool vector) {
     self->path.length = added ? start : self->path.length;
   }
   Py_XDECREF(iterator);
-  return added && !PyErr_Occurred();
+  return added && !PyErr_Occurred() && (numbers == 0 || check_vector_length(self, numbers));
 }
 
 static bool is_float_vector(const Py_buffer *view) {
@@ -222,7 +245,7 @@ static bool add_float_vector(row *self, const Py_buffer *view) {
     }
     self->path.length = start;
   }
-  return true;
+  return view->shape[0] == 0 || check_vector_length(self, (size_t)view->shape[0]);
 }
 
 // Vectors of floats are read in place, and other arrays element by element.
@@ -344,11 +367,12 @@ PyObject *sfit_python_add_sequence(PyObject *Py_UNUSED(module), PyObject *argume
   PyObject *sequence = NULL;
   PyObject *outputs = NULL;
   double weight = 1;
-  if (!PyArg_ParseTuple(arguments, "O&OOd", sfit_python_address, &data, &sequence, &outputs,
-                        &weight)) {
+  PyObject *vector_lengths = NULL;
+  if (!PyArg_ParseTuple(arguments, "O&OOdO!", sfit_python_address, &data, &sequence, &outputs,
+                        &weight, &PyDict_Type, &vector_lengths)) {
     return NULL;
   }
-  row self = {.keeps_zeros = !Py_IsNone(outputs)};
+  row self = {.vector_lengths = vector_lengths, .keeps_zeros = !Py_IsNone(outputs)};
   PyObject *iterator = PyObject_GetIter(sequence);
   bool added = iterator != NULL && append(&self.path, "", 0);
   size_t items = 0;

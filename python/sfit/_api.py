@@ -78,6 +78,7 @@ class ReadOptions(Sized):
         ("flags", c_uint),
         ("warning", c_void_p),
         ("context", c_void_p),
+        ("input", c_char_p),
     )
 
 

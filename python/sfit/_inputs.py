@@ -20,6 +20,7 @@ class Input(NamedTuple):
     text: str
     examples: int | None = None  # how many the reader must find, if that is known
     lengths: list[int] | None = None  # of lists of tokens. The text lacks the empty ones
+    form: bytes | None = None  # as `input` in sfit_read_options
 
 
 def _is_missing(value: object) -> bool:
@@ -87,7 +88,18 @@ def _joined(sentences: list[list[list[str]]], write: Callable[[list[list[str]]],
 
 
 def _conll(data: object, model: Fitted) -> Input:
-    delimiter = _delimiter(model.description["reading"]["data"], "space")
+    reading = model.description["reading"]
+    data = [
+        as_list(tokens, f"data[{s}], a sequence of tokens,")
+        for s, tokens in enumerate(as_list(data, "the data for this model"))
+    ]
+    are_words = all(isinstance(token, str) for tokens in data for token in tokens)
+    if are_words and int(reading["found"]["width"]) > 2:  # the file had more than words and labels
+        words = _joined(
+            _sentences(data, None), lambda rows: json.dumps({"tokens": [row[0] for row in rows]})
+        )
+        return words._replace(form=b"jsonl")
+    delimiter = _delimiter(reading["data"], "space")
     sentences = _sentences(data, delimiter)
     return _joined(sentences, lambda rows: "".join(delimiter.join(row) + "\n" for row in rows))
 

@@ -87,7 +87,10 @@ class Sequences(Data):
         *,
         suffix: str = "",
         numbers: LabelNumbers | None = None,
+        vector_lengths: Mapping[bytes, int] | None = None,
     ) -> None:
+        """`vector_lengths` are those of the training examples."""
+        self.vector_lengths = dict(vector_lengths or ())
         sequences = as_list(X, f"X{suffix}")
         count = len(sequences)
         numbers = numbers or LabelNumbers()
@@ -105,7 +108,9 @@ class Sequences(Data):
             for items, output, weight in zip(sequences, outputs, weights, strict=True):
                 if type(items).__name__ == "ItemSequence":  # pycrfsuite's, which is not iterable
                     items = items.items()
-                self.lengths.append(_native.add_sequence(data, items, output, weight))
+                self.lengths.append(
+                    _native.add_sequence(data, items, output, weight, self.vector_lengths)
+                )
         except (TypeError, ValueError, OverflowError) as error:
             raise _with_place(error, f"X{suffix}[{len(self.lengths)}]") from None
 

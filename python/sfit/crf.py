@@ -194,14 +194,18 @@ class CRF(_Base):
         data = Sequences(X, y, sample_weight)
         if not data.labels:
             raise InputError("y has no label; give a list of labels for each sequence")
-        dev = None if X_dev is None else Sequences(X_dev, y_dev, suffix="_dev")
+        dev = (
+            None
+            if X_dev is None
+            else Sequences(X_dev, y_dev, suffix="_dev", vector_lengths=data.vector_lengths)
+        )
         start = self._fitted().model.handle if self.warm_start and self._is_fitted() else None
         experiment = self._experiment()
         log = TrainingLog(self.verbose)
         model = Fitted(experiment.fit(data, start, log.add_iteration), self._plugins())
         scores = None if dev is None else model.evaluate(dev, self._threads())
         log.finish(experiment.results(), scores)
-        self._tagger, self.training_log_ = Tagger(model), log
+        self._tagger, self.training_log_ = Tagger(model, data.vector_lengths), log
         if self.model_filename is not None:
             model.save(self.model_filename)
         return self
@@ -223,7 +227,7 @@ class CRF(_Base):
 
     def predict(self, X: Iterable[Items]) -> NDArray[Any]:
         """The best labels for each sequence."""
-        model, data = self._fitted().model, Sequences(X)
+        model, data = self._fitted().model, self._fitted().read(X)
         answers = model.predict(data, threads=self._threads())
         return np.array(data.outputs(answers, model.labels), dtype=object)
 
@@ -231,7 +235,7 @@ class CRF(_Base):
         return self._fitted().tag(as_list(xseq, "xseq"))
 
     def _marginals(self, X: Iterable[Items], threads: int) -> list[list[dict[str, float]]]:
-        model, data = self._fitted().model, Sequences(X)
+        model, data = self._fitted().model, self._fitted().read(X)
         answers = model.predict(data, _api.Predict.MARGINALS, threads=threads)
         return data.marginals(answers, model.labels)
 

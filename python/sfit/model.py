@@ -4,6 +4,7 @@
 import contextlib
 import ctypes
 import json
+import numbers
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -56,6 +57,7 @@ def _read_options(source: Input | Path, listener: Listener, flags: int = 0) -> _
     if isinstance(source, Input):
         text = encode(source.text)
         options.path, options.text, options.length = b"data", text, len(text)
+        options.input = source.form
     else:
         options.path = encode_path(source)
     return options
@@ -153,6 +155,12 @@ class Model:
         A scenario has `changes`, as in {"fare:air": "1.2 * fare"}, or goes `without` some
         alternatives. `elasticities` names columns.
         """
+        for key, value in dict(changes or {}).items():
+            if not isinstance(value, str | numbers.Real):
+                raise TypeError(
+                    f"the change of {key!r} is a {type(value).__name__}; give a number or an "
+                    "expression, such as 1.2 * fare, or change the data itself"
+                )
         if self._takes_dicts(data):
             raise InputError("shares need a model that reads a table or a file")
         listener = Listener()

@@ -2,6 +2,7 @@
 """What `CRF.tagger_` holds: a fitted model, with the methods of pycrfsuite.Tagger."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +65,8 @@ def _read_info(model: Fitted) -> Info:
 class Tagger:
     """`tag`, `marginal` and `probability` answer for the sequence last given to `set` or `tag`."""
 
-    def __init__(self, model: Fitted) -> None:
+    def __init__(self, model: Fitted, vector_lengths: Mapping[bytes, int] | None = None) -> None:
+        self._vector_lengths = vector_lengths
         if model.description["task"] != "sequence":
             raise InputError(f"this model predicts a {model.description['task']}; use sfit.load")
         self.model = model
@@ -73,11 +75,14 @@ class Tagger:
         self._items: list[Items] = []
         self._marginals: list[dict[str, float]] | None = None
 
-    def __reduce__(self) -> tuple[type["Tagger"], tuple[Fitted]]:
-        return Tagger, (self.model,)
+    def __reduce__(self) -> tuple[type["Tagger"], tuple[Any, ...]]:
+        return Tagger, (self.model, self._vector_lengths)
 
     def labels(self) -> list[str]:
         return list(self._labels)
+
+    def read(self, X: Iterable[Items], y: Iterable[Labels] | None = None) -> Sequences:
+        return Sequences(X, y, vector_lengths=self._vector_lengths)
 
     def info(self) -> Info:
         self._info = self._info or _read_info(self.model)
@@ -89,19 +94,19 @@ class Tagger:
     def tag(self, xseq: Items | None = None) -> list[str]:
         items = self._items if xseq is None else as_list(xseq, "xseq")
         self._items, self._marginals = items, None
-        data = Sequences([items])
+        data = self.read([items])
         return data.outputs(self.model.predict(data), self._labels)[0]
 
     def marginal(self, y: str, pos: int) -> float:
         if self._marginals is None:
-            data = Sequences([self._items])
+            data = self.read([self._items])
             answers = self.model.predict(data, _api.Predict.MARGINALS)
             self._marginals = data.marginals(answers, self._labels)[0]
         return self._marginals[pos][y]
 
     def probability(self, yseq: Labels) -> float:
         """A structure that knows of spans takes tags as the spans that they mark."""
-        answers = self.model.predict(Sequences([self._items], [yseq]), _api.Predict.LOSS)
+        answers = self.model.predict(self.read([self._items], [yseq]), _api.Predict.LOSS)
         return math.exp(-answers.gather("loss").sum())
 
     def close(self) -> None:

@@ -122,6 +122,23 @@ def test_subsets_take_several_chosen_rows(form):
     with pytest.warns(sfit.SfitWarning, match="one of each group"):
         assert_allclose(model.predict_proba(X)[:3, 1], [0.5, 0.25, 0.25], rtol=1e-6)
         assert_array_equal(model.predict(X), [1, 0, 0] * 5)
+    assert model.score(X, [1, 1, 1] * 4 + [0, 1, 1]) == pytest.approx(4 / 5)
+
+
+def test_numbers_that_were_read_as_text_are_not_taken_for_levels():
+    y, numbers = [0, 1] * 6, [str(n) for n in range(12)]
+    for cells in ["?", *numbers[1:]], [f"{n}.5" for n in numbers]:
+        frame = pd.DataFrame({"mass": cells})
+        with pytest.raises(sfit.InputError, match="'mass' holds numbers as text"):
+            Estimator().fit(frame, y)
+        assert len(Estimator().fit(frame.astype("category"), y).attributes_) == 12
+    assert len(Estimator().fit(pd.DataFrame({"shop": numbers}), y).attributes_) == 12
+
+
+@pytest.mark.parametrize("structure", ["ordinal", "plackett_luce"])
+def test_other_kinds_of_output_are_pointed_to_a_run(structure):
+    with pytest.raises(sfit.InputError, match=r"sfit\.run"):
+        Estimator(structure).fit([[0], [1], [2]], [1, 2, 3])
 
 
 def test_it_works_in_a_parallel_search_and_pickles():

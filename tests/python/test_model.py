@@ -162,3 +162,31 @@ def test_coefficients_keep_their_names_beside_weights_of_zero():
     assert table.feature.tolist() == ["c=u", "c=v", "c=w"]
     assert table.weight.tolist() == pytest.approx([0, -math.log(2), 0], abs=1e-6)
     assert table.std_error.tolist() == pytest.approx([2**0.5, 1.5**0.5, 2**0.5])
+
+
+def test_words_alone_do_for_a_model_that_reads_no_other_column():
+    text = "Ana N P\nde S O\nLima N L\n\nLima N L\nAna N P\n"
+    model = fit("t.conll", text, **{"features.tokens": [0]})
+    words = [["Lima", "de", "Ana"], [], ["de"]]
+    assert model.predict(words) == [["L", "O", "P"], [], ["O"]]
+    assert model.marginals(words) == model.marginals([[(w, "N") for w in s] for s in words])
+    with pytest.raises(sfit.InputError, match="read column 1 as well as the words"):
+        fit("t.conll", text).predict(words)
+
+
+@pytest.mark.parametrize("form", [np.array, list, lambda v: np.array(v, float)])
+def test_vectors_of_another_length_are_refused(form):
+    two, three = {"v": form([1, 0])}, {"v": form([0, 1, 2])}
+    with pytest.raises(sfit.InputError, match=r"X\[1\]\[0\], feature 'v': this vector has 3"):
+        sfit.CRF().fit([[two], [three]], [["a"], ["b"]])
+    crf = sfit.CRF().fit([[two, {"v": form([0, 1])}, {"v": form([])}]], [["a", "b", "b"]])
+    crf = pickle.loads(pickle.dumps(crf))
+    assert crf.predict_single([two]) == ["a"]
+    for call in crf.predict_single, crf.predict_marginals_single, lambda s: crf.predict([s]):
+        with pytest.raises(sfit.InputError, match="the first such one had 2"):
+            call([three])
+
+
+def test_sequences_of_feature_dicts_are_not_levels():
+    with pytest.raises(sfit.InputError, match="'ordinal' is for the task ordinal"):
+        sfit.CRF(structure="ordinal").fit([[["x"], ["y"]]], [["1", "2"]])

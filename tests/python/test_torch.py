@@ -241,12 +241,15 @@ def test_samples_follow_the_seed_and_log_prob_takes_them_all():
             lambda x: Distribution("chain", x.index_fill(0, torch.tensor(1), math.nan)).entropy(),
         ),
         ("no output is allowed", lambda x: Distribution("chain", x - math.inf).log_partition()),
-        (r"give \[16\]", lambda x: Distribution("chain", {"label": x, "transition": randn(2, 8)})),
         (
-            r"give \[2, 2, 16\]",
+            r"give \[4, 4\]",
+            lambda x: Distribution("chain", {"label": x, "transition": randn(2, 8)}),
+        ),
+        (
+            r"give \[2, 2, 4, 4\]",
             lambda x: Distribution("chain", {"label": x, "step": randn(2, 3, 16)}),
         ),
-        (r"give \[2, 2, 3, 1\]", lambda x: Distribution("spanning_tree", x[:, :2])),
+        (r"give \[2, 2, 3\]", lambda x: Distribution("spanning_tree", x[:, :2])),
         ("no table 'first'", lambda x: Distribution("chain", {"label": x, "first": x[0, 0]})),
         ("show no batch", lambda x: Distribution("chain", {"transition": x}, labels=2)),
         ("at least 1", lambda x: Distribution("chain", x[:, :0])),
@@ -416,3 +419,16 @@ def test_it_works_beside_threads_and_after_fork():
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_rankings_and_levels_need_no_task():
+    scores = torch.tensor([[0.0, 1, 2]], dtype=torch.float64)
+    ranking = Distribution("plackett_luce", scores)
+    by_hand = scores.log_softmax(1)[0, 2] + scores[:, :2].log_softmax(1)[0, 1]
+    assert ranking.log_prob(torch.tensor([[2, 1, 0]])).item() == pytest.approx(by_hand.item())
+    with pytest.raises(sfit.InputError, match="use probabilities"):
+        ranking.marginals()
+    levels = Distribution("ordinal", scores, labels=4).probabilities()
+    assert torch.allclose(levels, (scores[..., None] * torch.arange(4)).softmax(2))
+    with pytest.raises(sfit.InputError, match=r"give \[3, 3\]"):
+        Distribution("chain", {"label": scores[None], "transition": torch.zeros(2, 2)})

@@ -12,6 +12,8 @@ from sklearn.utils import check_array
 from sfit._calls import warn
 from sfit.errors import InputError
 
+_MOST_NUMERIC_LEVELS = 10
+
 
 def is_frame(table: object) -> bool:
     """Whether it is pandas's. Other frames count as arrays of numbers."""
@@ -40,9 +42,34 @@ def _is_category(column: Any) -> bool:
     return bool(column.infer_objects().dtype.kind in "OSU")
 
 
+def _number_in(text: object) -> float | None:
+    try:
+        return float(str(text))
+    except ValueError:
+        return None
+
+
+def _check_is_no_measurement(column: Any, levels: Any) -> None:
+    """One cell such as "?" makes pandas read a column as text. Whole numbers alone may be codes."""
+    if column.dtype.name == "category" or len(levels) <= _MOST_NUMERIC_LEVELS:
+        return
+    numbers = [_number_in(level) for level in levels]
+    texts = [level for level, number in zip(levels, numbers, strict=True) if number is None]
+    if 2 * len(texts) < len(levels) and (texts or any(n is not None and n % 1 for n in numbers)):
+        beside = f", beside {texts[0]!r}" if texts else ""
+        raise InputError(
+            f"the column {column.name!r} holds numbers as text{beside}; convert it with "
+            "pandas.to_numeric, or with astype('category') if each is a level"
+        )
+
+
 def _levels(column: Any) -> Any:
     """Those that occur, in the order of a categorical type and else sorted."""
-    return _check_complete(column).astype("category").cat.remove_unused_categories().cat.categories
+    levels = (
+        _check_complete(column).astype("category").cat.remove_unused_categories().cat.categories
+    )
+    _check_is_no_measurement(column, levels)
+    return levels
 
 
 def _indicators(column: Any, levels: Any, first: int) -> Any:

@@ -139,13 +139,18 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             classes = np.asarray(given.columns) if is_frame(given) else np.arange(y.shape[1])
             return LabelSets(classes, _names(classes), y.dtype), y
         y = column_or_1d(y, warn=True)
-        if self.group is not None:
-            structure = self.structure
-            name = (
-                structure.get("of", structure.get("type"))
-                if isinstance(structure, Mapping)
-                else structure
+        structure = self.structure
+        name = (
+            structure.get("of", structure.get("type"))
+            if isinstance(structure, Mapping)
+            else structure
+        )
+        if name in ("ordinal", "plackett_luce"):
+            raise InputError(
+                f"Estimator fits classes, label sets and choices; fit {name} with sfit.run, whose "
+                "model also predicts data frames"
             )
+        if self.group is not None:
             return Choices(
                 np.array([0, 1], y.dtype), Task.SUBSET if name == "subset" else Task.CHOICE
             ), y
@@ -226,9 +231,12 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     # ---- Predicting ----
 
-    def _answers(self, table: Any, flags: int) -> tuple[Answers, list[str], Groups | None]:
-        data, groups = self._examples(self._check_table(table, reset=False))
-        if self._target.task == Task.SUBSET:
+    def _answers(
+        self, table: Any, flags: int, y: Array | None = None
+    ) -> tuple[Answers, list[str], Groups | None]:
+        """`y` tells a subset how many of each group to choose."""
+        data, groups = self._examples(self._check_table(table, reset=False), y)
+        if self._target.task == Task.SUBSET and y is None:
             warn("the number chosen is not known, so one of each group is predicted")
         answers = self._model.predict(data, flags, threads=self.threads or -1)
         return answers, self._model.labels, groups
@@ -251,7 +259,10 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return float(super().score(X, y, sample_weight))
         check_consistent_length(X, y, sample_weight)
         groups = Groups(self._columns.groups(self._check_table(X, reset=False)))
-        mistakes = np.bincount(groups.of_row, self.predict(X) != _check_vector(y, "y"))
+        y = _check_vector(y, "y")
+        mistakes = np.bincount(
+            groups.of_row, self._target.predictions(*self._answers(X, 0, y)) != y
+        )
         if sample_weight is not None:
             sample_weight = groups.shared("weights", _check_weights(sample_weight))
         return float(np.average(mistakes == 0, weights=sample_weight))

@@ -26,6 +26,8 @@ _USUAL_TASKS = {
     "pairwise": Task.LABEL_SET,
     "enumerate": Task.CHOICE,
     "subset": Task.SUBSET,
+    "plackett_luce": Task.RANKING,
+    "ordinal": Task.ORDINAL,
     "spanning_tree": Task.TREE,
     "projective_tree": Task.TREE,
 }
@@ -58,9 +60,9 @@ def _find_task(task: str | None, structure: str | Mapping[str, Any], has_labels:
 
 
 def _find_labels(labels: int | Sequence[str] | None, scores: Any, task: Task) -> Labels:
-    if labels is None and task in (Task.SEQUENCE, Task.LABEL_SET):
+    if labels is None and task in (Task.SEQUENCE, Task.LABEL_SET, Task.ORDINAL):
         table = scores.get("label") if isinstance(scores, Mapping) else scores
-        if not isinstance(table, Tensor) or table.dim() == 0:
+        if task == Task.ORDINAL or not isinstance(table, Tensor) or table.dim() == 0:
             raise InputError("the labels are not known; give their names or number as `labels`")
         labels = table.shape[-1]
     if isinstance(labels, int | np.integer):
@@ -83,8 +85,8 @@ class Distribution:
         A table that is left out is all zeros, and a score of -inf forbids its part.
     lengths: each example's own number of items. Scores beyond it are never read.
     labels: their names or their number. The default is the width of the table "label".
-    task: "sequence", "label_set", "choice", "subset", "tree" or "labelled_tree", where that is not
-        the structure's usual one.
+    task: "sequence", "label_set", "choice", "subset", "ranking", "ordinal", "tree" or
+        "labelled_tree", where that is not the structure's usual one.
     chosen: for a subset, how many items each example chooses.
     """
 
@@ -116,6 +118,7 @@ class Distribution:
         lengths: Any,
         chosen: Any = None,
     ) -> None:
+        self._task = task
         self._is_one_tensor = isinstance(scores, Tensor)
         named: Mapping[Any, Tensor] = {None: scores} if isinstance(scores, Tensor) else scores
         for name, tensor in named.items():
@@ -182,6 +185,8 @@ class Distribution:
 
         Those of a table that all examples share are summed over the batch.
         """
+        if self._task == Task.RANKING:
+            raise InputError("a ranking's score is no sum of parts; use probabilities()")
         quantity = Quantity(_api.batch_log_partition, self._batch)
         ones = torch.ones(self._batch.count, dtype=self._dtype, device="cpu")
         counts = [

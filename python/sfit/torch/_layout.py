@@ -41,7 +41,9 @@ def _check_shape(table: _api.Table, shape: Sequence[int], count: int, items: int
         or math.prod(columns) != table.columns
         or not is_split_well
     ):
-        wanted = [*rows, table.columns]
+        wanted = [*rows, table.columns] if table.columns > 1 else [*rows]
+        if table.second_names and not table.pairs:
+            wanted = [*rows, table.columns // table.second_count, table.second_count]
         raise InputError(
             f"the scores of '{table.name.decode()}' have the shape {list(shape)}; give {wanted}"
         )
