@@ -13,14 +13,18 @@ enum { TERMINAL_ROWS = 60 };
 
 // ---- Files for programs ----
 
-// With one table the model is a logit, and the exponential of a weight is an odds ratio.
+// With one table, or with levels, the model is a logit: exp(weight) is an odds ratio.
+static bool is_logit(const sfit_model *model) {
+  return model->layout.block_count == 1 || model->vocabulary.task->has_levels;
+}
+
 sfit_status sfit_estimates_print_weights(const sfit_model *model, const sfit_estimates *estimates,
                                          sfit_buffer *text, sfit_error *error) {
   if (estimates == NULL || estimates->weights == NULL) {
     return sfit_weights_print(model, NULL, text, error);
   }
 #define TESTS "\tstd_error\tz\tp\tlow\thigh"
-  const bool logit = model->layout.block_count == 1;
+  const bool logit = is_logit(model);
   const size_t count = logit ? 8 : 5;
   double *values = sfit_allocate(model->layout.weight_count * count, sizeof *values);
   if (values == NULL) {
@@ -240,7 +244,7 @@ sfit_status sfit_estimates_print_table(const sfit_model *model, const sfit_estim
   // A choice has one part, which says nothing.
   self.parts = self.errors && (layout->block_count != 1 || layout->blocks[0].columns > 1);
   self.tests = self.errors && estimates->untested == NULL;
-  self.odds = self.tests && layout->block_count == 1;
+  self.odds = self.tests && is_logit(model);
   add_heading(&self, true, "feature", 'l');
   add_heading(&self, self.parts, "part", 'l');
   add_heading(&self, true, "estimate", 'r');

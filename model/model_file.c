@@ -12,6 +12,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { NAMES, RESOURCES, SCHEMA, ORACLE, LAYOUT, WEIGHTS, HISTORY, UNIDENTIFIED, SECTIONS };
 enum { HAS_SCALES = 1, HAS_FILLS = 2 }; // what follows the kinds of a source's attributes
@@ -453,6 +454,11 @@ sfit_status sfit_model_read(const char *path, const sfit_catalog *catalog, sfit_
                             sfit_error *error) {
   sfit_buffer bytes = {0};
   *model = NULL;
+  struct stat facts;
+  if (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode)) {
+    return SFIT_REFUSE(error, (sfit_place){.file = path},
+                       "is a folder; give the model.sfit in a run's folder");
+  }
   sfit_status status = sfit_file_load(path, sfit_memory_limit() / 2, &bytes, error);
   if (status == SFIT_OK) {
     status = sfit_model_parse(&bytes, path, catalog, model, error);

@@ -58,6 +58,12 @@ static void print_outputs(const json_t *explanation, sfit_buffer *text) {
   json_decref(rows);
 }
 
+static bool has_no_label(const json_t *explanation) {
+  const json_t *loss = json_object_get(explanation, "loss");
+  return json_is_null(json_object_get(explanation, "observed")) && json_is_number(loss) &&
+         json_number_value(loss) == 0;
+}
+
 static void print_totals(const json_t *explanation, sfit_buffer *text) {
   const json_t *log_z = json_object_get(explanation, "log_z");
   if (json_is_null(log_z)) {
@@ -69,6 +75,12 @@ static void print_totals(const json_t *explanation, sfit_buffer *text) {
   if (isnormal(exp(json_real_value(log_z)))) {
     sfit_buffer_print(text, "   (Z = %.7g, the sum of exp_score over all outputs)",
                       exp(json_real_value(log_z)));
+  }
+  if (has_no_label(explanation)) {
+    sfit_buffer_add_text(text,
+                         "\nNo label rules an output out, so the loss and the gradient are 0. "
+                         "--item N shows why an item got its label.\n");
+    return;
   }
   sfit_buffer_print(text, "\nloss  = %.7g   (log Z - %s)\n",
                     json_real_value(json_object_get(explanation, "loss")),
@@ -244,7 +256,9 @@ static sfit_status explain(session *s, const sfit_model *model, const sfit_datas
   }
   print_outputs(s->explanation, &s->text);
   print_totals(s->explanation, &s->text);
-  print_features(s->explanation, &s->text);
+  if (!has_no_label(s->explanation)) {
+    print_features(s->explanation, &s->text);
+  }
   return sfit_output_flush(&s->text, error);
 }
 

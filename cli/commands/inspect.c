@@ -137,7 +137,8 @@ static sfit_status group_parts(const sfit_model *model, const char *label, filte
   }
   return found ? SFIT_OK
                : SFIT_FAIL(error, SFIT_INVALID,
-                           "--label: no weight is for '%.80s'; give a name from the column `part`",
+                           "--label: no weight is for '%.80s'; give a whole label, as sfit inspect "
+                           "lists them, or a name from the column `part`",
                            label);
 }
 

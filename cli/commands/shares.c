@@ -3,11 +3,17 @@
 #include "cli/model_input.h"
 #include "core/base/memory.h"
 
+#include <math.h>
 #include <string.h>
+
+// So that a rounding error does not print as -0.0000.
+static double shown(double number, int decimals) {
+  return fabs(number) < 0.5 * pow(10, -decimals) ? 0 : number;
+}
 
 static void add_number(sfit_grid *grid, const json_t *number, int decimals) {
   if (json_is_number(number)) {
-    sfit_grid_add(grid, "%.*f", decimals, json_number_value(number));
+    sfit_grid_add(grid, "%.*f", decimals, shown(json_number_value(number), decimals));
   } else {
     sfit_grid_add(grid, "n/a");
   }
@@ -34,8 +40,9 @@ static void print_shares(const json_t *result, sfit_buffer *text) {
       add_number(&grid, json_object_get(json_object_get(result, keys[k]), name), 5);
     }
     if (scenario != NULL) {
-      sfit_grid_add(&grid, "%+.5f",
-                    json_number_value(json_object_get(scenario, name)) - json_number_value(share));
+      sfit_grid_add(
+          &grid, "%+.5f",
+          shown(json_number_value(json_object_get(scenario, name)) - json_number_value(share), 5));
     }
   }
   sfit_grid_print(&grid, SFIT_GRID_TERMINAL, text);

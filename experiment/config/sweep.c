@@ -295,9 +295,11 @@ sfit_status sfit_trial_check_ranking(const sfit_trial *trial, sfit_error *error)
   if (!sfit_metric_is_criterion(metric->text)) {
     if (swept && !sfit_trial_has_folds(trial) &&
         sfit_config_get(trial->config, "data.dev") == NULL) {
-      return SFIT_REFUSE(error, trial->choices->items[0]->key_place,
-                         "the sweep has no held-out data to pick its winner by, and the test set "
-                         "never does; set validation.folds, data.dev, or validation.metric: bic");
+      return SFIT_REFUSE(
+          error, trial->choices->items[0]->key_place,
+          "the sweep has no held-out data to pick its winner by, and the test set "
+          "never does; set validation.folds or data.dev%s",
+          fitting.penalty.l1 == 0 && fitting.penalty.l2 == 0 ? ", or validation.metric: bic" : "");
     }
     return SFIT_OK;
   }

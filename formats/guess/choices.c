@@ -9,7 +9,7 @@ enum {
   MOST_TRIES = 2000, // of columns and pairs as the id of a choice
   LEAST_SETS = 3,
   LEAST_SCATTERED_SETS = 20, // fewer can fit by chance when their rows are not adjacent
-  MOST_MATCHED_ROWS = 20, // on average; the strata of a survey are larger
+  MOST_MATCHED_ROWS = 20,    // on average; the strata of a survey are larger
 };
 
 static bool is_one(const sfit_column_profile *column, size_t row) {
@@ -244,7 +244,8 @@ static sfit_status try_matched_sets(sfit_table_guesser *self, choice_search *sea
   sfit_profile *profile = &self->profile;
   sfit_division *sets = &search->sets;
   const size_t id = sfit_profile_named(profile, "stratum strata set matched_set set_id match_id");
-  const size_t cases = self->label != SFIT_NONE ? self->label : sfit_profile_named(profile, "case chosen");
+  const size_t cases =
+      self->label != SFIT_NONE ? self->label : sfit_profile_named(profile, "case chosen");
   if (id == SFIT_NONE || cases == SFIT_NONE ||
       profile->columns[cases].counts[SFIT_CELL_BIT] != profile->total) {
     return SFIT_OK;

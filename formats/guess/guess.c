@@ -206,7 +206,8 @@ static sfit_status guess_libsvm(sfit_guess *guess, const sfit_sample *sample, sf
 // Several fields of CoNLL-U are no label set, but one label: a head with its relation.
 static sfit_status join_fields(sfit_value *data, sfit_error *error) {
   const sfit_value *fields = sfit_value_get(data, "label_set");
-  SFIT_TRY(fields != NULL ? sfit_value_put(data, "label", sfit_value_copy(fields), error) : SFIT_OK);
+  SFIT_TRY(fields != NULL ? sfit_value_put(data, "label", sfit_value_copy(fields), error)
+                          : SFIT_OK);
   sfit_value_remove(data, "label_set");
   return SFIT_OK;
 }

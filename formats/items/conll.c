@@ -2,6 +2,7 @@
 // An item a line, in columns, and a blank line after each sequence.
 #include "formats/guess/tokens.h"
 #include "formats/items/item_columns.h"
+#include "formats/items/jsonl_line.h"
 
 typedef struct conll {
   sfit_item_reader items;
@@ -109,6 +110,14 @@ static sfit_status check_first_item(const sfit_reader *reader, size_t count, sfi
   return SFIT_OK;
 }
 
+// Spaces may split a line of JSON into just the right number of columns.
+static sfit_status check_is_no_object(const sfit_reader *reader, sfit_error *error) {
+  return reader->reading.gold_optional && sfit_jsonl_looks_like_object(reader->line)
+             ? SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
+                           "this is a JSON object, not a line of columns; give --input jsonl")
+             : SFIT_OK;
+}
+
 // The training file's header, which other files need not have.
 static bool is_header(const sfit_reader *reader, size_t count) {
   const conll *self = reader->state;
@@ -139,6 +148,7 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
   sfit_span *cells = self->items.cells;
   const size_t label = reader->schema->label_column;
   const bool labelled = count == reader->schema->width;
+  SFIT_TRY(self->width == 0 ? check_is_no_object(reader, error) : SFIT_OK);
   if (!fits(reader, count)) {
     return refuse_width(reader, count, error);
   }

@@ -24,6 +24,11 @@ sfit_status sfit_jsonl_parse(sfit_span line, sfit_place place, json_t **record, 
                               cause);
 }
 
+bool sfit_jsonl_looks_like_object(sfit_span line) {
+  line = sfit_span_trim(line);
+  return line.length > 2 && memcmp(line.text, "{\"", 2) == 0 && line.text[line.length - 1] == '}';
+}
+
 bool sfit_jsonl_is_column(const json_t *value) {
   for (size_t i = 0; i < json_array_size(value); i++) {
     if (json_is_array(json_array_get(value, i)) || json_is_object(json_array_get(value, i))) {

@@ -10,6 +10,9 @@
 // `line` is as the file has it: in NFC, an accent could join the letter of an escape.
 sfit_status sfit_jsonl_parse(sfit_span line, sfit_place place, json_t **record, sfit_error *error);
 
+// For the readers of other formats.
+bool sfit_jsonl_looks_like_object(sfit_span line);
+
 // Whether it is a list with no list or object in it.
 bool sfit_jsonl_is_column(const json_t *value);
 // A string in NFC, or another scalar as JSON writes it. Null is empty. It may lie in `room`.

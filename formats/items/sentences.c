@@ -118,9 +118,7 @@ static sfit_span take_word(sfit_span *rest) {
 static sfit_status read_words(sfit_reader *reader, sfit_error *error) {
   sfit_span rest = reader->line;
   sfit_span written = reader->saved;
-  const sfit_span line = sfit_span_trim(rest);
-  if (reader->total == 0 && line.length > 2 && memcmp(line.text, "{\"", 2) == 0 &&
-      line.text[line.length - 1] == '}') {
+  if (reader->total == 0 && sfit_jsonl_looks_like_object(rest)) {
     return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
                        "this is a JSON object, not a sentence; give --input jsonl");
   }

@@ -72,7 +72,8 @@ static sfit_status add_change(sfit_sheet *sheet, const sfit_value *source, sfit_
   SFIT_TRY(sfit_sheet_find(sheet, source->key, &column, error));
   if (column >= sheet->width) {
     return SFIT_REFUSE(error, source->key_place,
-                       "%s has no one column '%s' to change; check the name",
+                       "%s has no one column '%s' to change; name one as the header does, or a "
+                       "derived one, or a wide file's attribute alone",
                        sfit_lines_name(sheet->lines), source->key);
   }
   if (source->kind != SFIT_VALUE_MAP) {

@@ -92,10 +92,11 @@ static void warn_of_other_scheme(const sfit_model *old, const sfit_design *desig
   const char *theirs = sfit_value_text(old->structure, "scheme", "none");
   const char *ours = sfit_value_text(design->structure, "scheme", "none");
   if (strcmp(theirs, ours) != 0) {
-    sfit_warn(design->warnings, (sfit_place){0},
-              "the model in `init` has the scheme %s and this experiment %s, so a tag's old weights "
-              "may be for another part of a span; give both the same structure.scheme",
-              theirs, ours);
+    sfit_warn(
+        design->warnings, (sfit_place){0},
+        "the model in `init` has the scheme %s and this experiment %s, so a tag's old weights "
+        "may be for another part of a span; give both the same structure.scheme",
+        theirs, ours);
   }
 }
 
@@ -136,11 +137,12 @@ static sfit_status check_resources(const sfit_schema *old, const sfit_schema *sc
     const sfit_resource *now = sfit_resources_named(sfit_schema_resources(schema), before->kind,
                                                     sfit_span_of(before->name));
     if (now != NULL && before->kind != SFIT_RESOURCE_LEXICON && is_unrelated(before, now)) {
-      return SFIT_REFUSE(error, (sfit_place){.file = now->path},
-                         "most words have other entries here than in features.%s.%s of the model in "
-                         "`init`, so its weights would mean something else; give the file that it "
-                         "was trained with, or give this one another name",
-                         sfit_resource_keys[before->kind], before->name);
+      return SFIT_REFUSE(
+          error, (sfit_place){.file = now->path},
+          "most words have other entries here than in features.%s.%s of the model in "
+          "`init`, so its weights would mean something else; give the file that it "
+          "was trained with, or give this one another name",
+          sfit_resource_keys[before->kind], before->name);
     }
   }
   return SFIT_OK;

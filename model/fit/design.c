@@ -195,9 +195,7 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
   const sfit_model *old = design->adapts ? design->init : NULL;
   if (old != NULL) {
     SFIT_TRY(sfit_team_agree(
-        team,
-        sfit_adapt_vocabulary(design, model->schema, &model->vocabulary, error),
-        error));
+        team, sfit_adapt_vocabulary(design, model->schema, &model->vocabulary, error), error));
   }
   SFIT_TRY(sfit_team_agree(team, sfit_dataset_translate(training, &model->vocabulary, data, error),
                            error));

@@ -20,7 +20,7 @@ typedef struct row {
   const char **pointers; // [capacity]: into `names`, once they are complete
   int depth;
   PyObject *vector_lengths; // borrowed: a dict from a path, in bytes, to the length first met there
-  bool keeps_zeros; // as training must, where an attribute that is 0 still gets a weight
+  bool keeps_zeros;         // as training must, where an attribute that is 0 still gets a weight
 } row;
 
 // Unless it says otherwise, each function returns false with an exception set.

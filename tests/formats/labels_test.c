@@ -50,6 +50,7 @@ Test(labels, that_are_numbers_are_levels_in_the_order_of_their_values) {
   MUST_RUN(RUN);
   cr_assert(test_number("r", "model.parameters") == 3);
   ASSERT_CLOSE(weight_of("g=b\tslope"), log(3), 1e-4);
+  ASSERT_CLOSE(strtod(MUST_RUN("grep g=b r/weights.tsv | cut -f 9").out, NULL), 3, 1e-3); // odds
   ASSERT_CLOSE(weight_of("[intercept]\t2 vs -1"), log(2), 1e-4);
   ASSERT_CLOSE(weight_of("[intercept]\t10 vs 2"), -log(2), 1e-4);
   ASSERT_CLOSE(test_number("r", "metrics.test.mae"), (1 + 1 + 2 + 6) / 20., 1e-14);

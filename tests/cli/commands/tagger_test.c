@@ -73,6 +73,17 @@ Test(words, a_sentence_a_line_and_json_lines_give_what_columns_give) {
       wanted);
 }
 
+Test(words, that_are_given_in_the_wrong_way_get_the_right_cure) {
+  make_tagger();
+  test_write("line", "{\"tokens\": [\"Ana\"]}\n");
+  MUST_FAIL(2, "give --input jsonl", "sfit predict r/model.sfit - < line");
+  MUST_FAIL(2, "give the model.sfit in", "sfit predict r train.conll");
+  const char *text = MUST_RUN("echo Ana Ruiz | sfit explain r/model.sfit - --input words").out;
+  ASSERT_HOLDS(text, "--item N shows");
+  cr_assert_null(strstr(text, "expected"), "%s", text);
+  MUST_FAIL(2, "validation.folds or data.dev\n", "sfit run e.yaml --set 'sweep={seed: [1, 2]}'");
+}
+
 Test(words, a_pipe_is_answered_line_by_line) {
   make_tagger();
   cr_assert_str_eq(
