@@ -267,7 +267,7 @@ static sfit_status try_matched_sets(sfit_table_guesser *self, choice_search *sea
     search->ids[0] = SFIT_NONE;
     search->ids[1] = id;
     search->score = 1;
-    self->guess->task = sfit_task_at(SFIT_TASK_SUBSET);
+    self->guess->several_chosen = true;
   }
   return SFIT_OK;
 }

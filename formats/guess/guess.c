@@ -310,6 +310,17 @@ static sfit_status copy_default(const sfit_value *from, sfit_value *to, const ch
   return text != NULL ? sfit_entry_default(to, key, text, error) : SFIT_OK;
 }
 
+// It has the same keys as a choice.
+static const sfit_task_type *task_for_several_chosen(const sfit_task_type *choice) {
+  const sfit_task_type *task = NULL;
+  for (size_t id = 0; (task = sfit_task_at(id)) != NULL; id++) {
+    if (task->roles == choice->roles && task->count_chosen != NULL) {
+      return task;
+    }
+  }
+  return choice;
+}
+
 // The schema has the last word on the task, and finds whatever is wrong with the settings.
 static sfit_status try_settings(sfit_guess *guess, sfit_error *error) {
   sfit_value *data = sfit_value_copy(guess->data);
@@ -319,7 +330,7 @@ static sfit_status try_settings(sfit_guess *guess, sfit_error *error) {
                            ? sfit_schema_create(data, features, &schema, error)
                            : SFIT_OUT_OF_MEMORY(error);
   if (status == SFIT_OK) {
-    guess->task = guess->task != NULL ? guess->task : schema->task;
+    guess->task = guess->several_chosen ? task_for_several_chosen(schema->task) : schema->task;
     guess->labels = schema->labels.count;
     status = copy_default(features, guess->features, "preset", error);
   }

@@ -14,10 +14,11 @@ typedef struct sfit_guess {
   sfit_value *features;
   sfit_value *suggestions;       // more keys of `features`, which a person may want
   const sfit_warnings *warnings; // of what the file leaves in doubt; may be null
-  const sfit_task_type *task;    // the one that the keys imply, unless the rows show another
-  bool label_placed;             // only its place in a table speaks for the label
-  bool grouped;                  // an example has several items
-  size_t labels;                 // of a label set
+  const sfit_task_type *task;
+  bool several_chosen; // in some sets of candidates
+  bool label_placed;   // only its place in a table speaks for the label
+  bool grouped;        // an example has several items
+  size_t labels;       // of a label set
 } sfit_guess;
 
 // Looks at the file's contents, and at the names of the files beside it. It refuses a file in which
