@@ -101,6 +101,17 @@ static double term_squares(const measurer *self, const double *direction) {
   return sum;
 }
 
+// The same for the scores of the direction that was last multiplied, in which the structure may
+// cancel more. Ordered levels cancel only a slope against an intercept, as terms do.
+static double score_squares(const measurer *self, double terms) {
+  if (self->analysis->model->oracle->task->has_levels) {
+    return 0;
+  }
+  // Only the outliers that `squares` leaves out can take the sum above this bound.
+  return fmin(sfit_analysis_score_squares(self->analysis, self->whole, self->row_scores),
+              (double)self->selection.count * terms);
+}
+
 // A bound on the curvature that rounding gives a flat direction, with a margin of about 1,000. It
 // comes from the scores, whose terms cancel, and from the structure, in which the scores may.
 static double noise_of(const measurer *self, double terms, double scores) {
@@ -144,10 +155,7 @@ static sfit_status refine(measurer *self, size_t j, sfit_error *error) {
   for (size_t round = 0; round < REFINEMENTS && removed > fmax(curvature, noise) / 100; round++) {
     SFIT_TRY(multiply(self, direction, error));
     const double terms = term_squares(self, direction);
-    const double scores =
-        sfit_analysis_score_squares(self->analysis, self->whole, self->row_scores);
-    // Only the outliers that `squares` leaves out can take the scores above that bound.
-    noise = noise_of(self, terms, fmin(scores, (double)result->count * terms));
+    noise = noise_of(self, terms, score_squares(self, terms));
     curvature = orthogonalise(self, direction, &removed);
   }
   if (curvature > noise) {

@@ -14,8 +14,6 @@ typedef struct sfit_optimizer_info {
   bool takes_l1;
 } sfit_optimizer_info;
 
-enum { SFIT_DEFAULT_ITERATIONS = 5000 };
-
 // What every optimizer takes: type, tolerance, max_iterations, checkpoint_seconds.
 extern const sfit_option sfit_optimizer_options[];
 

@@ -209,6 +209,12 @@ Test(regression, columns_that_sum_to_one_are_collinear_with_ordinal_intercepts) 
   cr_assert_null(strstr(result.err, "by construction"), "%s", result.err);
 }
 
+Test(regression, a_large_mean_is_not_collinear_with_ordinal_intercepts) {
+  run("data: {train: d.csv, label: y, weight: n}\nstructure: ordinal\n",
+      "x,y,n\n10000001,2,30\n10000001,1,10\n10000000,2,12\n10000000,1,48\n", "");
+  ASSERT_CLOSE(field("x", STD_ERROR), sqrt(1. / 30 + 1. / 10 + 1. / 12 + 1. / 48), 1e-5);
+}
+
 Test(regression, an_expression_has_the_delta_method_s_error) {
   const test_result result =
       run(LOGIT "features: {categorical: [g]}\nstandard_errors: classical\n"
