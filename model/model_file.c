@@ -34,7 +34,7 @@ typedef struct loader {
   const sfit_catalog *catalog;
   sfit_place place;
   sfit_cursor *cursor;       // in the present section
-  sfit_resources *resources; // until the schema has them
+  sfit_resources *resources; // the schema takes a share of them
   sfit_error *error;
 } loader;
 
@@ -411,18 +411,18 @@ sfit_status sfit_model_append(const sfit_model *model, sfit_buffer *bytes, sfit_
   return write_pruned(model, NULL, bytes, error);
 }
 
-static sfit_status read_sections(loader l, const sfit_buffer *bytes) {
+static sfit_status read_sections(loader *l, const sfit_buffer *bytes) {
   static sfit_status (*const readers[SECTIONS])(loader *) = {
       read_vocabulary, read_resources, read_schema,  read_oracle,
       read_layout,     read_weights,   read_history, read_unidentified};
   sfit_section sections[SECTIONS];
   memcpy(sections, known_sections, sizeof sections);
-  SFIT_TRY(sfit_sections_read(bytes, l.place.file, "model", sections, SECTIONS, l.error));
+  SFIT_TRY(sfit_sections_read(bytes, l->place.file, "model", sections, SECTIONS, l->error));
   for (size_t s = 0; s < SECTIONS; s++) {
-    l.cursor = &sections[s].body;
-    const sfit_status status = l.cursor->bytes != NULL ? readers[s](&l) : SFIT_OK;
-    if (l.cursor->failed || (status == SFIT_OK && l.cursor->left > 0)) {
-      return SFIT_REFUSE(l.error, l.place,
+    l->cursor = &sections[s].body;
+    const sfit_status status = l->cursor->bytes != NULL ? readers[s](l) : SFIT_OK;
+    if (l->cursor->failed || (status == SFIT_OK && l->cursor->left > 0)) {
+      return SFIT_REFUSE(l->error, l->place,
                          "the model is damaged: its section '%s' is not valid, or does not fit the "
                          "others; fit it again",
                          sections[s].tag);
@@ -441,8 +441,9 @@ sfit_status sfit_model_parse(const sfit_buffer *bytes, const char *path,
   if (*model == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
-  const loader l = {.model = *model, .catalog = catalog, .place = {.file = path}, .error = error};
-  const sfit_status status = read_sections(l, bytes);
+  loader l = {.model = *model, .catalog = catalog, .place = {.file = path}, .error = error};
+  const sfit_status status = read_sections(&l, bytes);
+  sfit_resources_free(l.resources);
   if (status != SFIT_OK) {
     sfit_model_free(*model);
     *model = NULL;
