@@ -4,6 +4,7 @@
 import argparse
 import json
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -204,6 +205,14 @@ class Bench:
         )
         self.at_most("ocr, newton against lbfgs", newton, lbfgs, "s", 3)
 
+        names = self.data / "conll2002/esp.train"
+        data = {"format": "conll", "train": names, "encoding": "latin1"}
+        segments, chain = (
+            self.sfit.run({"data": data, "structure": name}, 1, repeats=1).cost.seconds
+            for name in ("semi_markov", "chain")
+        )
+        self.at_most("Spanish names, semi_markov and chain", segments, chain, "s", 1.5)
+
     def top(self) -> None:
         """One sequence of the test set's words, against one ten times as long."""
         words = [line for line in self.test.read_text().splitlines() if line]
@@ -234,16 +243,44 @@ class Bench:
         model = self.sfit.run(config, 2, repeats=1).folder / "model.sfit"
         return self.sfit.measure(["predict", str(model), str(file), "--top=5"]).seconds
 
-    def predict(self) -> None:
-        if not self.peer_model.exists():
-            self.chunking_peer({"c2": 1}, self.peer_model)
-        model = self.sfit.run(self.chunking_config(), 2, repeats=1).folder / "model.sfit"
+    def million_tokens(self) -> tuple[Path, int]:
+        """The test file without its labels, and how often it is repeated."""
         text = self.test.read_text().strip() + "\n\n"
         repeats = math.ceil(1e6 / sum(1 for line in text.splitlines() if line))
         raw = self.scratch / "million.txt"
         raw.write_text(
             "".join(line.rpartition(" ")[0] + "\n" for line in text.splitlines()) * repeats
         )
+        return raw, repeats
+
+    def baseline(self) -> None:
+        """The main path against another build of sfit, if SFIT_BASELINE names one."""
+        if "SFIT_BASELINE" not in os.environ:
+            return
+        programs = self.sfit, Program(Path(os.environ["SFIT_BASELINE"]), self.scratch / "baseline")
+        programs[1].scratch.mkdir(exist_ok=True)
+        for work, config, threads, target in (
+            ("all combinations", self.chunking_config("all"), 2, 1.5),
+            ("chunking, one thread", self.chunking_config(), 1, 1.5),
+            ("chunking, two threads", self.chunking_config(), 2, 1.6),
+        ):
+            own, other = (program.run(config, threads, repeats=1) for program in programs)
+            self.speed(
+                f"{work}, against the baseline", own.cost.seconds, other.cost.seconds, target
+            )
+            self.at_most("  peak memory", own.cost.megabytes, other.cost.megabytes, "MB", 1.05)
+        arguments = [str(self.million_tokens()[0]), "--threads=1"]
+        seconds = [
+            program.measure(["predict", str(run.folder / "model.sfit"), *arguments]).seconds
+            for program, run in zip(programs, (own, other), strict=True)
+        ]
+        self.speed("predict, against the baseline", seconds[0], seconds[1], 1.6)
+
+    def predict(self) -> None:
+        if not self.peer_model.exists():
+            self.chunking_peer({"c2": 1}, self.peer_model)
+        model = self.sfit.run(self.chunking_config(), 2, repeats=1).folder / "model.sfit"
+        raw, repeats = self.million_tokens()
         peer = peers.tag(self.peer_model, peers.read_conll(self.test, self.template), repeats)
         own = self.sfit.measure(["predict", str(model), str(raw), "--threads=1"])
         self.speed("predict a million tokens, one thread", own.seconds, peer, 5)
@@ -342,6 +379,7 @@ class Bench:
 
 ROWS: dict[str, Callable[[Bench], None]] = {
     "chunking": Bench.chunking,
+    "baseline": Bench.baseline,
     "serial": Bench.serial,
     "all": Bench.all_combinations,
     "elastic-net": Bench.elastic_net,
