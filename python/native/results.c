@@ -23,6 +23,8 @@ static bool find_field(const sfit_answer *answer, const char *name, const void *
       {"top", answer->top, answer->top_count * output},
       {"top_probabilities", answer->top_probabilities, answer->top_count * sizeof(double)},
       {"samples", answer->samples, answer->sample_count * output},
+      {"span_count", answer->spans != NULL ? &answer->span_count : NULL, sizeof(size_t)},
+      {"spans", answer->spans, answer->span_count * sizeof *answer->spans},
   };
   for (size_t f = 0; f < sizeof fields / sizeof *fields; f++) {
     if (strcmp(name, fields[f].name) == 0) {

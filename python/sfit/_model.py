@@ -23,9 +23,12 @@ from sfit._calls import (
 from sfit._experiment import Experiment
 from sfit._weights import WeightArrays, copy_weights
 
-_FIELD_TYPES = dict.fromkeys(("output", "top", "samples"), "i4") | dict.fromkeys(
-    ("variables", "values", "top_count"), "p"
-)
+_SPAN = np.dtype([("start", "p"), ("end", "p"), ("type", "P"), ("probability", "f8")], align=True)
+_FIELD_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("output", "top", "samples"), "i4"),
+    **dict.fromkeys(("variables", "values", "top_count", "span_count"), "p"),
+    "spans": _SPAN,
+}
 
 
 class Answers(Handle):

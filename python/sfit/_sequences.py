@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Sequences of feature dicts as examples, and the answers for them as lists of labels."""
 
+import ctypes
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -132,6 +133,17 @@ class Sequences(Data):
             [(output, next(probabilities) if output else 1.0) for output in outputs]
             for outputs in self._groups(_named(answers, "top", labels), counts)
         ]
+
+    def spans(self, answers: Answers) -> list[list[dict[str, Any]] | None]:
+        """None where the labels are no span tags."""
+        counts = iter(answers.gather("span_count").tolist())
+        sizes = [next(counts, None) if length else 0 for length in self.lengths]
+        spans = [
+            {"start": start, "end": end, "type": ctypes.string_at(name).decode(), "probability": p}
+            for start, end, name, p in answers.gather("spans").tolist()
+        ]
+        found = _split(spans, [size or 0 for size in sizes])
+        return [None if size is None else own for size, own in zip(sizes, found, strict=True)]
 
     def _groups(self, flat: list[str], counts: list[int]) -> list[list[list[str]]]:
         """counts[s] outputs for each sequence s."""

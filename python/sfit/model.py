@@ -37,7 +37,13 @@ def _print_examples(done: int, total: int) -> None:
 
 def _answer_for_no_tokens(samples: int) -> dict[str, Any]:
     top = [{"output": [], "probability": 1.0}]
-    return {"output": [], "marginals": [], "top": top, "samples": [[] for _ in range(samples)]}
+    return {
+        "output": [],
+        "marginals": [],
+        "spans": [],
+        "top": top,
+        "samples": [[] for _ in range(samples)],
+    }
 
 
 def _without_lists(answer: dict[str, Any]) -> dict[str, Any]:
@@ -120,6 +126,13 @@ class Model:
     def marginals(self, data: Any, *, progress: Progress | bool = False) -> list[Any]:
         """The probability of each value of each variable."""
         return self._answer("marginals", data, progress, flags=_api.Predict.MARGINALS)
+
+    def spans(self, data: Any, *, progress: Progress | bool = False) -> list[Any]:
+        """Those of the best output, each a dict of `start`, `end`, `type` and `probability`."""
+        found = self._answer("spans", data, progress, flags=_api.Predict.SPANS)
+        if None in found:
+            raise InputError("this model's labels are no span tags such as B-PER; use predict")
+        return found
 
     def top_k(self, data: Any, k: int, *, progress: Progress | bool = False) -> list[Any]:
         """Up to k pairs of an output and its probability, best first."""
@@ -214,7 +227,7 @@ class Model:
         settings = self._fitted.description["reading"]["data"]
         if "label" in settings and has_row_per_example(settings):
             answers = [_without_lists(answer) for answer in answers]
-        return [answer[field] for answer in answers]
+        return [answer.get(field) for answer in answers]
 
     def _answer_text(self, source: Input | Path, asked: dict[str, Any]) -> list[dict[str, Any]]:
         if isinstance(source, Input) and source.examples == 0:
@@ -235,6 +248,8 @@ class Model:
             ]
         if field == "samples":
             return data.samples(answers, labels, asked["samples"])
+        if field == "spans":
+            return data.spans(answers)
         if field == "marginals":
             return data.marginals(answers, labels)
         return data.outputs(answers, labels)

@@ -190,3 +190,23 @@ def test_vectors_of_another_length_are_refused(form):
 def test_sequences_of_feature_dicts_are_not_levels():
     with pytest.raises(sfit.InputError, match="'ordinal' is for the task ordinal"):
         sfit.CRF(structure="ordinal").fit([[["x"], ["y"]]], [["1", "2"]])
+
+
+def test_spans_have_the_probability_of_the_outputs_that_hold_them():
+    X, y = [[["Ana"], ["Ruiz"], ["de"]], [["de"]]], [["B-P", "I-P", "O"], ["O"]]
+    sfit.CRF(c2=0.1, model_filename="dicts.sfit").fit(X, y)
+    text = "Ana B-P\nRuiz I-P\nde O\n\nde O\n"
+    for model, data in [
+        (sfit.load("dicts.sfit"), [X[1], [], X[0]]),
+        (fit("t.conll", text, structure="chain"), [["de"], [], ["Ana", "Ruiz", "de"]]),
+    ]:
+        held = sum(
+            p for (a, b, c), p in model.top_k(data, 27)[2] if a != "O" and b == "I-P" and c != "I-P"
+        )
+        span = {"start": 0, "end": 2, "type": "P", "probability": pytest.approx(held)}
+        assert model.spans(data) == [[], [], [span]]
+    sfit.CRF(model_filename="plain.sfit").fit(X, [["N", "N", "P"], ["P"]])
+    with pytest.raises(sfit.InputError, match="no span tags"):
+        sfit.load("plain.sfit").spans(X)
+    with pytest.raises(sfit.InputError, match="no span tags"):
+        fit("u.conll", "a N\nb V\n").spans([["a"]])
