@@ -103,9 +103,47 @@ static bool has_decimal_commas(const sfit_table_guesser *self) {
       return false;
     }
     found |= counts[SFIT_CELL_COMMA] > 0 && 10 * fitting >= 9 * profile->total &&
-             c != sfit_profile_named(profile, "labels tags");
+             !sfit_column_is_named(&profile->columns[c], "labels tags");
   }
   return found && self->sheet.delimiter != ',';
+}
+
+// As in 12,500.
+static bool may_hold_thousands(const char *text) {
+  text += *text == '-' || *text == '+';
+  const size_t digits = strspn(text, "0123456789");
+  return digits >= 1 && digits <= 3 && text[0] != '0' && strlen(text + digits) == 4;
+}
+
+// Semicolons stand for the countries that write decimal commas. Elsewhere, some number must show
+// that its comma does not stand between thousands.
+static sfit_status check_decimal_commas(const sfit_table_guesser *self, sfit_error *error) {
+  const sfit_profile *profile = &self->profile;
+  const char *doubtful = NULL;
+  const char *name = NULL;
+  for (size_t c = 0; self->sheet.delimiter != ';' && c < profile->width; c++) {
+    const sfit_column_profile *column = &profile->columns[c];
+    for (size_t v = 0; column->counts[SFIT_CELL_COMMA] > 0 && v < column->values.count; v++) {
+      const char *text = sfit_names_text(&column->values, v);
+      const char *comma = strchr(text, ',');
+      if (comma == NULL || comma != strrchr(text, ',') || !sfit_is_digit(comma[1]) ||
+          strchr(text, '.') != NULL) {
+        continue;
+      }
+      if (!may_hold_thousands(text)) {
+        return SFIT_OK;
+      }
+      name = doubtful == NULL ? column->name : name;
+      doubtful = doubtful == NULL ? text : doubtful;
+    }
+  }
+  return doubtful == NULL
+             ? SFIT_OK
+             : SFIT_REFUSE(error, ((sfit_place){self->file->path, 0, 0}),
+                           "the comma of '%s' in column '%.80s' seems to stand between thousands; "
+                           "save the numbers without it, or if it is a decimal comma write "
+                           "data.decimal in an experiment by hand",
+                           doubtful, name);
 }
 
 sfit_status sfit_table_put_expression(sfit_value *map, const char *key, const char *column,
@@ -248,6 +286,23 @@ static sfit_status find_spaces(sfit_value *data, const sfit_sample *sample, sfit
                                      "an input on each, with a comma or a tab between");
 }
 
+// fastText's lines are labels and a text, with only spaces between.
+static sfit_status refuse_fasttext(const sfit_sample *sample, sfit_error *error) {
+  size_t count = 0;
+  for (size_t i = 0; i < sample->count; i++) {
+    const char *line = sample->lines[i].text.text;
+    const char *after = line + strcspn(line, " \t,;|");
+    const char *next = after + strspn(after, " ");
+    count += strncmp(line, "__label__", strlen("__label__")) == 0 && next > after &&
+             strchr("\t,;|", *next) == NULL;
+  }
+  return 2 * count <= sample->count
+             ? SFIT_OK
+             : SFIT_REFUSE(error, ((sfit_place){sample->file, sample->lines[0].number, 0}),
+                           "this is fastText's format; put a tab between the labels and the text, "
+                           "as `sed -E 's/ +__label__/,/g; s/^__label__//; s/ +/\\t/'` does");
+}
+
 // Sets one key that the last reading calls for, if there is any. `status` is that reading's.
 static sfit_status set_next_key(sfit_table_guesser *self, const sfit_sample *sample,
                                 sfit_status status, bool *set, sfit_error *error) {
@@ -265,6 +320,7 @@ static sfit_status set_next_key(sfit_table_guesser *self, const sfit_sample *sam
     return leave_out_units(self, units, error);
   }
   *set = key != NULL;
+  SFIT_TRY(*set && strcmp(key[0], "decimal") == 0 ? check_decimal_commas(self, error) : SFIT_OK);
   return *set ? sfit_value_put_text(data, key[0], key[1], error) : SFIT_OK;
 }
 
@@ -275,6 +331,7 @@ sfit_status sfit_table_read_profile(sfit_table_guesser *self, const sfit_sample 
     return read_once(self, error);
   }
   SFIT_TRY(sfit_entry_default(data, "header", "true", error));
+  SFIT_TRY(refuse_fasttext(sample, error));
   SFIT_TRY(find_spaces(data, sample, error));
   sfit_status status = SFIT_OK;
   sfit_error first_error;

@@ -11,24 +11,55 @@ static sfit_place place_of(const sfit_table_guesser *self, size_t line, size_t c
 
 // ---- What to predict ----
 
-// Whether the cells are lists of a few names that recur in other lists. Spaces must show it more
-// clearly, since they also stand inside names.
-static sfit_status is_split_by(const sfit_column_profile *column, char separator, bool *split,
-                               sfit_error *error) {
-  const sfit_names *cells = &column->values;
-  sfit_names names = {0};
-  size_t pieces = 0;
-  bool failed = false;
+// What a separator cuts a column's different cells into.
+typedef struct pieces {
+  sfit_names names;
+  size_t count;
+  size_t phrases; // names of three words or more
+  size_t single;  // cells of one piece
+  size_t leaders; // the first `names`, which start some cell
+  bool moving;    // one of those also stands later in a cell
+} pieces;
+
+// Adds each cell's first piece, or else its others. False if no memory is left.
+static bool add_pieces(const sfit_names *cells, char separator, bool first, pieces *found) {
   for (size_t v = 0; v < cells->count; v++) {
     sfit_span rest = sfit_span_of(sfit_names_text(cells, v));
-    for (sfit_span name; (name = sfit_label_list_next(&rest, separator)).length > 0; pieces++) {
-      failed |= sfit_names_add(&names, name.text, name.length) == SFIT_NO_ID;
+    size_t place = 0;
+    for (sfit_span name; (name = sfit_label_list_next(&rest, separator)).length > 0; place++) {
+      if ((place == 0) != first) {
+        continue;
+      }
+      const size_t known = found->names.count;
+      const uint32_t id = sfit_names_add(&found->names, name.text, name.length);
+      if (id == SFIT_NO_ID) {
+        return false;
+      }
+      found->count++;
+      found->phrases += id == known && (sfit_cell_of(name).kinds >> SFIT_CELL_PHRASE & 1U) != 0;
+      found->moving |= id < found->leaders;
     }
+    found->single += first && place == 1;
   }
-  *split = pieces > cells->count && 3 * names.count <= 2 * pieces &&
-           (separator == ' ' ? 3 * names.count : 2 * names.count / 3) <= cells->count;
-  sfit_names_free(&names);
-  return failed ? SFIT_OUT_OF_MEMORY(error) : SFIT_OK;
+  found->leaders = first ? found->names.count : found->leaders;
+  return true;
+}
+
+// Whether the cells are lists of a few names that recur in other lists. Spaces must show it more
+// clearly, since they also stand inside names. Unless the column is `named` as lists are, prose is
+// no list, nor is a name in parts that keep their places, as in "Portland, Maine".
+static sfit_status is_split_by(const sfit_column_profile *column, char separator, bool named,
+                               bool *split, sfit_error *error) {
+  const sfit_names *cells = &column->values;
+  pieces found = {0};
+  const bool whole =
+      add_pieces(cells, separator, true, &found) && add_pieces(cells, separator, false, &found);
+  const size_t names = found.names.count;
+  *split = found.count > cells->count && 3 * names <= 2 * found.count &&
+           (separator == ' ' ? 3 * names : 2 * names / 3) <= cells->count &&
+           (named || (2 * found.phrases <= names && (found.moving || found.single > 0)));
+  sfit_names_free(&found.names);
+  return whole ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
 }
 
 // `separator` is 0 if the column holds no lists.
@@ -38,7 +69,7 @@ static sfit_status find_separator(const sfit_table_guesser *self, size_t c, char
   const bool named = sfit_column_is_named(&self->profile.columns[c], "labels tags");
   bool split = false;
   for (const char *mark = named ? ",;| " : ",;|"; !plain && !split && *mark != '\0'; mark++) {
-    SFIT_TRY(is_split_by(&self->profile.columns[c], *mark, &split, error));
+    SFIT_TRY(is_split_by(&self->profile.columns[c], *mark, named, &split, error));
     *separator = *mark;
   }
   *separator = (char)(split ? *separator : '\0');
@@ -102,6 +133,7 @@ static sfit_status take_label(sfit_table_guesser *self, sfit_label_origin origin
   sfit_profile *profile = &self->profile;
   sfit_value *data = self->guess->data;
   char separator[2] = "";
+  self->gold = &profile->columns[self->label];
   SFIT_TRY(find_separator(self, self->label, separator, error));
   if (separator[0] != '\0') {
     sfit_value_remove(data, "label");
@@ -168,6 +200,14 @@ static bool is_gap_mark(const char *text) {
   return plain || text[0] == '#' || strcmp(text, "\u2013") == 0 || strcmp(text, "\u2014") == 0;
 }
 
+// data.missing holds for every column, so it must not list a class. Among labels that are numbers,
+// a text is a gap too.
+static bool is_class(const sfit_table_guesser *self, const char *text) {
+  const sfit_column_profile *gold = self->gold;
+  return gold != NULL && sfit_names_find(&gold->values, text, strlen(text)) != SFIT_NO_ID &&
+         2 * gold->counts[SFIT_CELL_NUMBER] <= self->profile.total;
+}
+
 // A column of numbers with one other text in it, such as `-` or `unknown`, has that for its gaps.
 static bool has_own_gap(const sfit_table_guesser *self, size_t c) {
   const sfit_column_profile *column = &self->profile.columns[c];
@@ -175,7 +215,7 @@ static bool has_own_gap(const sfit_table_guesser *self, size_t c) {
   return self->file->format == &sfit_format_csv && column->odd_count > 0 &&
          numbers > column->odd_count && column->values.count > 3 &&
          numbers + column->counts[SFIT_CELL_MISSING] + column->odd_count == self->profile.total &&
-         is_gap_mark(column->odd);
+         is_gap_mark(column->odd) && !is_class(self, column->odd);
 }
 
 static sfit_status list_gaps(const sfit_table_guesser *self, sfit_error *error) {
@@ -258,6 +298,12 @@ static const char *key_for(const sfit_table_guesser *self, size_t c, bool *numer
   const bool counter = profile->total > 2 && counts[SFIT_CELL_COUNTED] == profile->total - 1;
   const bool constant = column->values.count == 1 && profile->rows == profile->total;
   const bool id = sfit_column_is_id(column) && !sfit_profile_is_real(profile, c);
+  if (counter && !id && column->least > 1) {
+    sfit_warn(self->guess->warnings, place_of(self, 0, 0),
+              "column '%s' is put in features.ignore, since it goes up by 1 a row; if it is an "
+              "input, such as a year, take it out",
+              column->name);
+  }
   if (counter || (!*numeric && constant) || (id && !few) ||
       (self->rows_are == SFIT_ROWS_TOKENS && !sfit_profile_is_real(profile, c))) {
     return "ignore";
@@ -268,7 +314,7 @@ static const char *key_for(const sfit_table_guesser *self, size_t c, bool *numer
   if (sfit_profile_is_text(profile, c)) {
     return "text";
   }
-  const bool words = c == sfit_profile_named(profile, SFIT_WORD_NAMES) ||
+  const bool words = sfit_column_is_named(column, SFIT_WORD_NAMES) ||
                      (self->label != SFIT_NONE && sfit_profile_is_spans(profile, self->label));
   if (words || (few && 2 * counts[SFIT_CELL_NUMBER] < profile->total)) {
     return "categorical";
