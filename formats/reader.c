@@ -157,6 +157,7 @@ sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *da
     return SFIT_OUT_OF_MEMORY(error);
   }
   check_labels(reader);
+  SFIT_TRY(sfit_shifted_labels_check(reader, error));
   SFIT_TRY(sfit_blank_columns_check(&reader->blank, &reader->schema->templates, data->vocabulary,
                                     name, error));
   return reader->total > 0 ? SFIT_OK : sfit_refuse_empty(name, error);

@@ -5,6 +5,7 @@
 
 #include "core/base/memory.h"
 #include "formats/format.h"
+#include "formats/shifted_labels.h"
 #include "formats/templates/blank.h"
 #include "formats/text/spellings.h"
 
@@ -62,6 +63,7 @@ struct sfit_reader {
   sfit_spellings spellings[SFIT_NAMINGS];
   bool misspelt[SFIT_NAMINGS]; // a warning was given
   sfit_blank_columns blank;
+  sfit_shifted_labels shifted;
   sfit_place *label_places; // [label_place_count]: where each label first stands, or the line 0
   size_t label_place_count;
   size_t label_places_capacity;

@@ -17,9 +17,9 @@ typedef struct sfit_table_guesser {
   sfit_names gaps;   // the texts of missing cells
   size_t total_rows; // those that start with a word such as Total
   bool ends_in_total;
-  size_t first_line; // of the rows
-  size_t units_line; // of a row that the profile leaves out, or 0
-  size_t label;      // or SFIT_NONE
+  size_t first_line;               // of the rows
+  size_t units_line;               // of a row that the profile leaves out, or 0
+  size_t label;                    // or SFIT_NONE
   const sfit_column_profile *gold; // the column of labels or of their lists, or null
   enum { SFIT_ROWS_EXAMPLES, SFIT_ROWS_CANDIDATES, SFIT_ROWS_CHOICES, SFIT_ROWS_TOKENS } rows_are;
 } sfit_table_guesser;

@@ -189,6 +189,9 @@ sfit_status sfit_item_columns_keep(const sfit_schema_draft *draft, sfit_profile 
   if (status == SFIT_OK) {
     status = keep_roles(&self, error);
   }
+  if (status == SFIT_OK && draft->format == &sfit_format_conll) { // jsonl's columns have names
+    status = sfit_shifted_labels_keep(profile, self.label, draft->kept.found, error);
+  }
   free(self.tokens);
   return status;
 }
@@ -294,8 +297,13 @@ static sfit_status read_facts(const sfit_item_reader *items, sfit_reader *reader
 sfit_status sfit_item_reader_add(sfit_item_reader *items, sfit_reader *reader, bool labelled,
                                  sfit_span kept, sfit_error *error) {
   int32_t gold = SFIT_UNKNOWN;
+  const size_t label = reader->schema->label_column;
   if (labelled) {
-    SFIT_TRY(sfit_reader_label(reader, items->cells[reader->schema->label_column], &gold, error));
+    SFIT_TRY(sfit_reader_label(reader, items->cells[label], &gold, error));
+  } else {
+    sfit_shifted_labels_add(reader, label, label > 0 ? items->cells[label - 1] : (sfit_span){0},
+                            label + 1 < reader->schema->width ? items->cells[label + 1]
+                                                              : (sfit_span){0});
   }
   if (items->has_facts) {
     SFIT_TRY(read_facts(items, reader, error));

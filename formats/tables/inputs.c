@@ -229,8 +229,7 @@ static sfit_status put_category(sfit_reader *reader, feature_column *input, sfit
     const bool misspelt = reader->misspelt[SFIT_NAMING_CATEGORY];
     SFIT_TRY(sfit_reader_respell(reader, SFIT_NAMING_CATEGORY, known, &name, error));
     id = sfit_reader_attribute(reader, name, SFIT_ATTRIBUTE_INDICATOR);
-    if (id == SFIT_NO_ID && !reader->failed &&
-        sfit_value_get(reader->reading.changes, column->name) != NULL) {
+    if (id == SFIT_NO_ID && !reader->failed && sheet->headings[column->index].changed) {
       return SFIT_REFUSE(error, sfit_reader_place(reader, NULL),
                          "'%s' is a category, and the model has not met its changed value '%.*s'; "
                          "a category has no elasticity, and a scenario must give it a known level",

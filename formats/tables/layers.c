@@ -132,6 +132,42 @@ static sfit_status add_wide_layer(sfit_layers *self, sfit_roles *roles, sfit_err
   return sfit_value_put_text(self->long_data, "grouping", "blank_lines", error);
 }
 
+// Marks the columns that a map of expressions defines: all, or those made from a changed one.
+static sfit_status mark_changed(sfit_sheet *sheet, const sfit_value *expressions, bool all,
+                                sfit_error *error) {
+  for (size_t e = 0; e < entry_count(expressions); e++) {
+    const sfit_value *source = expressions->items[e];
+    sfit_names names = {0};
+    size_t column = 0;
+    bool changed = all;
+    sfit_status status =
+        all || strcmp(source->key, "code") == 0 ? SFIT_OK : add_operands(source, &names, error);
+    for (size_t n = 0; status == SFIT_OK && n < names.count; n++) {
+      status = sfit_sheet_find(sheet, sfit_names_text(&names, n), &column, error);
+      changed |= column < sheet->width && sheet->headings[column].changed;
+    }
+    sfit_names_free(&names);
+    SFIT_TRY(status);
+    SFIT_TRY(sfit_sheet_find(sheet, source->key, &column, error));
+    if (column < sheet->width) {
+      sheet->headings[column].changed |= changed;
+    }
+  }
+  return SFIT_OK;
+}
+
+// In the order in which the columns are computed.
+static sfit_status follow_changes(const sfit_layers *self, const sfit_roles *roles,
+                                  const sfit_value *changes, sfit_error *error) {
+  const sfit_value *candidates = sfit_value_get(roles->data, "candidates");
+  SFIT_TRY(mark_changed(roles->sheet, changes, true, error));
+  SFIT_TRY(mark_changed(roles->sheet, self->lower.derived, false, error));
+  for (size_t k = 0; k < entry_count(candidates); k++) {
+    SFIT_TRY(mark_changed(roles->sheet, candidates->items[k], false, error));
+  }
+  return mark_changed(roles->sheet, self->upper.derived, false, error);
+}
+
 sfit_status sfit_layers_start(sfit_layers *layers, sfit_roles *roles, const sfit_value *changes,
                               const sfit_warnings *warnings, sfit_error *error) {
   const sfit_layer_settings *lower = &layers->lower;
@@ -151,7 +187,7 @@ sfit_status sfit_layers_start(sfit_layers *layers, sfit_roles *roles, const sfit
   if (layers->upper.derived != NULL || layers->upper.changes != NULL) {
     SFIT_TRY(add_layer(layers, roles, &sfit_sheet_derived, &layers->upper, error));
   }
-  return SFIT_OK;
+  return changes != NULL ? follow_changes(layers, roles, changes, error) : SFIT_OK;
 }
 
 void sfit_layers_free(sfit_layers *layers) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Makes a table's schema, in which every column is named, with no default, range or file left.
 #include "core/base/number.h"
+#include "formats/guess/profile.h"
 #include "formats/items/tokens.h"
 #include "formats/tables/label_lists.h"
 #include "formats/tables/table.h"
@@ -236,6 +237,28 @@ static sfit_status open_file(survey *self, const sfit_schema_draft *draft, sfit_
   return gold_roles(self->data) == 0 ? choose_gold(self, draft, error) : SFIT_OK;
 }
 
+// Profiles the first rows of the label and the columns beside it. A faulty row is left for the
+// reader to report.
+static sfit_status survey_beside_label(sfit_sheet *sheet, size_t label, sfit_value *found,
+                                       sfit_error *error) {
+  const size_t first = sfit_min(label - (label > 0), sheet->width - 3);
+  sfit_profile profile;
+  SFIT_TRY(sfit_profile_start(&profile, 3, error));
+  sfit_status status = SFIT_OK;
+  while (status == SFIT_OK && profile.rows < profile.most_rows &&
+         (status = sfit_sheet_next(sheet, error)) == SFIT_OK && sheet->row.text != NULL) {
+    for (size_t c = 0; c < profile.width; c++) {
+      sfit_profile_add(&profile, c, (sfit_cell){.text = sheet->cells[first + c]}, sheet->line);
+    }
+    status = sfit_profile_end_row(&profile, true, error);
+  }
+  if (status == SFIT_OK || status == SFIT_INVALID) {
+    status = sfit_shifted_labels_keep(&profile, label - first, found, error);
+  }
+  sfit_profile_free(&profile);
+  return status;
+}
+
 static sfit_status make_schema(survey *self, const sfit_schema_draft *draft, sfit_error *error) {
   static const char *const data_keys[] = {"group", "cluster",    "missing",
                                           "where", "candidates", NULL};
@@ -263,6 +286,10 @@ static sfit_status make_schema(survey *self, const sfit_schema_draft *draft, sfi
     SFIT_TRY(sfit_entry_default(kept.data, "delimiter", delimiter, error));
   }
   SFIT_TRY(sfit_entry_default_index(kept.found, "width", self->sheet.width, error));
+  const size_t label = roles->columns[SFIT_ROLE_LABEL];
+  if (self->sheet.numbered && self->sheet.width >= 3 && label < self->sheet.width) {
+    SFIT_TRY(survey_beside_label(&self->sheet, label, kept.found, error));
+  }
   if (sfit_has_templates(draft->features)) {
     return sfit_table_tokens_keep(draft, roles, self->sheet.width, error);
   }

@@ -14,6 +14,7 @@ typedef struct sfit_heading {
   sfit_names values;  // those that the file declares, if any
   size_t cell;        // its place in a row of the file, from 1; 0 for a column that is computed
   bool only_if_named; // it is no feature unless a key names it as one
+  bool changed;       // by a scenario, itself or through what it is made from; top layer only
 } sfit_heading;
 
 typedef struct sfit_digits {

@@ -78,6 +78,10 @@ static sfit_status start_file(sfit_reader *reader, sfit_error *error) {
   const sfit_status status =
       possible && gold == NULL ? SFIT_OUT_OF_MEMORY(error) : renumber(reader, file, gold, error);
   free(gold);
+  size_t label = 0;
+  if (sfit_entry_index(schema->kept.data, "label", schema->width, &label)) {
+    self->absent_label = label;
+  }
   return status;
 }
 
@@ -85,6 +89,7 @@ sfit_status sfit_table_start(sfit_reader *reader, sfit_error *error) {
   sfit_table_state *self = reader->state;
   const sfit_sections kept = reader->schema->kept;
   const sfit_reading *reading = &reader->reading;
+  self->absent_label = SFIT_NONE;
   self->wide = sfit_is_wide(kept.data);
   self->label_separator = sfit_label_separator(kept.data);
   self->roles = (sfit_roles){.sheet = &self->file,
@@ -225,6 +230,12 @@ sfit_status sfit_table_next(sfit_reader *reader, sfit_error *error) {
   reader->line_number = self->file.line;
   if (self->file.row.text == NULL) {
     return finish(reader, error);
+  }
+  const size_t label = self->absent_label;
+  if (label != SFIT_NONE) {
+    const sfit_span *cells = self->file.cells;
+    sfit_shifted_labels_add(reader, label, label > 0 ? cells[label - 1] : (sfit_span){0},
+                            label < self->file.width ? cells[label] : (sfit_span){0});
   }
   sfit_table_row row;
   const sfit_status status = read_row(reader, &row, error);

@@ -62,6 +62,7 @@ typedef struct sfit_table_state {
   sfit_inputs inputs;
   sfit_groups groups;
   sfit_table_tokens tokens;
+  size_t absent_label; // its column in training, if a file with no header lacks it; or SFIT_NONE
   bool wide;
   char label_separator; // or 0
   bool met_new_label;

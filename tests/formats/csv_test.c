@@ -229,3 +229,31 @@ Test(csv, with_no_header_a_file_to_predict_keeps_its_columns) {
                  "well, no\n");
   ASSERT_LISTS("a [1=no]\n", data, "text: 1, " PLAIN, "a,well no\n", "a, no\n");
 }
+
+Test(csv, a_file_to_predict_that_lacks_an_input_is_not_taken_to_lack_its_labels) {
+  const char *last = "format: csv, header: false";
+  const char *train = "5,2.5,0\n6,3.5,1\n";
+  const char *refusal = "other:1: this file has one column less than the training file, but column";
+  ASSERT_REFUSES(test_format("%s 1", refusal), last, PLAIN, train, "5,0\n6,1\n7,1\n");
+  ASSERT_REFUSES(test_format("%s 0", refusal), "format: csv, header: false, label: 0", PLAIN,
+                 "0,5,2.5\n1,6,3.5\n", "0,5\n1,6\n1,7\n");
+  ASSERT_REFUSES(refusal, last, "categorical: 1", "5,p,a\n6,q,b\n", "5,a\n6,a\n7,a\n");
+  ASSERT_REFUSES(refusal, "format: conll", "", "owl N B\nsang V O\n", "a B\nb O\n\nc O\n");
+  // An input that is held at one value, too few rows to tell, and an input with the labels' values.
+  ASSERT_LISTS("? [0:5 1]\n? [0:6 1]\n? [0:7 1]\n", last, PLAIN, train, "5,1\n6,1\n7,1\n");
+  ASSERT_LISTS("? [0:5 1:0]\n? [0:6 1]\n", last, PLAIN, train, "5,0\n6,1\n");
+  ASSERT_LISTS("? [0:5 1:0]\n? [0:6 1]\n? [0:7 1]\n", last, PLAIN, "5,1,0\n6,0,1\n",
+               "5,0\n6,1\n7,1\n");
+}
+
+Test(csv, a_change_may_not_give_a_derived_category_a_new_level) {
+  const char *features = "derived: {half: x / 2, band: half > 2, odd: z}, categorical: [band, odd]";
+  const test_files files = {CLASSES, features, "x,z,y\n1,1,a\n3,1,b\n", "x,z\n1,2\n"};
+  ASSERT_HOLDS(test_changed(files, "x: 10"),
+               "error: other:2: 'band' is a category, and the model has not met its changed value");
+  cr_assert_null(strstr(test_changed(files, "x: 2"), "error"));
+  const char *text = "B,C,c\n1,2,bus\n";
+  const test_files wide = {"format: csv, chosen: c, candidates: {bus: {t: B}, car: {t: C}}",
+                           "derived: {long: t > 5}, categorical: long", text, text};
+  ASSERT_HOLDS(test_changed(wide, "C: 9"), "'long' is a category");
+}

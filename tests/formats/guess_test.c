@@ -19,7 +19,8 @@ Test(guess, a_comma_between_thousands_is_no_decimal_comma) {
 }
 
 Test(guess, a_class_is_no_mark_of_a_missing_number) {
-  const char *program = "print (i %% 9 ? i : \"none\") \",\" i %% 4 \",\" (i %% 2 ? \"%s\" : \"b\")";
+  const char *program =
+      "print (i %% 9 ? i : \"none\") \",\" i %% 4 \",\" (i %% 2 ? \"%s\" : \"b\")";
   ASSERT_HOLDS(guess("dose,x,label\n", test_format(program, "a")).out, "missing: [none]");
   const test_result result = guess("dose,x,label\n", test_format(program, "none"));
   cr_assert_null(strstr(result.out, "missing: [none]"));
@@ -36,8 +37,8 @@ Test(guess, fasttext_is_refused_with_a_command_that_converts_it) {
   static const char *const labels[][2] = {{"", "label: 0"},
                                           {" (i % 3 ? \" __label__z\" : \"\")", "label_set: 0"}};
   for (size_t k = 0; k < 2; k++) {
-    const test_result result =
-        guess("", test_format("print \"__label__c\" i %% 2 %s \" well, it was no \" i", labels[k][0]));
+    const test_result result = guess(
+        "", test_format("print \"__label__c\" i %% 2 %s \" well, it was no \" i", labels[k][0]));
     cr_assert_eq(result.status, 2);
     ASSERT_HOLDS(result.err, "fastText");
     ASSERT_HOLDS(test_shell("eval \"$(sfit new a.txt 2>&1 | cut -d '`' -f 2) a.txt\" > b.txt && "
