@@ -30,8 +30,10 @@ typedef struct ranking {
 // The first of the best.
 static size_t best_option(const double *scores, size_t count) {
   size_t best = 0;
+  double top = scores[0];
   for (size_t o = 1; o < count; o++) {
-    best = scores[o] > scores[best] ? o : best;
+    best = scores[o] > top ? o : best;
+    top = scores[o] > top ? scores[o] : top;
   }
   return best;
 }

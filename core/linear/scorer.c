@@ -80,15 +80,56 @@ void sfit_scorer_free(sfit_scorer *scorer) {
   free(scorer);
 }
 
+typedef struct narrow_entry {
+  size_t at; // among the entries of its rows
+  size_t row;
+} narrow_entry;
+
+// A narrow attribute has from one to a few weights, and a loop over so few is often mispredicted.
+// So each lists the same number, of which only its own are kept, and then all are added in one
+// loop.
+static void add_weights(const sfit_wide *wide, const double *weights, const sfit_rows *rows,
+                        const narrow_entry *entries, size_t count, double *scores) {
+  enum { FEW = 3, RUN = 128 };
+  const sfit_block *block = wide->block;
+  weights += block->first;
+  struct {
+    size_t weight;
+    size_t entry;
+  } listed[RUN * FEW];
+  for (size_t first = 0; first < count; first += RUN) {
+    size_t length = 0;
+    for (size_t i = first; i < sfit_min(count, first + RUN); i++) {
+      const uint32_t attribute = rows->ids[entries[i].at];
+      const size_t start = block->starts[attribute];
+      const size_t own = block->starts[attribute + 1] - start;
+      __builtin_prefetch(block->kept + start);
+      __builtin_prefetch(weights + start);
+      for (size_t k = 0; k < FEW; k++) {
+        listed[length + k].weight = start + k;
+        listed[length + k].entry = i;
+      }
+      length += own <= FEW ? own : 0;
+      if (own > FEW) {
+        sfit_block_add(block, weights - block->first, attribute,
+                       sfit_rows_value(rows, entries[i].at),
+                       scores + entries[i].row * wide->stride);
+      }
+    }
+    for (size_t k = 0; k < length; k++) {
+      const narrow_entry entry = entries[listed[k].entry];
+      scores[entry.row * wide->stride + block->kept[listed[k].weight]] +=
+          sfit_rows_value(rows, entry.at) * weights[listed[k].weight];
+    }
+  }
+}
+
 // Adds the entries of narrow attributes to the scores, and leaves those of wide ones in `rows`, by
 // slot. Each loop is short and has no branch on the data, so that many cache misses overlap.
 static bool add_narrow(const sfit_wide *wide, const double *weights, sfit_context *context,
                        sfit_rows *rows, double *scores) {
   const sfit_rows all = *rows;
-  struct entry {
-    size_t at;
-    size_t row;
-  } *narrow = context->take(context, all.entries + 1, sizeof *narrow);
+  narrow_entry *narrow = context->take(context, all.entries + 1, sizeof *narrow);
   rows->starts = context->take(context, all.count + 1, sizeof *rows->starts);
   rows->ids = context->take(context, all.entries + 1, sizeof *rows->ids);
   double *values = context->take(context, all.entries + 1, sizeof *values);
@@ -108,21 +149,13 @@ static bool add_narrow(const sfit_wide *wide, const double *weights, sfit_contex
       const uint32_t slot = wide->slots[all.ids[e]];
       rows->ids[wide_count] = slot;
       values[wide_count] = sfit_rows_value(&all, e);
-      narrow[narrow_count] = (struct entry){e, r};
+      narrow[narrow_count] = (narrow_entry){e, r};
       wide_count += slot != SFIT_NO_ID;
       narrow_count += slot == SFIT_NO_ID;
     }
     rows->starts[r + 1] = wide_count;
   }
-  for (size_t i = 0; i < narrow_count; i++) {
-    const size_t start = block->starts[all.ids[narrow[i].at]];
-    __builtin_prefetch(block->kept + start);
-    __builtin_prefetch(weights + block->first + start);
-  }
-  for (size_t i = 0; i < narrow_count; i++) {
-    sfit_block_add(block, weights, all.ids[narrow[i].at], sfit_rows_value(&all, narrow[i].at),
-                   scores + narrow[i].row * wide->stride);
-  }
+  add_weights(wide, weights, &all, narrow, narrow_count, scores);
   rows->values = all.values != NULL ? values : NULL;
   return true;
 }

@@ -9,6 +9,7 @@
 #include "structures/decisions.h"
 
 #include <math.h>
+#include <string.h>
 
 static const double *steps_into(const sfit_chain *chain, const sfit_chain_prepared *prepared,
                                 const sfit_example *example, size_t t, double *room) {
@@ -41,11 +42,18 @@ static size_t label_scores(sfit_decisions *decisions, size_t step, const int32_t
   }
   const sfit_chain *chain = self->chain;
   const size_t t = decisions->variables - 1 - step;
-  for (size_t i = 0; i < chain->labels; i++) {
-    scores[i] = self->best[t * chain->width + i] +
-                (step == 0 ? 0
-                           : sfit_chain_step(chain, self->prepared, self->example, t + 1, i,
-                                             (size_t)output[t + 1]));
+  const double *best = self->best + t * chain->width;
+  if (step == 0) {
+    memcpy(scores, best, chain->labels * sizeof *scores);
+    return chain->labels;
+  }
+  const size_t next = (size_t)output[t + 1];
+  const double *plain = self->prepared->into + next * chain->width;
+  for (size_t i = 0; !chain->steps && i < chain->labels; i++) {
+    scores[i] = best[i] + plain[i];
+  }
+  for (size_t i = 0; chain->steps && i < chain->labels; i++) {
+    scores[i] = best[i] + sfit_chain_step(chain, self->prepared, self->example, t + 1, i, next);
   }
   return chain->labels;
 }
