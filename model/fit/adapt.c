@@ -21,6 +21,15 @@ static bool extend(double **numbers, size_t count, size_t total, double value) {
   return longer != NULL;
 }
 
+// The old weight of `x=(missing)` holds for the number that stood in for x then.
+static void keep_fills(const sfit_attributes *old, sfit_attributes *attributes) {
+  for (size_t a = 0; old->fills != NULL && attributes->fills != NULL && a < old->names.count; a++) {
+    const char *name = sfit_names_text(&old->names, a);
+    attributes->fills[sfit_names_find(&attributes->names, name, sfit_names_length(&old->names, a))] =
+        old->fills[a];
+  }
+}
+
 // The training data has no value of an added attribute, so it is not standardised.
 static bool add_attributes(const sfit_attributes *old, sfit_attributes *attributes) {
   const size_t count = attributes->names.count;
@@ -33,9 +42,13 @@ static bool add_attributes(const sfit_attributes *old, sfit_attributes *attribut
     }
   }
   const size_t total = attributes->names.count;
-  return extend(&attributes->means, count, total, 0) &&
-         extend(&attributes->scales, count, total, 1) &&
-         extend(&attributes->fills, count, total, 0);
+  if (!extend(&attributes->means, count, total, 0) ||
+      !extend(&attributes->scales, count, total, 1) ||
+      !extend(&attributes->fills, count, total, 0)) {
+    return false;
+  }
+  keep_fills(old, attributes);
+  return true;
 }
 
 bool sfit_adapt_attributes(const sfit_model *old, sfit_vocabulary *vocabulary) {

@@ -113,3 +113,14 @@ Test(adapt, refuses_other_vectors_or_maps_under_the_same_name) {
   cr_assert_null(strstr(said, "`init`"), "%s", said);
   ASSERT_HOLDS(MUST_RUN(ADAPT "--set structure.scheme=iobes").err, "the same structure.scheme");
 }
+
+Test(adapt, fills_a_missing_number_as_the_old_model_did) {
+  test_write("old.csv", "x,y\n1,a\n2,b\n3,b\nNA,a\n2.5,a\n");
+  test_write("new.csv", "x,y\n10,a\n30,b\nNA,a\n");
+  test_write("e.yaml", "data: {train: new.csv, test: old.csv}\nstructure: independent\n"
+                       "features: {missing: indicator, standardize: true}\noptimizer: newton\n");
+  MUST_RUN("sfit run e.yaml --output old --set data.train=old.csv && " ADAPT
+           "--output held --set objective.l2=1e14");
+  ASSERT_CLOSE(test_number("held", "metrics.test.log_loss"),
+               test_number("old", "metrics.test.log_loss"), 1e-8);
+}
