@@ -4,6 +4,7 @@
 #include "model/model_file.h"
 
 #include "core/base/memory.h"
+#include "core/store/name_list.h"
 #include "core/store/sections.h"
 #include "formats/crfsuite_model.h"
 #include "formats/templates/resources.h"
@@ -16,7 +17,6 @@
 
 enum { NAMES, RESOURCES, SCHEMA, ORACLE, LAYOUT, WEIGHTS, HISTORY, UNIDENTIFIED, SECTIONS };
 enum { HAS_SCALES = 1, HAS_FILLS = 2 }; // what follows the kinds of a source's attributes
-enum { NAMES_AHEAD = 16 }; // hashed together, so that their slots are fetched at the same time
 
 static const sfit_section known_sections[SECTIONS] = {
     {.tag = "names", .version = 1, .required = true},
@@ -67,46 +67,16 @@ static sfit_status read_numbers(loader *l, size_t count, double **numbers) {
 
 // ---- Names ----
 
-static void write_names(sfit_buffer *body, const sfit_names *names) {
-  sfit_buffer_add_u64(body, names->count);
-  sfit_buffer_add(body, names->text.bytes, names->text.length);
-}
-
-static sfit_status read_some_names(loader *l, size_t count, sfit_names *names) {
-  const char *texts[NAMES_AHEAD];
-  size_t lengths[NAMES_AHEAD];
-  uint32_t hashes[NAMES_AHEAD];
-  for (size_t i = 0; i < count; i++) {
-    lengths[i] = strnlen(l->cursor->bytes, l->cursor->left);
-    texts[i] = sfit_cursor_take(l->cursor, lengths[i] + 1, 1);
-    SFIT_TRY(require(l, texts[i] != NULL));
-    hashes[i] = sfit_names_hash(names, texts[i], lengths[i]);
-  }
-  for (size_t i = 0; i < count; i++) {
-    const size_t next = names->count;
-    const uint32_t id = sfit_names_add_hashed(names, texts[i], lengths[i], hashes[i]);
-    if (id == SFIT_NO_ID) {
-      return SFIT_OUT_OF_MEMORY(l->error);
-    }
-    SFIT_TRY(require(l, id == next));
-  }
-  return SFIT_OK;
-}
-
 static sfit_status read_names(loader *l, sfit_names *names) {
-  const size_t count = sfit_cursor_count(l->cursor, 1);
-  if (count > 0 && !sfit_names_reserve(names, count)) {
-    return SFIT_OUT_OF_MEMORY(l->error);
+  if (sfit_cursor_names(l->cursor, names)) {
+    return SFIT_OK;
   }
-  while (names->count < count) {
-    SFIT_TRY(read_some_names(l, sfit_min(count - names->count, NAMES_AHEAD), names));
-  }
-  return SFIT_OK;
+  return l->cursor->failed ? SFIT_INVALID : SFIT_OUT_OF_MEMORY(l->error);
 }
 
 static void write_attributes(sfit_buffer *body, const sfit_attributes *attributes) {
   const size_t count = attributes->names.count;
-  write_names(body, &attributes->names);
+  sfit_buffer_add_names(body, &attributes->names);
   sfit_buffer_add(body, attributes->kinds, count);
   sfit_buffer_add_u64(body, (attributes->scales != NULL ? HAS_SCALES : 0U) |
                                 (attributes->fills != NULL ? HAS_FILLS : 0U));
@@ -148,7 +118,7 @@ static sfit_status read_attributes(loader *l, sfit_attributes *attributes) {
 static void write_vocabulary(sfit_buffer *body, const sfit_vocabulary *vocabulary) {
   sfit_buffer_add_u64(body, vocabulary->task->id);
   sfit_buffer_add_u64(body, vocabulary->sources);
-  write_names(body, &vocabulary->labels);
+  sfit_buffer_add_names(body, &vocabulary->labels);
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
     if (sfit_vocabulary_has(vocabulary, s)) {
       write_attributes(body, &vocabulary->attributes[s]);

@@ -65,8 +65,6 @@ static inline const char *sfit_wide_code(const sfit_value *candidate) {
   return sfit_value_text(candidate, "code", candidate->key);
 }
 
-// Splits a column's name such as ic.gc or ic_gc after `stem`. Null if it is not of that form.
-const char *sfit_varying_suffix(const char *column, const char *stem);
 // Replaces data.varying and data.available with the data.candidates that they stand for.
 sfit_status sfit_varying_spell_out(sfit_value *data, const sfit_sheet *file, sfit_error *error);
 

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-const char *sfit_varying_suffix(const char *column, const char *stem) {
+// Splits a column's name such as ic.gc or ic_gc after `stem`. Null if it is not of that form.
+static const char *suffix_after(const char *column, const char *stem) {
   const size_t length = strlen(stem);
   const bool fits = strncasecmp(column, stem, length) == 0 &&
                     (column[length] == '.' || column[length] == '_') && column[length + 1] != '\0';
@@ -21,7 +22,7 @@ static const sfit_value *find_stem(const sfit_value *data, const char *column) {
   for (size_t v = 0; v <= sfit_entry_count(varying); v++) {
     const sfit_value *stem =
         v == 0 ? sfit_value_get(data, "available") : sfit_entry_at(varying, v - 1);
-    if (stem != NULL && stem->text != NULL && sfit_varying_suffix(column, stem->text) != NULL &&
+    if (stem != NULL && stem->text != NULL && suffix_after(column, stem->text) != NULL &&
         (best == NULL || strlen(stem->text) > strlen(best->text))) {
       best = stem;
     }
@@ -35,7 +36,7 @@ static const char *key_of(const sfit_value *data, const char *stem) {
 
 static sfit_status add_column(const sfit_value *data, const char *column, const sfit_value *stem,
                               sfit_value *candidates, sfit_error *error) {
-  const char *name = sfit_varying_suffix(column, stem->text);
+  const char *name = suffix_after(column, stem->text);
   const char *key = key_of(data, stem->text);
   sfit_value *candidate = sfit_value_get(candidates, name);
   if (candidate == NULL) {

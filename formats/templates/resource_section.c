@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Resources as a section of a model. docs/model-format.md describes the bytes.
 #include "core/base/memory.h"
+#include "core/store/name_list.h"
 #include "formats/templates/resources.h"
 
 #include <math.h>
-
-static void write_names(sfit_buffer *body, const sfit_names *names) {
-  sfit_buffer_add_u64(body, names->count);
-  sfit_buffer_add(body, names->text.bytes, names->text.length);
-}
 
 void sfit_resources_write(const sfit_resources *resources, sfit_buffer *body) {
   size_t used = 0;
@@ -25,13 +21,13 @@ void sfit_resources_write(const sfit_resources *resources, sfit_buffer *body) {
     }
     sfit_buffer_add_u64(body, r->kind);
     sfit_buffer_add(body, r->name, strlen(r->name) + 1);
-    write_names(body, &r->keys);
+    sfit_buffer_add_names(body, &r->keys);
     if (r->kind == SFIT_RESOURCE_VECTORS) {
       sfit_buffer_add_u64(body, r->vectors.dimensions);
       sfit_buffer_add_words(body, r->vectors.values, r->keys.count * r->vectors.dimensions,
                             sizeof *r->vectors.values);
     } else if (r->kind == SFIT_RESOURCE_MAP) {
-      write_names(body, &r->values);
+      sfit_buffer_add_names(body, &r->values);
       sfit_buffer_add_words(body, r->value_of, r->keys.count, sizeof *r->value_of);
     }
   }
@@ -51,15 +47,7 @@ static bool read_text(sfit_cursor *cursor, sfit_span *text) {
 }
 
 static bool read_names(sfit_cursor *cursor, sfit_names *names) {
-  const size_t count = sfit_cursor_count(cursor, 1);
-  bool whole = require(cursor, count > 0) && sfit_names_reserve(names, count);
-  for (size_t i = 0; whole && i < count; i++) {
-    sfit_span name;
-    whole = read_text(cursor, &name) &&
-            sfit_names_add(names, name.text, name.length) != SFIT_NO_ID &&
-            require(cursor, names->count == i + 1);
-  }
-  return whole;
+  return sfit_cursor_names(cursor, names) && require(cursor, names->count > 0);
 }
 
 static bool read_vectors(sfit_cursor *cursor, size_t words, sfit_vectors *vectors) {

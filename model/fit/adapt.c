@@ -25,7 +25,8 @@ static bool extend(double **numbers, size_t count, size_t total, double value) {
 static void keep_fills(const sfit_attributes *old, sfit_attributes *attributes) {
   for (size_t a = 0; old->fills != NULL && attributes->fills != NULL && a < old->names.count; a++) {
     const char *name = sfit_names_text(&old->names, a);
-    attributes->fills[sfit_names_find(&attributes->names, name, sfit_names_length(&old->names, a))] =
+    attributes
+        ->fills[sfit_names_find(&attributes->names, name, sfit_names_length(&old->names, a))] =
         old->fills[a];
   }
 }
