@@ -17,7 +17,7 @@ static uint64_t mix(uint64_t hash, uint64_t number) {
   return sfit_random_next(&(sfit_random){hash ^ number});
 }
 
-sfit_sample sfit_sample_measure(const sfit_dataset *data, const sfit_team *team) {
+sfit_sample_size sfit_sample_measure(const sfit_dataset *data, const sfit_team *team) {
   const uint64_t mask = (UINT64_C(1) << 36) - 1; // so that a team's sum is exact in a double
   enum { COUNT, WEIGHT, WEIGHTED, FRACTIONAL, HASHES, SUMS };
   double sums[SUMS] = {0};
@@ -41,11 +41,11 @@ sfit_sample sfit_sample_measure(const sfit_dataset *data, const sfit_team *team)
   }
   sums[HASHES] = (double)(hashes & mask);
   sfit_team_sum(team, sums, SUMS);
-  return (sfit_sample){.count = sums[COUNT],
-                       .total_weight = sums[WEIGHT],
-                       .weighted = sums[WEIGHTED] > 0,
-                       .fractional = sums[FRACTIONAL] > 0,
-                       .fingerprint = (uint64_t)sums[HASHES] & mask};
+  return (sfit_sample_size){.count = sums[COUNT],
+                            .total_weight = sums[WEIGHT],
+                            .weighted = sums[WEIGHTED] > 0,
+                            .fractional = sums[FRACTIONAL] > 0,
+                            .fingerprint = (uint64_t)sums[HASHES] & mask};
 }
 
 // What each of an example's rows counts for. A constant table's parts may recur at every item. Of
@@ -149,7 +149,7 @@ static bool select_unpenalised(sfit_analysis *analysis) {
 }
 
 sfit_status sfit_analysis_create(const sfit_model *model, const sfit_dataset *data,
-                                 const sfit_fitting *fitting, sfit_analysis *analysis,
+                                 const sfit_fit_settings *fitting, sfit_analysis *analysis,
                                  sfit_error *error) {
   const size_t count = model->layout.weight_count;
   *analysis = (sfit_analysis){.model = model,

@@ -13,31 +13,31 @@ typedef struct sfit_selection {
 } sfit_selection;
 
 // The examples with a weight above 0, on the whole team.
-typedef struct sfit_sample {
+typedef struct sfit_sample_size {
   double count;
   double total_weight;
   bool weighted;   // some weight is not 1
   bool fractional; // some weight is not a whole number
   // Of their places in the file, weights and outputs: the same for two fits of the same examples.
   uint64_t fingerprint;
-} sfit_sample;
+} sfit_sample_size;
 
-sfit_sample sfit_sample_measure(const sfit_dataset *data, const sfit_team *team);
+sfit_sample_size sfit_sample_measure(const sfit_dataset *data, const sfit_team *team);
 
 // Everything in it is the same on all members of the team, but for `data`.
 typedef struct sfit_analysis {
   const sfit_model *model;
   const sfit_dataset *data;
-  const sfit_fitting *fitting;
+  const sfit_fit_settings *fitting;
   sfit_loss *loss;
   sfit_selection unpenalised;
-  sfit_sample sample;
+  sfit_sample_size sample;
   double *sizes;   // [weight_count]: the root mean square of the attribute where it is not 0
   double *squares; // [weight_count]: its weighted sum of squares over the data
 } sfit_analysis;
 
 sfit_status sfit_analysis_create(const sfit_model *model, const sfit_dataset *data,
-                                 const sfit_fitting *fitting, sfit_analysis *analysis,
+                                 const sfit_fit_settings *fitting, sfit_analysis *analysis,
                                  sfit_error *error);
 void sfit_analysis_free(sfit_analysis *analysis);
 

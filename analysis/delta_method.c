@@ -71,7 +71,7 @@ static sfit_status read_formula(const sfit_model *model, const sfit_value *entry
     return SFIT_OUT_OF_MEMORY(error);
   }
   for (size_t i = 0; i < count; i++) {
-    const sfit_operand operand = self->expression.operands[i];
+    const sfit_expression_input operand = self->expression.operands[i];
     if (operand.text != NULL) {
       return SFIT_REFUSE(error, entry->place,
                          "the weight '%s' is compared with text; use numbers alone", operand.name);

@@ -53,7 +53,7 @@ static sfit_status count_clusters(const sfit_dataset *data, const sfit_team *tea
   return SFIT_OK;
 }
 
-static sfit_status check_kind(const sfit_model *model, const sfit_fitting *fitting,
+static sfit_status check_kind(const sfit_model *model, const sfit_fit_settings *fitting,
                               const sfit_estimates *estimates, sfit_error *error) {
   if (fitting->penalty.l1 > 0) {
     return SFIT_FAIL(error, SFIT_INVALID,
@@ -83,9 +83,9 @@ static sfit_status check_kind(const sfit_model *model, const sfit_fitting *fitti
 
 // Fills in all that is known before the fit. It allocates nothing that lasts.
 static sfit_status plan(const sfit_model *model, const sfit_dataset *data,
-                        const sfit_fitting *fitting, sfit_estimating asked,
+                        const sfit_fit_settings *fitting, sfit_estimating asked,
                         sfit_estimates *estimates, sfit_error *error) {
-  const sfit_sample sample = sfit_sample_measure(data, fitting->team);
+  const sfit_sample_size sample = sfit_sample_measure(data, fitting->team);
   *estimates = (sfit_estimates){.kind = asked.kind,
                                 .weighted = sample.weighted,
                                 .sampling = asked.weight_type != NULL
@@ -108,7 +108,7 @@ static sfit_status plan(const sfit_model *model, const sfit_dataset *data,
 }
 
 sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *data,
-                                 const sfit_fitting *fitting, sfit_estimating asked,
+                                 const sfit_fit_settings *fitting, sfit_estimating asked,
                                  sfit_error *error) {
   sfit_estimates estimates;
   SFIT_TRY(plan(model, data, fitting, asked, &estimates, error));
@@ -155,7 +155,7 @@ static sfit_status check_optimum(const sfit_analysis *analysis, size_t limit,
   return search ? sfit_separation_search(analysis, curvature, separated, error) : SFIT_OK;
 }
 
-static const char *why_untested(const sfit_analysis *analysis, const sfit_fit *fit,
+static const char *why_untested(const sfit_analysis *analysis, const sfit_fit_result *fit,
                                 const sfit_estimates *estimates) {
   if (estimates->penalised) {
     return estimates->kind == SFIT_ERRORS_CLASSICAL
@@ -250,9 +250,10 @@ static sfit_status examine(const sfit_analysis *analysis, const sfit_warnings *w
   return add_errors(analysis, curvature, estimates, error);
 }
 
-static sfit_status analyse(sfit_model *model, const sfit_dataset *data, const sfit_fitting *fitting,
-                           const sfit_fit *fit, const sfit_warnings *warnings,
-                           sfit_estimates *estimates, sfit_error *error) {
+static sfit_status analyse(sfit_model *model, const sfit_dataset *data,
+                           const sfit_fit_settings *fitting, const sfit_fit_result *fit,
+                           const sfit_warnings *warnings, sfit_estimates *estimates,
+                           sfit_error *error) {
   sfit_analysis analysis;
   SFIT_TRY(sfit_analysis_create(model, data, fitting, &analysis, error));
   estimates->untested = why_untested(&analysis, fit, estimates);
@@ -272,7 +273,7 @@ static sfit_status analyse(sfit_model *model, const sfit_dataset *data, const sf
 }
 
 sfit_status sfit_estimates_create(sfit_model *model, const sfit_dataset *data,
-                                  const sfit_fitting *fitting, const sfit_fit *fit,
+                                  const sfit_fit_settings *fitting, const sfit_fit_result *fit,
                                   sfit_estimating asked, const sfit_warnings *warnings,
                                   sfit_estimates *estimates, sfit_error *error) {
   SFIT_TRY(plan(model, data, fitting, asked, estimates, error));
@@ -293,7 +294,8 @@ sfit_status sfit_estimates_create(sfit_model *model, const sfit_dataset *data,
 }
 
 sfit_status sfit_estimates_exist(const sfit_model *model, const sfit_dataset *data,
-                                 const sfit_fitting *fitting, bool *separated, sfit_error *error) {
+                                 const sfit_fit_settings *fitting, bool *separated,
+                                 sfit_error *error) {
   *separated = false;
   if (penalises_all(fitting->penalty)) {
     return SFIT_OK;

@@ -74,7 +74,7 @@ typedef struct sfit_estimates {
 
 // Before fitting: refuses what this model, penalty or data cannot have.
 sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *data,
-                                 const sfit_fitting *fitting, sfit_estimating asked,
+                                 const sfit_fit_settings *fitting, sfit_estimating asked,
                                  sfit_error *error);
 
 // After any fit that was not interrupted, on the whole team. Where some weights have no penalty,
@@ -82,14 +82,15 @@ sfit_status sfit_estimates_check(const sfit_model *model, const sfit_dataset *da
 // named in a warning and marked in the model. It costs nothing for a wholly penalised fit without
 // standard errors.
 sfit_status sfit_estimates_create(sfit_model *model, const sfit_dataset *data,
-                                  const sfit_fitting *fitting, const sfit_fit *fit,
+                                  const sfit_fit_settings *fitting, const sfit_fit_result *fit,
                                   sfit_estimating asked, const sfit_warnings *warnings,
                                   sfit_estimates *estimates, sfit_error *error);
 void sfit_estimates_free(sfit_estimates *estimates);
 
 // Only the search for separation. `separated` tells that failure from any other.
 sfit_status sfit_estimates_exist(const sfit_model *model, const sfit_dataset *data,
-                                 const sfit_fitting *fitting, bool *separated, sfit_error *error);
+                                 const sfit_fit_settings *fitting, bool *separated,
+                                 sfit_error *error);
 
 // A value with its test and interval: normal, or Student's t with one degree of freedom fewer than
 // there are clusters.

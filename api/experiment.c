@@ -287,8 +287,8 @@ static sfit_status design_model(sfit_experiment *experiment, const sfit_data *da
                               &work->training, error);
 }
 
-static sfit_wish observe(void *context, const sfit_progress *progress) {
-  return wants_to_stop(context, progress) ? SFIT_WISH_INTERRUPT : SFIT_WISH_CONTINUE;
+static sfit_request observe(void *context, const sfit_progress *progress) {
+  return wants_to_stop(context, progress) ? SFIT_REQUEST_INTERRUPT : SFIT_REQUEST_CONTINUE;
 }
 
 static sfit_status fit_model(sfit_experiment *experiment, const sfit_data *data, fit_work *work) {

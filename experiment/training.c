@@ -15,7 +15,7 @@ sfit_status sfit_config_training(const sfit_value *config, sfit_design context,
   design.init = context.init;
   design.team = context.team;
   design.warnings = context.warnings;
-  sfit_fitting fitting = sfit_config_fitting(config);
+  sfit_fit_settings fitting = sfit_config_fitting(config);
   fitting.team = context.team;
   return sfit_training_create(&design, &fitting, examples, sfit_value_text(config, "init", NULL),
                               training, error);
@@ -56,7 +56,7 @@ sfit_status sfit_training_record_history(const sfit_training *training, const sf
   return SFIT_OK;
 }
 
-json_t *sfit_fit_json(const sfit_fit *fit) {
+json_t *sfit_fit_json(const sfit_fit_result *fit) {
   json_t *object = json_object();
   sfit_json_put(&object, "objective", sfit_json_number(fit->last.objective));
   sfit_json_put(&object, "loss", sfit_json_number(fit->loss));

@@ -21,7 +21,7 @@ size_t sfit_model_nonzero(const sfit_model *model);
 
 // "model" and "fit" of results.json, and a part of a config as JSON. Null if no memory is left.
 json_t *sfit_model_json(const sfit_model *model);
-json_t *sfit_fit_json(const sfit_fit *fit);
+json_t *sfit_fit_json(const sfit_fit_result *fit);
 json_t *sfit_settings_json(const sfit_value *value);
 
 #endif

@@ -44,9 +44,9 @@ static sfit_progress *last_row(const loop *self) {
   return &self->trace->rows[self->trace->count - 1];
 }
 
-static sfit_standing standing(const loop *self) {
-  return (sfit_standing){&self->search, self->trace, self->steepness,
-                         runs_newton(self) ? self->renewed : SIZE_MAX};
+static sfit_fit_state standing(const loop *self) {
+  return (sfit_fit_state){&self->search, self->trace, self->steepness,
+                          runs_newton(self) ? self->renewed : SIZE_MAX};
 }
 
 // Replaces the minimizer, if there is one, and keeps its position.
@@ -133,7 +133,7 @@ static sfit_status record(loop *self) {
                      "the objective or its gradient overflows; look for huge numbers in the data "
                      "or the starting weights");
   }
-  const sfit_standing now = standing(self);
+  const sfit_fit_state now = standing(self);
   sfit_stop_after_step(&now);
   return SFIT_OK;
 }
@@ -239,7 +239,7 @@ static sfit_status hand_over_to_newton(loop *self) {
 // evidence gets one fresh start, and then Newton's method takes over.
 static sfit_status advance(loop *self) {
   const size_t iteration = last_row(self)->iteration;
-  const sfit_standing before = standing(self);
+  const sfit_fit_state before = standing(self);
   if (!runs_newton(self) && sfit_needs_newton(&before)) {
     SFIT_TRY(hand_over_to_newton(self));
   } else if (!runs_newton(self) && self->renewed != iteration && renewal_is_due(iteration)) {
@@ -252,7 +252,7 @@ static sfit_status advance(loop *self) {
     if (outcome == GSL_SUCCESS) {
       return record(self);
     }
-    const sfit_standing now = standing(self);
+    const sfit_fit_state now = standing(self);
     sfit_stop_at_standstill(&now);
     if (last_row(self)->stop != SFIT_STOP_NONE) {
       return SFIT_OK;
@@ -276,13 +276,13 @@ static sfit_status run(loop *self) {
     SFIT_TRY(record(self));
   }
   for (;;) {
-    const sfit_wish wish = how->observe(how->context, last_row(self));
+    const sfit_request request = how->observe(how->context, last_row(self));
     if (last_row(self)->stop != SFIT_STOP_NONE) {
       break;
     }
-    SFIT_TRY(wish == SFIT_WISH_CHECKPOINT ? checkpoint(self) : SFIT_OK);
+    SFIT_TRY(request == SFIT_REQUEST_CHECKPOINT ? checkpoint(self) : SFIT_OK);
     // An iteration that is interrupted leaves the state of the last finished one.
-    const sfit_status status = wish == SFIT_WISH_INTERRUPT ? SFIT_INTERRUPTED : advance(self);
+    const sfit_status status = request == SFIT_REQUEST_INTERRUPT ? SFIT_INTERRUPTED : advance(self);
     if (status == SFIT_INTERRUPTED) {
       SFIT_TRY(checkpoint(self));
       last_row(self)->stop = SFIT_STOP_INTERRUPTED;

@@ -18,7 +18,7 @@ typedef struct sfit_minimizing {
   // Fills in the starting point; and takes the latest, before a checkpoint and at the end.
   void (*start)(void *context, double *x);
   void (*finish)(void *context, const double *x);
-  sfit_wish (*observe)(void *context, const sfit_progress *progress);
+  sfit_request (*observe)(void *context, const sfit_progress *progress);
   sfit_status (*checkpoint)(void *context, const sfit_buffer *state, sfit_error *error);
   sfit_cursor resume; // a state from `checkpoint`, or null bytes
 } sfit_minimizing;

@@ -36,10 +36,10 @@ typedef struct sfit_trace {
 } sfit_trace;
 
 // What the caller wants after an iteration. On a team, all members must want the same.
-typedef enum sfit_wish {
-  SFIT_WISH_CONTINUE,
-  SFIT_WISH_CHECKPOINT,
-  SFIT_WISH_INTERRUPT, // checkpoint, then stop
-} sfit_wish;
+typedef enum sfit_request {
+  SFIT_REQUEST_CONTINUE,
+  SFIT_REQUEST_CHECKPOINT,
+  SFIT_REQUEST_INTERRUPT, // checkpoint, then stop
+} sfit_request;
 
 #endif

@@ -50,136 +50,133 @@ sfit_steepness sfit_steepness_measure(const sfit_search *search, const double *x
                           function->l2 > 0 ? sums[0] / (4 * function->l2) + spared : INFINITY};
 }
 
-static sfit_progress *last_row(const sfit_standing *standing) {
-  return &standing->trace->rows[standing->trace->count - 1];
+static sfit_progress *last_row(const sfit_fit_state *state) {
+  return &state->trace->rows[state->trace->count - 1];
 }
 
-static double allowed(const sfit_standing *standing) {
-  return sfit_gap_allowed(standing->search->tolerance, last_row(standing)->objective);
+static double allowed(const sfit_fit_state *state) {
+  return sfit_gap_allowed(state->search->tolerance, last_row(state)->objective);
 }
 
 // Whether the last `window` iterations lowered the objective by at most that share of it.
-static bool is_slow(const sfit_standing *standing, ptrdiff_t window, double share) {
-  const sfit_progress *last = last_row(standing);
+static bool is_slow(const sfit_fit_state *state, ptrdiff_t window, double share) {
+  const sfit_progress *last = last_row(state);
   return last->iteration >= (size_t)window &&
          last[-window].objective - last->objective <= share * fmax(last->objective, 1);
 }
 
-static void stop(const sfit_standing *standing, sfit_stop kind, const char *words) {
-  last_row(standing)->stop = kind;
-  last_row(standing)->stop_words = words;
+static void stop(const sfit_fit_state *state, sfit_stop kind, const char *words) {
+  last_row(state)->stop = kind;
+  last_row(state)->stop_words = words;
 }
 
 // A function that is not convex may have a lower minimum elsewhere, so its gap is to the nearest.
-static void set_evidence(const sfit_standing *standing, const char *evidence, double gap) {
-  last_row(standing)->evidence = standing->search->function->convex ? evidence : "stationary_point";
-  last_row(standing)->gap = gap;
+static void set_evidence(const sfit_fit_state *state, const char *evidence, double gap) {
+  last_row(state)->evidence = state->search->function->convex ? evidence : "stationary_point";
+  last_row(state)->gap = gap;
 }
 
 // Records the least gap that is proved, and returns it.
-static double prove_gap(const sfit_standing *standing) {
-  const sfit_steepness steepness = standing->steepness;
-  const double objective = fmax(last_row(standing)->objective, 0);
+static double prove_gap(const sfit_fit_state *state) {
+  const sfit_steepness steepness = state->steepness;
+  const double objective = fmax(last_row(state)->objective, 0);
   if (steepness.norm == 0) {
-    set_evidence(standing, "zero_gradient", 0);
-  } else if (standing->search->function->spared == NULL && steepness.fall < objective) {
-    set_evidence(standing, "strong_convexity", steepness.fall);
+    set_evidence(state, "zero_gradient", 0);
+  } else if (state->search->function->spared == NULL && steepness.fall < objective) {
+    set_evidence(state, "strong_convexity", steepness.fall);
   } else {
-    last_row(standing)->evidence = "zero_objective";
-    last_row(standing)->gap = objective;
+    last_row(state)->evidence = "zero_objective";
+    last_row(state)->gap = objective;
   }
-  return last_row(standing)->gap;
+  return last_row(state)->gap;
 }
 
-static void stop_by_proof(const sfit_standing *standing) {
-  stop(standing, SFIT_STOP_CONVERGED,
-       standing->search->function->convex
-           ? "the objective is proved to be near its minimum"
-           : "the gradient is so small that a local minimum is near");
+static void stop_by_proof(const sfit_fit_state *state) {
+  stop(state, SFIT_STOP_CONVERGED,
+       state->search->function->convex ? "the objective is proved to be near its minimum"
+                                       : "the gradient is so small that a local minimum is near");
 }
 
 // Where the quadratic model was too large to solve whole, the gap is estimated as a multiple of the
 // fall that was found. With l2 that never happens, as strong convexity bounds the rest.
-static void stop_by_decrement(const sfit_standing *standing) {
-  const sfit_decrement decrement = standing->search->decrement;
+static void stop_by_decrement(const sfit_fit_state *state) {
+  const sfit_decrement decrement = state->search->decrement;
   const bool whole = isfinite(decrement.rest);
   const double gap = whole ? 2 * decrement.fall + decrement.rest : 5 * decrement.fall;
-  if (fmin(2 * decrement.fall, last_row(standing)->objective) > allowed(standing)) {
+  if (fmin(2 * decrement.fall, last_row(state)->objective) > allowed(state)) {
     return;
   }
-  if (last_row(standing)->gap <= allowed(standing)) {
-    stop_by_proof(standing);
-  } else if (gap + decrement.hidden <= allowed(standing)) {
-    set_evidence(standing, whole ? "newton_decrement" : "partial_newton_decrement",
+  if (last_row(state)->gap <= allowed(state)) {
+    stop_by_proof(state);
+  } else if (gap + decrement.hidden <= allowed(state)) {
+    set_evidence(state, whole ? "newton_decrement" : "partial_newton_decrement",
                  gap + decrement.hidden);
-    stop(standing, SFIT_STOP_CONVERGED,
-         !standing->search->function->convex ? "Newton's step shows that a local minimum is near"
-         : whole                             ? "Newton's step shows that the minimum is near"
+    stop(state, SFIT_STOP_CONVERGED,
+         !state->search->function->convex ? "Newton's step shows that a local minimum is near"
+         : whole                          ? "Newton's step shows that the minimum is near"
                  : "a long search for Newton's step finds the objective hardly lower");
   }
 }
 
-static void stop_at_limit(const sfit_standing *standing, size_t newton_steps) {
-  const sfit_function *function = standing->search->function;
-  const size_t iteration = last_row(standing)->iteration;
-  const double limit = sfit_value_number(standing->search->options, "max_iterations", NAN);
+static void stop_at_limit(const sfit_fit_state *state, size_t newton_steps) {
+  const sfit_function *function = state->search->function;
+  const size_t iteration = last_row(state)->iteration;
+  const double limit = sfit_value_number(state->search->options, "max_iterations", NAN);
   if ((double)iteration >= limit) {
-    stop(standing, SFIT_STOP_ITERATION_LIMIT, "the iteration limit was reached");
+    stop(state, SFIT_STOP_ITERATION_LIMIT, "the iteration limit was reached");
   } else if (isnan(limit) &&
              (iteration >= MOST_ITERATIONS ||
               (function->l1 == 0 && function->l2 == 0 && newton_steps >= MOST_UNPENALISED_STEPS))) {
-    stop(standing, SFIT_STOP_STALLED, "the fit is too slow to converge");
+    stop(state, SFIT_STOP_STALLED, "the fit is too slow to converge");
   }
 }
 
-void sfit_stop_after_step(const sfit_standing *standing) {
-  const sfit_progress *last = last_row(standing);
-  const double tolerance = standing->search->tolerance;
-  const double gap = prove_gap(standing);
+void sfit_stop_after_step(const sfit_fit_state *state) {
+  const sfit_progress *last = last_row(state);
+  const double tolerance = state->search->tolerance;
+  const double gap = prove_gap(state);
   const size_t newton_steps =
-      last->iteration > standing->newton_from ? last->iteration - standing->newton_from : 0;
+      last->iteration > state->newton_from ? last->iteration - state->newton_from : 0;
   // The longer window delays only a fit that has converged quickly, where more digits come cheap.
-  const bool slow =
-      is_slow(standing, WINDOW, tolerance) && is_slow(standing, LONG_WINDOW, 5 * tolerance);
-  if (gap <= fmin(tolerance, 1e-12) * fmax(last->objective, 1) ||
-      (gap <= allowed(standing) && slow)) {
-    stop_by_proof(standing);
+  const bool slow = is_slow(state, WINDOW, tolerance) && is_slow(state, LONG_WINDOW, 5 * tolerance);
+  if (gap <= fmin(tolerance, 1e-12) * fmax(last->objective, 1) || (gap <= allowed(state) && slow)) {
+    stop_by_proof(state);
   } else if (newton_steps > 0) {
-    stop_by_decrement(standing);
+    stop_by_decrement(state);
   }
   if (last->stop == SFIT_STOP_NONE && newton_steps >= NEWTON_WINDOW &&
-      is_slow(standing, NEWTON_WINDOW, 1e-12)) {
-    stop(standing, SFIT_STOP_STALLED,
+      is_slow(state, NEWTON_WINDOW, 1e-12)) {
+    stop(state, SFIT_STOP_STALLED,
          "the objective no longer falls, but nothing shows that this is its minimum");
   }
   if (last->stop == SFIT_STOP_NONE) {
-    stop_at_limit(standing, newton_steps);
+    stop_at_limit(state, newton_steps);
   }
 }
 
 // With a tolerance of 0, Newton's method takes the last step. It follows slopes, which go on where
 // rounding hides the objective's fall.
-void sfit_stop_at_standstill(const sfit_standing *standing) {
-  if (standing->search->tolerance == 0 && standing->newton_from == SIZE_MAX) {
-    prove_gap(standing);
+void sfit_stop_at_standstill(const sfit_fit_state *state) {
+  if (state->search->tolerance == 0 && state->newton_from == SIZE_MAX) {
+    prove_gap(state);
     return;
   }
-  if (prove_gap(standing) <= allowed(standing)) {
-    stop_by_proof(standing);
-  } else if (standing->newton_from != SIZE_MAX) {
-    stop(standing, SFIT_STOP_STALLED,
+  if (prove_gap(state) <= allowed(state)) {
+    stop_by_proof(state);
+  } else if (state->newton_from != SIZE_MAX) {
+    stop(state, SFIT_STOP_STALLED,
          "no step lowers the objective, but nothing shows that this is its minimum");
-    stop_by_decrement(standing);
+    stop_by_decrement(state);
   }
 }
 
 // With l2, a fit that has slowed down usually has its proof a few iterations later.
-bool sfit_needs_newton(const sfit_standing *standing) {
-  const sfit_function *function = standing->search->function;
+bool sfit_needs_newton(const sfit_fit_state *state) {
+  const sfit_function *function = state->search->function;
   const bool table = function->numeric || function->size <= FEW_WEIGHTS;
-  const double fall = standing->steepness.fall / allowed(standing);
+  const double fall = state->steepness.fall / allowed(state);
   const bool proof_is_far =
       function->l2 == 0 || (table && fall > 1e3) || (function->spared != NULL && fall <= 1);
-  return last_row(standing)->iteration >= (table ? TABLE_PATIENCE : TEXT_PATIENCE) ||
-         (proof_is_far && is_slow(standing, WINDOW, standing->search->tolerance));
+  return last_row(state)->iteration >= (table ? TABLE_PATIENCE : TEXT_PATIENCE) ||
+         (proof_is_far && is_slow(state, WINDOW, state->search->tolerance));
 }

@@ -26,19 +26,19 @@ sfit_steepness sfit_steepness_measure(const sfit_search *search, const double *x
                                       const double *gradient);
 
 // What the rules below look at. They fill in the end of the trace's last row.
-typedef struct sfit_standing {
+typedef struct sfit_fit_state {
   const sfit_search *search;
   sfit_trace *trace;
   sfit_steepness steepness; // at the last row
   size_t newton_from;       // the row from which Newton's method has run, or SIZE_MAX
-} sfit_standing;
+} sfit_fit_state;
 
 // After an iteration, and at the starting point.
-void sfit_stop_after_step(const sfit_standing *standing);
+void sfit_stop_after_step(const sfit_fit_state *state);
 // When no step helps. Only with Newton's method is that sure to end the fit.
-void sfit_stop_at_standstill(const sfit_standing *standing);
+void sfit_stop_at_standstill(const sfit_fit_state *state);
 
 // Whether another optimizer is unlikely to bring the evidence, so that Newton's should take over.
-bool sfit_needs_newton(const sfit_standing *standing);
+bool sfit_needs_newton(const sfit_fit_state *state);
 
 #endif

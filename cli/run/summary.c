@@ -58,7 +58,8 @@ static void add_features(const sfit_model *model, sfit_buffer *text) {
   sfit_buffer_free(&line);
 }
 
-void sfit_summary_model(const sfit_model *model, const sfit_fitting *fitting, sfit_buffer *text) {
+void sfit_summary_model(const sfit_model *model, const sfit_fit_settings *fitting,
+                        sfit_buffer *text) {
   add_features(model, text);
   sfit_summary_label("model", text);
   sfit_visible_add(text, sfit_value_text(model->structure, "type", ""));

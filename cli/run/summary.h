@@ -13,7 +13,8 @@ void sfit_summary_count(double count, const char *noun, sfit_buffer *text);
 void sfit_summary_examples(const sfit_task_type *task, double examples, double items,
                            sfit_buffer *text);
 // Appends the lines on the features and the model.
-void sfit_summary_model(const sfit_model *model, const sfit_fitting *fitting, sfit_buffer *text);
+void sfit_summary_model(const sfit_model *model, const sfit_fit_settings *fitting,
+                        sfit_buffer *text);
 
 sfit_status sfit_summary_print(const sfit_outcome *outcome, const char *folder, sfit_buffer *text,
                                sfit_error *error);

@@ -211,8 +211,8 @@ static sfit_status compile(rewriter *self, sfit_expression *expression) {
   for (size_t i = 0; i < names->count; i++) {
     const char *name = expression->spellings + names->starts[i];
     const size_t length = strlen(name);
-    expression->operands[i] =
-        (sfit_operand){name, length < sfit_names_length(names, i) ? name + length + 1 : NULL};
+    expression->operands[i] = (sfit_expression_input){
+        name, length < sfit_names_length(names, i) ? name + length + 1 : NULL};
     char variable[24];
     sfit_format(variable, sizeof variable, "v%zu", i);
     mupDefineVar(parser, variable, &expression->values[i]);

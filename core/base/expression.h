@@ -10,18 +10,18 @@
 #include "core/base/error.h"
 
 // What an expression reads. Each is listed once, in the order of first use.
-typedef struct sfit_operand {
+typedef struct sfit_expression_input {
   const char *name;
   // Null if the value is the name's number. Else the value is 1 where the name's text is this one,
   // and 0 elsewhere; the expression itself sees to !=.
   const char *text;
-} sfit_operand;
+} sfit_expression_input;
 
 typedef struct sfit_expression {
   size_t count;
-  sfit_operand *operands; // [count]
-  double *values;         // [count]: set them, then evaluate
-  char *spellings;        // holds the operands' strings
+  sfit_expression_input *operands; // [count]
+  double *values;                  // [count]: set them, then evaluate
+  char *spellings;                 // holds the operands' strings
   void *parser;
 } sfit_expression;
 

@@ -45,7 +45,7 @@ sfit_status sfit_config_resolve_for(sfit_value *config, const sfit_catalog *cata
 // What a resolved config asks for, borrowed from it. The caller adds what is no setting: schema,
 // catalog, team, warnings, callbacks. `threads` is the config's, or sfit_usable_cores.
 sfit_design sfit_config_design(const sfit_value *config);
-sfit_fitting sfit_config_fitting(const sfit_value *config);
+sfit_fit_settings sfit_config_fitting(const sfit_value *config);
 sfit_estimating sfit_config_errors(const sfit_value *config);
 
 // A criterion ranks fits without held-out examples.

@@ -262,15 +262,16 @@ sfit_design sfit_config_design(const sfit_value *config) {
                                       .categories = sfit_value_get(features, "categorical")}};
 }
 
-sfit_fitting sfit_config_fitting(const sfit_value *config) {
+sfit_fit_settings sfit_config_fitting(const sfit_value *config) {
   const sfit_value *objective = sfit_value_get(config, "objective");
   const int threads = (int)sfit_value_number(config, "threads", 0);
-  return (sfit_fitting){.loss = read_loss(config),
-                        .penalty = {.l1 = sfit_value_number(objective, "l1", 0),
-                                    .l2 = sfit_value_number(objective, "l2", 0),
-                                    .on_bias = sfit_value_flag(objective, "penalize_bias", true)},
-                        .optimizer = sfit_value_get(config, "optimizer"),
-                        .threads = threads > 0 ? threads : sfit_usable_cores()};
+  return (sfit_fit_settings){
+      .loss = read_loss(config),
+      .penalty = {.l1 = sfit_value_number(objective, "l1", 0),
+                  .l2 = sfit_value_number(objective, "l2", 0),
+                  .on_bias = sfit_value_flag(objective, "penalize_bias", true)},
+      .optimizer = sfit_value_get(config, "optimizer"),
+      .threads = threads > 0 ? threads : sfit_usable_cores()};
 }
 
 sfit_estimating sfit_config_errors(const sfit_value *config) {

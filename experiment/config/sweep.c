@@ -291,7 +291,7 @@ bool sfit_trial_has_folds(const sfit_trial *trial) {
 sfit_status sfit_trial_check_ranking(const sfit_trial *trial, sfit_error *error) {
   const bool swept = trial->choices->count > 0;
   const sfit_value *metric = sfit_config_get(trial->config, "validation.metric");
-  const sfit_fitting fitting = sfit_config_fitting(trial->config);
+  const sfit_fit_settings fitting = sfit_config_fitting(trial->config);
   if (!sfit_metric_is_criterion(metric->text)) {
     if (swept && !sfit_trial_has_folds(trial) &&
         sfit_config_get(trial->config, "data.dev") == NULL) {

@@ -14,8 +14,8 @@ typedef struct sfit_outcome {
   // deviation over them. "validation" then holds {"metric", "folds"}.
   const json_t *results;
   const sfit_model *model;
-  const sfit_fitting *fitting;
-  const sfit_fit *fit;
+  const sfit_fit_settings *fitting;
+  const sfit_fit_result *fit;
   const sfit_estimates *estimates;
   const sfit_dataset *train;
   // The test examples or, without any, the training ones; and their evaluation.

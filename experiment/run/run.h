@@ -19,7 +19,7 @@ typedef struct sfit_running {
   void (*begin)(void *context, size_t number, size_t count, const char *title);
   // After each iteration. True interrupts the run, if any member of the team says so.
   bool (*observe)(void *context, const sfit_progress *progress);
-  bool (*interrupted)(void *context); // the same within an iteration: see sfit_fitting
+  bool (*interrupted)(void *context); // the same within an iteration: see sfit_fit_settings
   // Makes report.html.
   sfit_status (*report)(const sfit_outcome *outcome, sfit_buffer *html, sfit_error *error);
   // Once the files are in `folder`; also after a fit that stalled.

@@ -9,7 +9,7 @@ typedef struct sfit_start {
   sfit_value *config; // resolved
   sfit_model *model;  // at the `init` weights
   sfit_dataset train; // in the model's vocabulary, less what data.test_fraction holds out
-  sfit_fitting fitting;
+  sfit_fit_settings fitting;
   size_t settings; // in the sweep, all of which were checked; 1 without one
 } sfit_start;
 

@@ -8,7 +8,7 @@
 
 typedef struct fitter {
   sfit_model *model;
-  const sfit_fitting *fitting;
+  const sfit_fit_settings *fitting;
   sfit_objective *objective;
   bool begun; // there is an iteration to go back to
 } fitter;
@@ -35,30 +35,30 @@ static void finish(void *context, const double *x) {
   sfit_objective_weights(self->objective, x, self->model->weights);
 }
 
-static sfit_wish observe(void *context, const sfit_progress *progress) {
+static sfit_request observe(void *context, const sfit_progress *progress) {
   fitter *self = context;
-  const sfit_fitting *fitting = self->fitting;
+  const sfit_fit_settings *fitting = self->fitting;
   self->begun = true;
   return fitting->observe != NULL ? fitting->observe(fitting->context, progress)
-                                  : SFIT_WISH_CONTINUE;
+                                  : SFIT_REQUEST_CONTINUE;
 }
 
 static bool interrupted(const void *context) {
   const fitter *self = context;
-  const sfit_fitting *fitting = self->fitting;
+  const sfit_fit_settings *fitting = self->fitting;
   return self->begun && fitting->interrupted != NULL &&
          fitting->interrupted(fitting->interrupt_context);
 }
 
 static sfit_status checkpoint(void *context, const sfit_buffer *state, sfit_error *error) {
-  const sfit_fitting *fitting = ((const fitter *)context)->fitting;
+  const sfit_fit_settings *fitting = ((const fitter *)context)->fitting;
   return fitting->checkpoint != NULL ? fitting->checkpoint(fitting->context, state, error)
                                      : SFIT_OK;
 }
 
-static sfit_status minimize(fitter *self, const sfit_dataset *data, sfit_fit *fit,
+static sfit_status minimize(fitter *self, const sfit_dataset *data, sfit_fit_result *fit,
                             sfit_error *error) {
-  const sfit_fitting *fitting = self->fitting;
+  const sfit_fit_settings *fitting = self->fitting;
   sfit_loss_setup setup = sfit_fitting_loss(fitting, self->model, data);
   setup.interrupted = interrupted;
   setup.context = self;
@@ -84,16 +84,17 @@ static sfit_status minimize(fitter *self, const sfit_dataset *data, sfit_fit *fi
   return SFIT_OK;
 }
 
-sfit_status sfit_model_fit(sfit_model *model, const sfit_dataset *data, const sfit_fitting *fitting,
-                           sfit_fit *fit, sfit_error *error) {
+sfit_status sfit_model_fit(sfit_model *model, const sfit_dataset *data,
+                           const sfit_fit_settings *fitting, sfit_fit_result *fit,
+                           sfit_error *error) {
   fitter self = {.model = model, .fitting = fitting};
-  *fit = (sfit_fit){0};
+  *fit = (sfit_fit_result){0};
   const sfit_status status = minimize(&self, data, fit, error);
   sfit_objective_free(self.objective);
   return status;
 }
 
-sfit_loss_setup sfit_fitting_loss(const sfit_fitting *fitting, const sfit_model *model,
+sfit_loss_setup sfit_fitting_loss(const sfit_fit_settings *fitting, const sfit_model *model,
                                   const sfit_dataset *data) {
   return (sfit_loss_setup){.oracle = model->oracle,
                            .layout = &model->layout,

@@ -32,7 +32,7 @@ sfit_status sfit_model_design(const sfit_design *design, sfit_subset training, s
 // About how many bytes a fit of this model takes.
 double sfit_fit_memory(const sfit_model *model, const sfit_dataset *data);
 
-typedef struct sfit_fitting {
+typedef struct sfit_fit_settings {
   sfit_loss_settings loss;
   sfit_penalty penalty;
   const sfit_value *optimizer; // that section, after sfit_optimizer_check
@@ -41,29 +41,30 @@ typedef struct sfit_fitting {
 
   void *context;
   // After each iteration, and at the starting point. May be null.
-  sfit_wish (*observe)(void *context, const sfit_progress *progress);
+  sfit_request (*observe)(void *context, const sfit_progress *progress);
   // May be null. Any thread asks it within an iteration, and true gives that iteration up: the fit
   // checkpoints the last finished one, and stops.
   bool (*interrupted)(void *interrupt_context);
   void *interrupt_context;
-  // Receives the optimizer's state when `observe` wished for it. The model has its weights then.
+  // Receives the optimizer's state when `observe` asked for it. The model has its weights then.
   sfit_status (*checkpoint)(void *context, const sfit_buffer *state, sfit_error *error);
   // Such a state, to go on from, bit for bit; or null bytes to start at the model's weights.
   sfit_cursor resume;
-} sfit_fitting;
+} sfit_fit_settings;
 
-typedef struct sfit_fit {
+typedef struct sfit_fit_result {
   sfit_progress last;
   double loss;      // without the penalty
   sfit_trace trace; // the caller frees `rows`, also after a failure
-} sfit_fit;
+} sfit_fit_result;
 
 // Minimizes the objective, and leaves the last weights in the model however the fit stopped.
-sfit_status sfit_model_fit(sfit_model *model, const sfit_dataset *data, const sfit_fitting *fitting,
-                           sfit_fit *fit, sfit_error *error);
+sfit_status sfit_model_fit(sfit_model *model, const sfit_dataset *data,
+                           const sfit_fit_settings *fitting, sfit_fit_result *fit,
+                           sfit_error *error);
 
 // The loss of this model on these examples, for sfit_loss_create.
-sfit_loss_setup sfit_fitting_loss(const sfit_fitting *fitting, const sfit_model *model,
+sfit_loss_setup sfit_fitting_loss(const sfit_fit_settings *fitting, const sfit_model *model,
                                   const sfit_dataset *data);
 
 // The penalty at `weights`; and whether it applies to one weight.

@@ -52,7 +52,7 @@ static sfit_status start_weights(const sfit_design *design, const char *init, sf
   return SFIT_OK;
 }
 
-sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *fitting,
+sfit_status sfit_training_create(const sfit_design *design, const sfit_fit_settings *fitting,
                                  sfit_subset examples, const char *init, sfit_training *training,
                                  sfit_error *error) {
   *training = (sfit_training){.fitting = *fitting};

@@ -8,14 +8,14 @@
 // A model with the examples that it is fitted on.
 typedef struct sfit_training {
   sfit_model *model;
-  sfit_dataset data;    // in the model's vocabulary, and standardised if that is
-  sfit_fitting fitting; // may be changed between two fits
-  sfit_fit fit;         // the latest
+  sfit_dataset data;         // in the model's vocabulary, and standardised if that is
+  sfit_fit_settings fitting; // may be changed between two fits
+  sfit_fit_result fit;       // the latest
 } sfit_training;
 
 // Designs the model, with the starting weights in the file `init` or, if that is null, those of
 // the design's `init` model, or zeros.
-sfit_status sfit_training_create(const sfit_design *design, const sfit_fitting *fitting,
+sfit_status sfit_training_create(const sfit_design *design, const sfit_fit_settings *fitting,
                                  sfit_subset examples, const char *init, sfit_training *training,
                                  sfit_error *error);
 void sfit_training_free(sfit_training *training);

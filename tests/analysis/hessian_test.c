@@ -110,7 +110,7 @@ static void sum_covariances(const sfit_start *start, double *covariance) {
 
 static void multiply_out(const sfit_start *start, double *hessian) {
   const size_t n = start->model->layout.weight_count;
-  const sfit_fitting fitting = {.threads = 1};
+  const sfit_fit_settings fitting = {.threads = 1};
   const sfit_loss_setup setup = sfit_fitting_loss(&fitting, start->model, &start->train);
   sfit_loss *loss = NULL;
   ASSERT_OK(sfit_loss_create(&setup, &loss, &test_error));

@@ -9,9 +9,9 @@ typedef struct watcher {
   sfit_buffer state;
 } watcher;
 
-static sfit_wish watch(void *context, const sfit_progress *progress) {
-  return progress->iteration == ((watcher *)context)->stop_at ? SFIT_WISH_INTERRUPT
-                                                              : SFIT_WISH_CONTINUE;
+static sfit_request watch(void *context, const sfit_progress *progress) {
+  return progress->iteration == ((watcher *)context)->stop_at ? SFIT_REQUEST_INTERRUPT
+                                                              : SFIT_REQUEST_CONTINUE;
 }
 
 static sfit_status keep(void *context, const sfit_buffer *state, sfit_error *error) {
@@ -19,13 +19,13 @@ static sfit_status keep(void *context, const sfit_buffer *state, sfit_error *err
   return sfit_buffer_status(&((watcher *)context)->state, error);
 }
 
-static sfit_status try_fit(test_problem *problem, const char *name, sfit_fitting fitting,
+static sfit_status try_fit(test_problem *problem, const char *name, sfit_fit_settings fitting,
                            sfit_progress *last) {
   sfit_value *section = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
   ASSERT_OK(sfit_value_put_text(section, "type", name, &test_error));
   ASSERT_OK(sfit_value_put_text(section, "tolerance", "1e-13", &test_error));
   sfit_status status = sfit_optimizer_check(section, fitting.penalty.l1, &test_error);
-  sfit_fit result = {0};
+  sfit_fit_result result = {0};
   fitting.optimizer = section;
   if (status == SFIT_OK) {
     status = sfit_model_fit(problem->model, &problem->data, &fitting, &result, &test_error);
@@ -36,7 +36,7 @@ static sfit_status try_fit(test_problem *problem, const char *name, sfit_fitting
   return status;
 }
 
-static sfit_progress fit(test_problem *problem, const char *name, sfit_fitting fitting) {
+static sfit_progress fit(test_problem *problem, const char *name, sfit_fit_settings fitting) {
   sfit_progress last;
   ASSERT_OK(try_fit(problem, name, fitting, &last));
   return last;
@@ -46,7 +46,8 @@ static sfit_progress fit(test_problem *problem, const char *name, sfit_fitting f
 static size_t check_optimum(test_sequences sequences, const char *name, sfit_penalty penalty) {
   test_problem problem = test_problem_create(sequences);
   const sfit_model *model = problem.model;
-  const sfit_progress last = fit(&problem, name, (sfit_fitting){.penalty = penalty, .threads = 2});
+  const sfit_progress last =
+      fit(&problem, name, (sfit_fit_settings){.penalty = penalty, .threads = 2});
   cr_assert(last.stop == SFIT_STOP_CONVERGED, "%s: %s", name, last.stop_words);
   double *gradient = sfit_allocate(model->layout.weight_count, sizeof *gradient);
   double objective = test_problem_brute_force(&problem, model->weights, gradient);
@@ -109,15 +110,15 @@ static bool check_resume(test_sequences sequences, const char *name, sfit_penalt
   test_problem unbroken = test_problem_create(sequences);
   test_problem broken = test_problem_create(sequences);
   const sfit_progress wanted =
-      fit(&unbroken, name, (sfit_fitting){.penalty = penalty, .threads = 3});
+      fit(&unbroken, name, (sfit_fit_settings){.penalty = penalty, .threads = 3});
   watcher w = {.stop_at = stop_at};
   sfit_progress found = fit(
       &broken, name,
-      (sfit_fitting){
+      (sfit_fit_settings){
           .penalty = penalty, .threads = 3, .context = &w, .observe = watch, .checkpoint = keep});
   cr_assert_eq(found.stop, SFIT_STOP_INTERRUPTED, "%s", name);
   const bool after_change = w.state.bytes[0] == 2;
-  sfit_fitting again = {
+  sfit_fit_settings again = {
       .penalty = penalty, .threads = 3, .resume = {w.state.bytes, w.state.length - 1, false}};
   ASSERT_FAILS(try_fit(&broken, name, again, &found), SFIT_INVALID, "checkpoint");
   again.resume.left++;
@@ -149,7 +150,7 @@ Test(optimizers, resume_to_the_same_bits_around_the_change_to_newton) {
     const sfit_penalty penalty = {.l1 = i == 0 ? 3 : 0};
     test_problem problem = test_problem_create(table);
     const sfit_progress last =
-        fit(&problem, names[i], (sfit_fitting){.penalty = penalty, .threads = 3});
+        fit(&problem, names[i], (sfit_fit_settings){.penalty = penalty, .threads = 3});
     cr_assert_str_eq(last.evidence, "newton_decrement");
     check_resume(table, names[i], penalty, last.iteration - 1);
     test_problem_free(&problem);
@@ -158,7 +159,8 @@ Test(optimizers, resume_to_the_same_bits_around_the_change_to_newton) {
   const test_sequences hard = {.examples = 12, .labels = 3, .attributes = 30, .scale = 1e6};
   const sfit_penalty lasso = {.l1 = 0.5, .on_bias = true};
   test_problem problem = test_problem_create(hard);
-  const sfit_progress last = fit(&problem, "lbfgs", (sfit_fitting){.penalty = lasso, .threads = 3});
+  const sfit_progress last =
+      fit(&problem, "lbfgs", (sfit_fit_settings){.penalty = lasso, .threads = 3});
   cr_assert(check_resume(hard, "lbfgs", lasso, last.iteration - 1));
   test_problem_free(&problem);
 }
@@ -166,9 +168,9 @@ Test(optimizers, resume_to_the_same_bits_around_the_change_to_newton) {
 Test(optimizers, a_wrong_choice_is_refused) {
   test_problem problem = test_problem_create(table);
   sfit_progress last;
-  ASSERT_FAILS(try_fit(&problem, "newton", (sfit_fitting){.penalty.l1 = 1}, &last), SFIT_INVALID,
-               "use lbfgs");
-  ASSERT_FAILS(try_fit(&problem, "lbgfs", (sfit_fitting){0}, &last), SFIT_INVALID,
+  ASSERT_FAILS(try_fit(&problem, "newton", (sfit_fit_settings){.penalty.l1 = 1}, &last),
+               SFIT_INVALID, "use lbfgs");
+  ASSERT_FAILS(try_fit(&problem, "lbgfs", (sfit_fit_settings){0}, &last), SFIT_INVALID,
                "did you mean 'lbfgs'?");
   test_problem_free(&problem);
 }

@@ -36,7 +36,7 @@ typedef struct watcher {
 } watcher;
 
 // The clock that counts is that of the member who writes.
-static sfit_wish observe(void *context, const sfit_progress *progress) {
+static sfit_request observe(void *context, const sfit_progress *progress) {
   watcher *self = context;
   self->begun = true;
   const sfit_run_state *run = self->run;
@@ -47,9 +47,9 @@ static sfit_wish observe(void *context, const sfit_progress *progress) {
       run->folder.locked && sfit_clock() - run->saved_at >= self->interval};
   sfit_team_sum(running->team, requests, REQUESTS);
   if (requests[INTERRUPT] > 0) {
-    return SFIT_WISH_INTERRUPT;
+    return SFIT_REQUEST_INTERRUPT;
   }
-  return requests[CHECKPOINT] > 0 ? SFIT_WISH_CHECKPOINT : SFIT_WISH_CONTINUE;
+  return requests[CHECKPOINT] > 0 ? SFIT_REQUEST_CHECKPOINT : SFIT_REQUEST_CONTINUE;
 }
 
 static sfit_status save_state(void *context, const sfit_buffer *state, sfit_error *error) {
@@ -151,7 +151,7 @@ sfit_status sfit_run_fit(sfit_run_state *run, const sfit_trial *trial, const cha
   if (run->running.begin != NULL) {
     run->running.begin(run->running.context, run->next_fit + 1, run->fit_count, title);
   }
-  const sfit_fitting plain = sfit_run_fitting(run, trial);
+  const sfit_fit_settings plain = sfit_run_fitting(run, trial);
   training->fitting = plain;
   watcher self = {.run = run, .model = training->model, .interval = checkpoint_seconds(training)};
   training->fitting.context = &self;

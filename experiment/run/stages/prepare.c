@@ -142,8 +142,8 @@ sfit_status sfit_run_read(sfit_run_state *run, const sfit_trial *trial, sfit_err
   return sfit_split_create(trial->config, &run->corpus.train.data, run->team, &run->split, error);
 }
 
-sfit_fitting sfit_run_fitting(const sfit_run_state *run, const sfit_trial *trial) {
-  sfit_fitting fitting = sfit_config_fitting(trial->config);
+sfit_fit_settings sfit_run_fitting(const sfit_run_state *run, const sfit_trial *trial) {
+  sfit_fit_settings fitting = sfit_config_fitting(trial->config);
   fitting.team = run->team;
   if (sfit_value_number(trial->config, "threads", 0) == 0 && run->running.threads > 0) {
     fitting.threads = run->running.threads;

@@ -116,7 +116,7 @@ static sfit_progress take_progress(sfit_cursor *cursor) {
 
 // An entry is: number, weight count, row count, loss, last progress, weights, rows of the trace.
 void sfit_checkpoint_keep(sfit_checkpoint *checkpoint, size_t number, const sfit_model *model,
-                          const sfit_fit *fit) {
+                          const sfit_fit_result *fit) {
   sfit_buffer *kept = &checkpoint->kept;
   sfit_buffer_add_u64(kept, number);
   sfit_buffer_add_u64(kept, model->layout.weight_count);
@@ -130,7 +130,7 @@ void sfit_checkpoint_keep(sfit_checkpoint *checkpoint, size_t number, const sfit
 }
 
 sfit_status sfit_checkpoint_restore(const sfit_checkpoint *checkpoint, size_t number,
-                                    sfit_model *model, sfit_fit *fit, sfit_error *error) {
+                                    sfit_model *model, sfit_fit_result *fit, sfit_error *error) {
   sfit_cursor cursor = cursor_of(&checkpoint->kept);
   while (!cursor.failed) {
     const uint64_t found = sfit_cursor_u64(&cursor);

@@ -30,9 +30,9 @@ void sfit_checkpoint_free(sfit_checkpoint *checkpoint);
 // Adds the result of the fit with that number to `kept`, and takes it back out. A failed
 // allocation is left in the buffer.
 void sfit_checkpoint_keep(sfit_checkpoint *checkpoint, size_t number, const sfit_model *model,
-                          const sfit_fit *fit);
+                          const sfit_fit_result *fit);
 sfit_status sfit_checkpoint_restore(const sfit_checkpoint *checkpoint, size_t number,
-                                    sfit_model *model, sfit_fit *fit, sfit_error *error);
+                                    sfit_model *model, sfit_fit_result *fit, sfit_error *error);
 
 // Refuses, with the first difference, a config that would not continue the stored one. `resolved`
 // has the defaults that `typed` lacks. Paths may differ, since files are compared by their hashes.

@@ -36,7 +36,7 @@ static result evaluate(const test_problem *problem, int threads) {
     r.weights[w] = 0.4 * sfit_random_uniform(&random) - 0.2;
   }
   const sfit_loss_setup setup =
-      sfit_fitting_loss(&(sfit_fitting){.threads = threads}, problem->model, &problem->data);
+      sfit_fitting_loss(&(sfit_fit_settings){.threads = threads}, problem->model, &problem->data);
   sfit_loss *loss = NULL;
   double alone = 0;
   ASSERT_OK(sfit_loss_create(&setup, &loss, &test_error));

@@ -207,12 +207,12 @@ Test(memory, a_failed_allocation_is_an_error) {
       "--set 'sweep={structure: [chain]}' --set validation.folds=2",
       "--set data.test= --set data.test_fraction=0.2 --set optimizer=newton",
       "--set data.cluster=person --set standard_errors=clustered"};
-  const char *wish = getenv("ALLOCATION_STRIDE");
+  const char *asked = getenv("ALLOCATION_STRIDE");
   for (test_task task = 0; task < TEST_TASKS; task++) {
     test_write_experiment(task, 15);
     const char *command = test_format("sfit run experiment.yaml --quiet %s", settings[task]);
     const size_t moments = run_whole(test_format("FAULT=memory %s", command));
-    const size_t stride = wish != NULL ? strtoul(wish, NULL, 10) : moments / 30;
+    const size_t stride = asked != NULL ? strtoul(asked, NULL, 10) : moments / 30;
     for (size_t at = stride; at <= moments; at += stride) {
       const test_result result = test_shell(
           "rm -rf out; FAULT=memory FAULT_AT=%zu " WITH_FAULTS " %s --output out && "
