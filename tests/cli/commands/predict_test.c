@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The commands that use a model. tests/stored/*/experiment.yaml derive the stored models' numbers.
+// The commands that use a model. A stored model's experiment.yaml derives its numbers.
 #include "core/base/memory.h"
 #include "tests/support/support.h"
 
@@ -105,6 +105,43 @@ Test(predict, stored_models_of_the_other_structures_give_their_known_z) {
     number_is("log_z", log(cases[i].z));
     number_is("probability", cases[i].best / cases[i].z);
   }
+}
+
+Test(predict, stored_models_of_format_2_give_their_known_outputs) {
+  static const struct {
+    const char *folder;
+    double z;
+    double best; // its exp score
+    const char *output;
+  } cases[] = {
+      {"tagger", 102, 35, "[\"B-X\",\"I-X\",\"I-X\"]"},
+      {"segments", 16.875, 6, "[\"B-X\",\"L-X\",\"O\"]"},
+      {"labelled_tree", 56, 30,
+       "[{\"head\":2,\"relation\":\"nsubj\"},{\"head\":0,\"relation\":\"root\"}]"},
+      {"subset", 14, 8, "[2,3]"},
+      {"ordinal", 67, 60, "[\"high\"]"},
+      {"ranking", 1, 24. / 55, "[\"b\",\"c\",\"a\"]"},
+      {"wide", 21, 16, "\"c\""},
+      {"table", 61, 60, "[\"yes\"]"},
+      {"collinear", 7, 4, "3"},
+  };
+  for (size_t i = 0; i < SFIT_COUNT_OF(cases); i++) {
+    // The copy leaves the model's vectors, maps and lexicons behind.
+    run_json(test_format("from=" STORED "format-2/%s; rm -f input.*; "
+                         "cp \"$from\"/model.sfit \"$from\"/input.* . && "
+                         "sfit predict model.sfit input.* --json",
+                         cases[i].folder));
+    json_is("output", cases[i].output);
+    number_is("log_z", log(cases[i].z));
+    number_is("probability", cases[i].best / cases[i].z);
+  }
+}
+
+Test(predict, a_stored_model_knows_which_weights_are_not_identified) {
+  ASSERT_HOLDS(output_of("sfit inspect " STORED "format-2/collinear/model.sfit --all"),
+               "age\tchosen\t1.0986122886681");
+  ASSERT_HOLDS(output_of("sfit inspect " STORED "format-2/collinear/model.sfit --top 1"),
+               "chosen  0.693147\n");
 }
 
 Test(predict, keeps_known_labels_and_names_a_contradiction) {

@@ -123,3 +123,11 @@ Test(resume, the_stored_checkpoints_go_on) {
   cr_assert(strstr(resumed.err, "fold") == NULL, "a finished fit was repeated: %s", resumed.err);
   test_assert_alike("sweep/sweep.tsv", "fresh/sweep.tsv", 1e-4);
 }
+
+Test(resume, the_stored_checkpoints_of_format_2_go_on) {
+  static const char *const names[] = {"lbfgs", "newton"};
+  MUST_RUN("cp -r " SFIT_SOURCE_DIR "/tests/stored/format-2/checkpoints/* .");
+  for (size_t i = 0; i < 2; i++) {
+    assert_goes_on(names[i], test_format("%s/reached", names[i]), test_format("%s.yaml", names[i]));
+  }
+}
