@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 
+#include <math.h>
 #include <strings.h>
 
 enum {
@@ -140,12 +141,32 @@ static int score_name(const sfit_profile *profile, size_t c) {
   return closed ? 2 : 0;
 }
 
+// The columns whose name is a fraction among their own values. Fractions that are in order, as
+// wavelengths are, may be names.
+static int count_fractions(const sfit_profile *profile) {
+  int count = 0;
+  size_t rises = 0;
+  size_t falls = 0;
+  double last = NAN;
+  for (size_t c = 0; c < profile->width; c++) {
+    const sfit_column_profile *column = &profile->columns[c];
+    const sfit_cell name = sfit_cell_of(sfit_span_of(column->name));
+    if ((name.kinds >> SFIT_CELL_NUMBER & 1U) != 0) {
+      rises += name.number > last;
+      falls += name.number < last;
+      last = name.number;
+      count += last != floor(last) && last >= column->least && last <= column->most;
+    }
+  }
+  return rises + falls >= 2 && (rises == 0 || falls == 0) ? 0 : count;
+}
+
 // Numbers above numbers count once, and only as a little, since years can name columns. They do not
 // count where they go up from 0, as pandas names them.
 int sfit_profile_header_score(const sfit_profile *profile) {
   size_t numbers = 0;
   size_t ordinals = 0;
-  int score = 0;
+  int score = -3 * count_fractions(profile);
   for (size_t c = 0; c < profile->width; c++) {
     const sfit_column_profile *column = &profile->columns[c];
     const int own = score_name(profile, c);

@@ -73,7 +73,7 @@ static unsigned kinds_of_text(sfit_span text) {
 }
 
 sfit_cell sfit_cell_of(sfit_span text) {
-  static const char *const gaps[] = {"", "_", "?", "na", "nan", "null"};
+  static const char *const gaps[] = {"", "_", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"};
   sfit_cell cell = {text, kinds_of_text(text), 0};
   if (sfit_number_parse(text.text, text.length, &cell.number)) {
     cell.kinds |= 1U << SFIT_CELL_NUMBER;

@@ -280,6 +280,12 @@ static sfit_status take_cluster(sfit_table_guesser *self, sfit_error *error) {
   return sfit_profile_put(profile, found, self->guess->data, "cluster", error);
 }
 
+// As 19%, $5 and 12,500 are.
+static bool is_dressed_number(const char *text) {
+  return strpbrk(text, "0123456789") != NULL &&
+         text[strspn(text, "0123456789.,' $%\u20ac\u00a3\u00a5\u00a0")] == '\0';
+}
+
 // The key of `features` that a column belongs under: null for plain numbers and declared
 // categories.
 static const char *key_for(const sfit_table_guesser *self, size_t c, bool *numeric) {
@@ -317,6 +323,12 @@ static const char *key_for(const sfit_table_guesser *self, size_t c, bool *numer
   const bool words = sfit_column_is_named(column, SFIT_WORD_NAMES) ||
                      (self->label != SFIT_NONE && sfit_profile_is_spans(profile, self->label));
   if (words || (few && 2 * counts[SFIT_CELL_NUMBER] < profile->total)) {
+    if (!words && is_dressed_number(column->odd)) {
+      sfit_warn(self->guess->warnings, place_of(self, column->odd_line, c),
+                "column '%s' is put in features.categorical, since '%s' is no plain number; to "
+                "use it as a number, save it with no unit and no separator between thousands",
+                column->name, column->odd);
+    }
     return "categorical";
   }
   sfit_warn(self->guess->warnings, place_of(self, column->odd_line, c),

@@ -53,3 +53,17 @@ Test(guess, a_name_in_two_parts_is_no_list_of_labels) {
   ASSERT_HOLDS(guess("x\tmood\n", "print i % 4 \"\\tm\" i % 3 \", m\" 1 + i % 2").out,
                "label_set: mood");
 }
+
+Test(guess, one_odd_cell_does_not_make_the_first_row_a_header) {
+  const char *rows = "print i \".5,0.\" 1 + i % 9 \",\" i % 2";
+  ASSERT_HOLDS(guess("#VALUE!,0.35,1\n", rows).out, "header: false");
+  ASSERT_HOLDS(guess("n/a,0,1\n", rows).out, "header: false");
+  rows = "print i \".5,\" i % 9 \",\" i % 7 \",\" i % 2";
+  ASSERT_HOLDS(guess("2.5,3.5,4.5,label\n", rows).out, "header: true");
+}
+
+Test(guess, numbers_with_a_unit_do_not_become_categories_in_silence) {
+  ASSERT_HOLDS(guess("rate,label\n", "print i % 7 \"%,\" i % 2").err,
+               "column 'rate' is put in features.categorical, since '1%'");
+  cr_assert_str_empty(guess("age,label\n", "print i % 7 \"0-\" i % 7 \"9,\" i % 2").err);
+}
