@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cmake_minimum_required(VERSION 3.20)
-project(sfit VERSION 0.1.0 LANGUAGES C DESCRIPTION "Structured prediction by the structured logistic loss")
+project(sfit VERSION 0.2.0 LANGUAGES C DESCRIPTION "Structured prediction by the structured logistic loss")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)

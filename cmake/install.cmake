@@ -7,6 +7,7 @@ install(TARGETS sfit_shared sfit_static sfit_plugin EXPORT sfit)
 install(DIRECTORY include/sfit TYPE INCLUDE)
 install(DIRECTORY configs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/sfit PATTERN runs EXCLUDE)
 install(DIRECTORY docs/ TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES packaging/completion.bash RENAME sfit
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -91,7 +91,7 @@ class Sequences(Data):
         vector_lengths: Mapping[bytes, int] | None = None,
     ) -> None:
         """`vector_lengths` are those of the training examples."""
-        self.vector_lengths = dict(vector_lengths or ())
+        self.vector_lengths: dict[bytes, int] = dict(vector_lengths or ())
         sequences = as_list(X, f"X{suffix}")
         count = len(sequences)
         numbers = numbers or LabelNumbers()
