@@ -94,7 +94,7 @@ const char *sfit_experiment_results(const sfit_experiment *experiment) {
   return experiment != NULL ? experiment->results : NULL;
 }
 
-sfit_status sfit_experiment_resolve(sfit_experiment *experiment, const sfit_task_type *task,
+static sfit_status copy_and_resolve(sfit_experiment *experiment, const sfit_task_type *task,
                                     sfit_value **config, sfit_error *error) {
   *config = sfit_value_copy(experiment->config);
   if (*config == NULL) {
@@ -102,6 +102,17 @@ sfit_status sfit_experiment_resolve(sfit_experiment *experiment, const sfit_task
   }
   SFIT_TRY(sfit_config_load_plugins(*config, &experiment->catalog, error));
   return sfit_config_resolve_for(*config, &experiment->catalog, task, error);
+}
+
+sfit_status sfit_experiment_resolve(sfit_experiment *experiment, const sfit_task_type *task,
+                                    sfit_value **config, sfit_error *error) {
+  *config = NULL;
+  const sfit_status status = copy_and_resolve(experiment, task, config, error);
+  if (status != SFIT_OK) {
+    sfit_value_free(*config);
+    *config = NULL;
+  }
+  return status;
 }
 
 static const sfit_warnings *warnings_of(const sfit_experiment *experiment) {

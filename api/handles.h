@@ -47,8 +47,7 @@ static inline bool sfit_data_is_built(const sfit_data *data) {
   return data->examples.vocabulary == &data->own;
 }
 
-// A copy of the experiment's config, resolved for data in memory, with its plug-ins loaded. The
-// caller frees it, also after a failure.
+// A copy of the experiment's config, resolved for data in memory, with its plug-ins loaded.
 sfit_status sfit_experiment_resolve(sfit_experiment *experiment, const sfit_task_type *task,
                                     sfit_value **config, sfit_error *error);
 

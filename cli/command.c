@@ -54,10 +54,21 @@ sfit_status sfit_call_settings(const sfit_call *call, sfit_value *config, sfit_e
                          : SFIT_OK;
 }
 
-sfit_status sfit_call_config(const sfit_call *call, const char *path, sfit_value **config,
-                             sfit_error *error) {
+static sfit_status read_config(const sfit_call *call, const char *path, sfit_value **config,
+                               sfit_error *error) {
   SFIT_TRY(sfit_config_read(path, config, error));
   return sfit_call_settings(call, *config, error);
+}
+
+sfit_status sfit_call_config(const sfit_call *call, const char *path, sfit_value **config,
+                             sfit_error *error) {
+  *config = NULL;
+  const sfit_status status = read_config(call, path, config, error);
+  if (status != SFIT_OK) {
+    sfit_value_free(*config);
+    *config = NULL;
+  }
+  return status;
 }
 
 sfit_status sfit_output_write(void *context, const char *bytes, size_t length, sfit_error *error) {

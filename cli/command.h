@@ -44,8 +44,7 @@ const char *sfit_call_flag(const sfit_call *call, const char *name);
 sfit_status sfit_call_integer(const sfit_call *call, const char *name, size_t minimum,
                               size_t maximum, size_t *number, sfit_error *error);
 
-// Reads the experiment file, and applies the call's --set flags and --threads to it. The caller
-// frees the config, also after a failure.
+// Reads the experiment file, and applies the call's --set flags and --threads to it.
 sfit_status sfit_call_config(const sfit_call *call, const char *path, sfit_value **config,
                              sfit_error *error);
 // The flags alone, for a config from elsewhere.

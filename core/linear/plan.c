@@ -129,12 +129,12 @@ static void cut_shards(const sfit_oracle *oracle, const sfit_dataset *data, sfit
 bool sfit_plan_create(const sfit_oracle *oracle, const sfit_dataset *data, size_t threads,
                       sfit_plan *plan) {
   *plan = (sfit_plan){0};
-  if (!cut_batches(oracle, data, threads, plan)) {
-    return false;
-  }
+  const bool cut = cut_batches(oracle, data, threads, plan);
   const size_t count = sfit_max(sfit_min(threads, plan->batch_count), 1);
-  plan->shards = sfit_allocate(count, sizeof *plan->shards);
+  plan->shards = cut ? sfit_allocate(count, sizeof *plan->shards) : NULL;
   if (plan->shards == NULL) {
+    sfit_plan_free(plan);
+    *plan = (sfit_plan){0};
     return false;
   }
   plan->shard_count = count;

@@ -43,7 +43,7 @@ typedef struct sfit_plan {
   sfit_shard *shards;
 } sfit_plan;
 
-// Examples of weight 0 are left out. Free the plan also after a failure.
+// Examples of weight 0 are left out.
 bool sfit_plan_create(const sfit_oracle *oracle, const sfit_dataset *data, size_t threads,
                       sfit_plan *plan);
 void sfit_plan_free(sfit_plan *plan);

@@ -53,7 +53,7 @@ static void compile_shard(void *context, size_t s) {
                                     self->shard, &self->work.error);
 }
 
-sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error) {
+static sfit_status set_up_pass(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error) {
   sfit_pass *pass = *made = sfit_allocate(1, sizeof *pass);
   if (pass == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
@@ -70,6 +70,15 @@ sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfi
   }
   sfit_threads_run(pass->plan.shard_count, compile_shard, pass);
   return first_failure(pass, error);
+}
+
+sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error) {
+  const sfit_status status = set_up_pass(setup, made, error);
+  if (status != SFIT_OK) {
+    sfit_pass_free(*made);
+    *made = NULL;
+  }
+  return status;
 }
 
 void sfit_pass_free(sfit_pass *pass) {

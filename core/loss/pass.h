@@ -26,7 +26,7 @@ typedef struct sfit_pass_job {
 
 typedef struct sfit_pass sfit_pass;
 
-// It borrows `setup`. Free the pass also after a failure.
+// It borrows `setup`.
 sfit_status sfit_pass_create(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error);
 void sfit_pass_free(sfit_pass *pass);
 

@@ -191,7 +191,7 @@ static bool merge_layout(const sfit_layout *layout, sfit_merge *merge) {
   return true;
 }
 
-sfit_status sfit_merge_create(const sfit_loss_setup *setup, unsigned sources, sfit_merge *merge,
+static sfit_status find_merge(const sfit_loss_setup *setup, unsigned sources, sfit_merge *merge,
                               sfit_error *error) {
   for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
     if ((sources >> s & 1U) != 0) {
@@ -199,6 +199,16 @@ sfit_status sfit_merge_create(const sfit_loss_setup *setup, unsigned sources, sf
     }
   }
   return sfit_team_allocated(setup->team, merge_layout(setup->layout, merge), error);
+}
+
+sfit_status sfit_merge_create(const sfit_loss_setup *setup, unsigned sources, sfit_merge *merge,
+                              sfit_error *error) {
+  const sfit_status status = find_merge(setup, sources, merge, error);
+  if (status != SFIT_OK) {
+    sfit_merge_free(merge);
+    *merge = (sfit_merge){0};
+  }
+  return status;
 }
 
 void sfit_merge_free(sfit_merge *merge) {

@@ -16,7 +16,7 @@ typedef struct sfit_merge {
   float *copies;          // [layout.weight_count]: k
 } sfit_merge;
 
-// `sources` has bit 1 << s set for each source to look at. Free the merge also after a failure.
+// `sources` has bit 1 << s set for each source to look at.
 sfit_status sfit_merge_create(const sfit_loss_setup *setup, unsigned sources, sfit_merge *merge,
                               sfit_error *error);
 void sfit_merge_free(sfit_merge *merge);

@@ -226,7 +226,7 @@ static bool set_toward(sfit_objective *objective, const double *toward) {
   return true;
 }
 
-sfit_status sfit_objective_create(const sfit_loss_setup *setup, sfit_penalty penalty,
+static sfit_status make_objective(const sfit_loss_setup *setup, sfit_penalty penalty,
                                   const double *toward, bool may_merge, sfit_objective **objective,
                                   sfit_error *error) {
   *objective = sfit_allocate(1, sizeof **objective);
@@ -236,6 +236,17 @@ sfit_status sfit_objective_create(const sfit_loss_setup *setup, sfit_penalty pen
       set_up(*objective, *setup, penalty, may_merge ? large_sources(setup->layout) : 0, error));
   return toward != NULL ? sfit_team_allocated(setup->team, set_toward(*objective, toward), error)
                         : SFIT_OK;
+}
+
+sfit_status sfit_objective_create(const sfit_loss_setup *setup, sfit_penalty penalty,
+                                  const double *toward, bool may_merge, sfit_objective **objective,
+                                  sfit_error *error) {
+  const sfit_status status = make_objective(setup, penalty, toward, may_merge, objective, error);
+  if (status != SFIT_OK) {
+    sfit_objective_free(*objective);
+    *objective = NULL;
+  }
+  return status;
 }
 
 void sfit_objective_free(sfit_objective *objective) {

@@ -12,7 +12,7 @@
 typedef struct sfit_objective sfit_objective;
 
 // `toward` is null or [weight_count], and borrowed. With `may_merge`, starting weights that should
-// be equal are made so. Free the objective also after a failure.
+// be equal are made so.
 sfit_status sfit_objective_create(const sfit_loss_setup *setup, sfit_penalty penalty,
                                   const double *toward, bool may_merge, sfit_objective **objective,
                                   sfit_error *error);

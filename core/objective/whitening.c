@@ -142,6 +142,9 @@ sfit_status sfit_whitening_create(const sfit_loss_setup *setup, const sfit_block
     double *centre = memory + ROWS_AT_ONCE * stride;
     correlate(setup, &(gram){n, stride, 0, memory, centre, centre + stride, centre + 2 * stride},
               whitening);
+  } else {
+    sfit_whitening_free(whitening);
+    *whitening = (sfit_whitening){0};
   }
   free(memory);
   return status;

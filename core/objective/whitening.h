@@ -27,7 +27,6 @@ typedef struct sfit_whitening {
 // have them for the same columns.
 bool sfit_whitening_suits(const sfit_block *block);
 
-// Free it also after a failure.
 sfit_status sfit_whitening_create(const sfit_loss_setup *setup, const sfit_block *block,
                                   sfit_whitening *whitening, sfit_error *error);
 void sfit_whitening_free(sfit_whitening *whitening);

@@ -49,9 +49,9 @@ static uint32_t find_constant(const sfit_loss_setup *setup, sfit_source source,
   return SFIT_NO_ID;
 }
 
-sfit_status sfit_word_means_create(const sfit_loss_setup *setup, const sfit_block *block,
-                                   const sfit_magnitudes *magnitudes, sfit_word_means *self,
-                                   sfit_error *error) {
+static sfit_status measure_means(const sfit_loss_setup *setup, const sfit_block *block,
+                                 const sfit_magnitudes *magnitudes, sfit_word_means *self,
+                                 sfit_error *error) {
   const sfit_dataset *data = setup->data;
   const sfit_rows *all = &data->rows[block->source];
   size_t count = 0;
@@ -81,6 +81,17 @@ sfit_status sfit_word_means_create(const sfit_loss_setup *setup, const sfit_bloc
     self->constants[sfit_block_column(block, w)] = w + 1;
   }
   return SFIT_OK;
+}
+
+sfit_status sfit_word_means_create(const sfit_loss_setup *setup, const sfit_block *block,
+                                   const sfit_magnitudes *magnitudes, sfit_word_means *self,
+                                   sfit_error *error) {
+  const sfit_status status = measure_means(setup, block, magnitudes, self, error);
+  if (status != SFIT_OK) {
+    sfit_word_means_free(self);
+    *self = (sfit_word_means){0};
+  }
+  return status;
 }
 
 void sfit_word_means_free(sfit_word_means *self) {

@@ -17,7 +17,7 @@ typedef struct sfit_word_means {
   size_t *constants;    // [block->columns]: the constant's weight in the block, plus 1; or 0
 } sfit_word_means;
 
-// `magnitudes` is of the block's source. Free it also after a failure.
+// `magnitudes` is of the block's source.
 sfit_status sfit_word_means_create(const sfit_loss_setup *setup, const sfit_block *block,
                                    const sfit_magnitudes *magnitudes, sfit_word_means *self,
                                    sfit_error *error);

@@ -234,7 +234,7 @@ static int by_fitting_order(const void *first, const void *second) {
   return compare((double)a->position, (double)b->position);
 }
 
-sfit_status sfit_sweep_create(const sfit_value *config, sfit_catalog *catalog, sfit_sweep *sweep,
+static sfit_status make_sweep(const sfit_value *config, sfit_catalog *catalog, sfit_sweep *sweep,
                               sfit_error *error) {
   const sfit_value *lists = sfit_value_get(config, "sweep");
   size_t count = 0;
@@ -260,6 +260,16 @@ sfit_status sfit_sweep_create(const sfit_value *config, sfit_catalog *catalog, s
   sort_sections(sweep->config);
   qsort(sweep->trials, sweep->count, sizeof *sweep->trials, by_fitting_order);
   return SFIT_OK;
+}
+
+sfit_status sfit_sweep_create(const sfit_value *config, sfit_catalog *catalog, sfit_sweep *sweep,
+                              sfit_error *error) {
+  const sfit_status status = make_sweep(config, catalog, sweep, error);
+  if (status != SFIT_OK) {
+    sfit_sweep_free(sweep);
+    *sweep = (sfit_sweep){0};
+  }
+  return status;
 }
 
 void sfit_sweep_free(sfit_sweep *sweep) {

@@ -27,7 +27,7 @@ typedef struct sfit_sweep {
 } sfit_sweep;
 
 // Resolves every combination, so that a mistake in any of them shows before the first fit. Takes a
-// config as typed, and loads its plug-ins. Free the sweep also after a failure.
+// config as typed, and loads its plug-ins.
 sfit_status sfit_sweep_create(const sfit_value *config, sfit_catalog *catalog, sfit_sweep *sweep,
                               sfit_error *error);
 void sfit_sweep_free(sfit_sweep *sweep);

@@ -185,7 +185,7 @@ static sfit_status check_fold_weights(const sfit_value *config, const sfit_split
   return SFIT_OK;
 }
 
-sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data,
+static sfit_status make_split(const sfit_value *config, const sfit_dataset *data,
                               const sfit_team *team, sfit_split *split, sfit_error *error) {
   units all = {.clusters = data->clusters.count > 0};
   all.count = all.clusters ? data->clusters.count : data->total;
@@ -211,6 +211,16 @@ sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data
   }
   free(positions);
   free(sums);
+  return status;
+}
+
+sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data,
+                              const sfit_team *team, sfit_split *split, sfit_error *error) {
+  const sfit_status status = make_split(config, data, team, split, error);
+  if (status != SFIT_OK) {
+    sfit_split_free(split);
+    *split = (sfit_split){0};
+  }
   return status;
 }
 

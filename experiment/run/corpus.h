@@ -48,7 +48,7 @@ typedef struct sfit_split {
   bool *member;  // [data->count], behind the subset that was last asked for
 } sfit_split;
 
-// Free the split, which begins zeroed, also after a failure.
+// The split begins zeroed.
 sfit_status sfit_split_create(const sfit_value *config, const sfit_dataset *data,
                               const sfit_team *team, sfit_split *split, sfit_error *error);
 // What may be fitted while that fold, or SFIT_NO_FOLD, is held out.

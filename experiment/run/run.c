@@ -275,10 +275,20 @@ static sfit_status read_stored(const char *folder, sfit_checkpoint *checkpoint, 
   return sfit_value_put_text(*config, "output", folder, error);
 }
 
-sfit_status sfit_run_stored_config(const char *folder, sfit_value **config, sfit_error *error) {
+static sfit_status read_stored_config(const char *folder, sfit_value **config, sfit_error *error) {
   sfit_checkpoint checkpoint = {0};
   *config = NULL;
   const sfit_status status = read_stored(folder, &checkpoint, config, error);
   sfit_checkpoint_free(&checkpoint);
+  return status;
+}
+
+sfit_status sfit_run_stored_config(const char *folder, sfit_value **config, sfit_error *error) {
+  *config = NULL;
+  const sfit_status status = read_stored_config(folder, config, error);
+  if (status != SFIT_OK) {
+    sfit_value_free(*config);
+    *config = NULL;
+  }
   return status;
 }

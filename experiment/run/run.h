@@ -39,8 +39,7 @@ sfit_status sfit_run(const sfit_value *config, const sfit_running *running, json
 sfit_status sfit_run_check(const sfit_value *config, const sfit_running *running, sfit_start *start,
                            sfit_error *error);
 
-// The config of the run that left its checkpoint in this folder, with `output` set to it. The
-// caller frees it, also after a failure.
+// The config of the run that left its checkpoint in this folder, with `output` set to it.
 sfit_status sfit_run_stored_config(const char *folder, sfit_value **config, sfit_error *error);
 
 #endif

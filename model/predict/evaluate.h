@@ -42,7 +42,7 @@ sfit_status sfit_evaluate(const sfit_model *model, const sfit_dataset *data,
                           const sfit_evaluating *how, sfit_evaluation *evaluation,
                           sfit_error *error);
 // The same for predictions from anywhere, whose `outputs` and `confidence` it takes over. Of `how`
-// it reads neither `decode` nor `progress`. Free the evaluation after a failure too.
+// it reads neither `decode` nor `progress`.
 sfit_status sfit_evaluate_predictions(const sfit_dataset *data, sfit_answers *predictions,
                                       const sfit_evaluating *how, sfit_evaluation *evaluation,
                                       sfit_error *error);

@@ -69,7 +69,7 @@ sfit_status sfit_run_design(sfit_run_state *run, const sfit_trial *trial, size_t
 sfit_reading sfit_run_reading(const sfit_run_state *run, const sfit_trial *trial);
 sfit_fit_settings sfit_run_fitting(const sfit_run_state *run, const sfit_trial *trial);
 sfit_evaluating sfit_run_evaluating(const sfit_run_state *run, const sfit_trial *trial);
-// Evaluates examples of the corpus. Free the evaluation after a failure too.
+// Evaluates examples of the corpus.
 sfit_status sfit_run_score(const sfit_run_state *run, const sfit_trial *trial,
                            const sfit_model *model, sfit_subset examples,
                            sfit_evaluation *evaluation, sfit_error *error);
