@@ -71,6 +71,8 @@ typedef struct sfit_scattered {
   const double *values;
 } sfit_scattered;
 
+struct sfit_segment_sums; // in segment_sums.h
+
 typedef struct sfit_kernels {
   const char *name;
   size_t lanes;
@@ -120,6 +122,10 @@ typedef struct sfit_kernels {
   // Adds a' b at the matrix's listed cells: cell k to the lanes of vector k of `sums`.
   void (*scattered_sums)(const sfit_scattered *matrix, double *sums, const double *a,
                          const double *b, size_t rows, double *scratch);
+
+  // Sets log Z and the counts of a semi-Markov lattice. Returns false if it may have lost something
+  // to underflow.
+  bool (*sum_segments)(const struct sfit_segment_sums *sums, double *log_z);
 
   // For an optimizer's history, which is kept in single precision. Any count.
   double (*dot)(const float *a, const double *b, size_t count);

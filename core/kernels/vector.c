@@ -6,6 +6,7 @@
 #include "core/kernels/product.h"
 #include "core/kernels/rows.h"
 #include "core/kernels/scattered.h"
+#include "core/kernels/segments.h"
 #include "core/kernels/steps.h"
 
 #define JOIN_(a, b) a##b
@@ -31,6 +32,7 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .step_back = step_back,
     .scattered_product = scattered_product,
     .scattered_sums = scattered_sums,
+    .sum_segments = sum_segments,
     .dot = dot,
     .add_scaled = add_scaled,
 };

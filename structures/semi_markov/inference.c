@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // From an example's tables to the lattice, and from the lattice's counts back.
 #include "core/base/memory.h"
+#include "core/kernels/kernels.h"
 #include "structures/semi_markov/lattice.h"
 #include "structures/semi_markov/model.h"
 
@@ -22,24 +23,25 @@ static void resize(const sfit_segment_model *model, size_t items, bool tags_in_s
                    sfit_lattice *lattice) {
   lattice->items = items;
   lattice->types = model->spelling.type_count;
+  lattice->width = sfit_kernels_width(lattice->types);
   lattice->longest = sfit_min(model->max_length, items);
   lattice->reach = model->whole_table != 0 ? sfit_min(SFIT_SEGMENT_REACH, lattice->longest) : 0;
   lattice->tags_in_steps = tags_in_steps;
-  lattice->step_stride = model->has_steps || tags_in_steps ? lattice->types * lattice->types : 0;
+  lattice->step_stride = model->has_steps || tags_in_steps ? lattice->types * lattice->width : 0;
 }
 
 // Room for sequences of up to that many items.
 static sfit_status reserve(const sfit_segment_model *model, sfit_context *context, size_t items,
                            sfit_lattice *lattice) {
   resize(model, items + 1, model->spelling.reads_neighbour, lattice);
-  const size_t types = lattice->types;
-  const size_t roles = items * SFIT_TAG_ROLES * types;
-  const size_t lengths = types * lattice->longest;
+  const size_t width = lattice->width;
+  const size_t roles = items * SFIT_TAG_ROLES * width;
+  const size_t lengths = width * lattice->longest;
   const size_t wholes = sfit_lattice_whole(lattice, items, 0);
   const size_t each = roles + lengths + sfit_lattice_step_cells(lattice) + wholes;
   double *next =
-      context->take(context, 3 * each + 2 * items * types + lengths + 2 * types, sizeof *next);
-  lattice->live = context->take(context, types, sizeof *lattice->live);
+      context->take(context, 3 * each + 2 * items * width + lengths + 2 * width, sizeof *next);
+  lattice->live = context->take(context, lattice->types, sizeof *lattice->live);
   lattice->gold = context->take(context, items, sizeof *lattice->gold);
   if (next == NULL || lattice->live == NULL || lattice->gold == NULL) {
     return SFIT_NO_MEMORY;
@@ -50,8 +52,13 @@ static sfit_status reserve(const sfit_segment_model *model, sfit_context *contex
         (sfit_segment_terms){next, next + roles, next + roles + lengths, next + each - wholes};
   }
   lattice->enter = next;
-  lattice->leave = next + items * types;
-  lattice->open = next + 2 * items * types;
+  lattice->leave = next + items * width;
+  lattice->open = next + 2 * items * width;
+  // The padding of each row, which loading leaves alone, is a type that no item can have.
+  for (size_t c = 0; c < roles; c++) {
+    lattice->scores.roles[c] = -INFINITY;
+  }
+  memset(lattice->scores.lengths, 0, (each - roles) * sizeof(double));
   return SFIT_OK;
 }
 
@@ -69,27 +76,49 @@ static int32_t step_tag(const sfit_spelling *spelling, size_t s, size_t t) {
   return (s == t ? type->touching : type->tags)[SFIT_TAG_SINGLE];
 }
 
+// Adds the example's costs and constraints of tags to the roles.
+static void add_tag_scores(const sfit_spelling *spelling, const sfit_example *example,
+                           sfit_lattice *lattice) {
+  for (size_t i = 0; i < lattice->items; i++) {
+    for (sfit_tag_role role = 0; role < SFIT_TAG_ROLES; role++) {
+      if (step_tells_tag(spelling, lattice, i, role)) {
+        continue;
+      }
+      double *scores = lattice->scores.roles + sfit_lattice_role(lattice, i, role);
+      for (size_t t = 0; t < lattice->types; t++) {
+        scores[t] += sfit_tag_score(example, lattice->gold, i, spelling->types[t].tags[role]);
+      }
+    }
+  }
+}
+
 // Returns whether the example itself rules anything out.
 static bool load_roles(const sfit_spelling *spelling, const sfit_example *example,
                        sfit_lattice *lattice) {
+  const size_t width = lattice->width;
   bool constrained = example->allowed != NULL;
-  for (size_t i = 0; i < lattice->items; i++) {
-    const double *row =
-        example->scores[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
-    for (size_t t = 0; t < lattice->types; t++) {
-      const bool span = t < spelling->span_types;
+  for (size_t t = 0; t < lattice->types; t++) {
+    const bool span = t < spelling->span_types;
+    double spelt[SFIT_TAG_ROLES]; // rules out the roles that have no tag
+    for (sfit_tag_role role = 0; role < SFIT_TAG_ROLES; role++) {
+      spelt[role] = spelling->types[t].tags[role] != SFIT_NO_TAG ? 0 : -INFINITY;
+    }
+    for (size_t i = 0; i < lattice->items; i++) {
+      const double *row =
+          example->scores[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
+      const double in = row[t];
       const double first = span ? row[sfit_segments_first_column(spelling, t)] : 0;
       const double last = span ? row[sfit_segments_last_column(spelling, t)] : 0;
-      const double scores[SFIT_TAG_ROLES] = {row[t] + first + last, row[t] + first, row[t] + last,
-                                             row[t]};
-      constrained |= scores[SFIT_TAG_SINGLE] == -INFINITY;
-      for (sfit_tag_role role = 0; role < SFIT_TAG_ROLES; role++) {
-        const int32_t tag = spelling->types[t].tags[role];
-        const bool elsewhere = tag != SFIT_NO_TAG && step_tells_tag(spelling, lattice, i, role);
-        lattice->scores.roles[sfit_lattice_role(lattice, i, role) + t] =
-            scores[role] + (elsewhere ? 0 : sfit_tag_score(example, lattice->gold, i, tag));
-      }
+      double *scores = lattice->scores.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE) + t;
+      constrained |= in + first + last == -INFINITY;
+      scores[0] = in + first + last + spelt[SFIT_TAG_SINGLE];
+      scores[SFIT_TAG_FIRST * width] = in + first + spelt[SFIT_TAG_FIRST];
+      scores[SFIT_TAG_LAST * width] = in + last + spelt[SFIT_TAG_LAST];
+      scores[SFIT_TAG_MIDDLE * width] = in + spelt[SFIT_TAG_MIDDLE];
     }
+  }
+  if (example->allowed != NULL || example->cost != 0) {
+    add_tag_scores(spelling, example, lattice);
   }
   return constrained;
 }
@@ -102,7 +131,7 @@ static bool load_lengths(const sfit_segment_model *model, const sfit_example *ex
       const double score = t < model->spelling.span_types
                                ? example->scores[SFIT_SEGMENTS_LENGTH][t * model->max_length + l]
                                : 0;
-      lattice->scores.lengths[t * lattice->longest + l] = score;
+      lattice->scores.lengths[l * lattice->width + t] = score;
       constrained |= score == -INFINITY;
     }
   }
@@ -130,23 +159,25 @@ static bool load_steps(const sfit_segment_model *model, const sfit_example *exam
                        sfit_lattice *lattice) {
   const size_t types = lattice->types;
   bool constrained = false;
-  for (size_t i = 0; i * types * types < sfit_lattice_step_cells(lattice); i++) {
-    double *steps = lattice->scores.steps + i * types * types;
-    for (size_t c = 0; c < types * types; c++) {
-      steps[c] = model->has_transitions ? example->scores[SFIT_SEGMENTS_TRANSITION][c] : 0;
-      if (model->has_steps) {
-        steps[c] +=
-            example->scores[SFIT_SEGMENTS_STEP][i * example->strides[SFIT_SEGMENTS_STEP] + c];
+  const size_t cells = types * lattice->width;
+  for (size_t i = 0; i * cells < sfit_lattice_step_cells(lattice); i++) {
+    for (size_t s = 0; s < types; s++) {
+      double *steps = lattice->scores.steps + i * cells + s * lattice->width;
+      for (size_t t = 0; t < types; t++) {
+        const size_t c = s * types + t;
+        steps[t] = model->has_transitions ? example->scores[SFIT_SEGMENTS_TRANSITION][c] : 0;
+        if (model->has_steps) {
+          steps[t] +=
+              example->scores[SFIT_SEGMENTS_STEP][i * example->strides[SFIT_SEGMENTS_STEP] + c];
+        }
+        constrained |= steps[t] == -INFINITY;
+        if (lattice->tags_in_steps) {
+          steps[t] += sfit_tag_score(example, lattice->gold, i + model->spelling.marks_starts,
+                                     step_tag(&model->spelling, s, t));
+        }
       }
-      constrained |= steps[c] == -INFINITY;
-      if (lattice->tags_in_steps) {
-        steps[c] += sfit_tag_score(example, lattice->gold, i + model->spelling.marks_starts,
-                                   step_tag(&model->spelling, c / types, c % types));
-      }
-    }
-    for (size_t t = 0; t < types; t++) {
-      if (!sfit_spelling_may_follow(&model->spelling, t, t)) {
-        steps[t * types + t] = -INFINITY;
+      if (!sfit_spelling_may_follow(&model->spelling, s, s)) {
+        steps[s] = -INFINITY;
       }
     }
   }
@@ -169,7 +200,7 @@ static bool load(const sfit_segment_model *model, const sfit_example *example, b
 static void clear_counts(sfit_lattice *lattice) {
   memset(lattice->counts.wholes, 0,
          sfit_lattice_whole(lattice, lattice->items, 0) * sizeof(double));
-  memset(lattice->counts.lengths, 0, lattice->types * lattice->longest * sizeof(double));
+  memset(lattice->counts.lengths, 0, lattice->longest * lattice->width * sizeof(double));
   memset(lattice->counts.steps, 0, sfit_lattice_step_cells(lattice) * sizeof(double));
 }
 
@@ -207,9 +238,9 @@ static void add_item_counts(const sfit_spelling *spelling, const sfit_lattice *l
     double *row = example->marginals[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
     for (size_t t = 0; t < types; t++) {
       const double *p = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE) + t;
-      const double starts = p[0] + p[SFIT_TAG_FIRST * types];
-      const double last = p[SFIT_TAG_LAST * types];
-      row[t] += example->coefficient * (starts + p[SFIT_TAG_MIDDLE * types] + last);
+      const double starts = p[0] + p[SFIT_TAG_FIRST * lattice->width];
+      const double last = p[SFIT_TAG_LAST * lattice->width];
+      row[t] += example->coefficient * (starts + p[SFIT_TAG_MIDDLE * lattice->width] + last);
       if (t < spelling->span_types) {
         row[sfit_segments_first_column(spelling, t)] += example->coefficient * starts;
         row[sfit_segments_last_column(spelling, t)] += example->coefficient * (p[0] + last);
@@ -226,12 +257,14 @@ static void add_scaled(double *to, const double *from, size_t count, double coef
 
 static void add_counts(const sfit_segment_model *model, const sfit_lattice *lattice,
                        const sfit_example *example) {
-  const size_t pairs = lattice->types * lattice->types;
+  const size_t types = lattice->types;
+  const size_t width = lattice->width;
   add_item_counts(&model->spelling, lattice, example);
   for (size_t t = 0; t < model->spelling.span_types; t++) {
-    add_scaled(example->marginals[SFIT_SEGMENTS_LENGTH] + t * model->max_length,
-               lattice->counts.lengths + t * lattice->longest, lattice->longest,
-               example->coefficient);
+    for (size_t l = 0; l < lattice->longest; l++) {
+      example->marginals[SFIT_SEGMENTS_LENGTH][t * model->max_length + l] +=
+          example->coefficient * lattice->counts.lengths[l * width + t];
+    }
   }
   for (size_t i = 0; i < lattice->items; i++) {
     for (size_t l = 0; l < lattice->reach; l++) {
@@ -241,12 +274,17 @@ static void add_counts(const sfit_segment_model *model, const sfit_lattice *latt
                  model->spelling.span_types, example->coefficient);
     }
   }
-  for (size_t i = 0; model->has_transitions && i * pairs < sfit_lattice_step_cells(lattice); i++) {
-    const double *counts = lattice->counts.steps + i * pairs;
-    add_scaled(example->marginals[SFIT_SEGMENTS_TRANSITION], counts, pairs, example->coefficient);
-    if (model->has_steps) {
-      add_scaled(example->marginals[SFIT_SEGMENTS_STEP] + i * example->strides[SFIT_SEGMENTS_STEP],
-                 counts, pairs, example->coefficient);
+  const size_t step_cells = model->has_transitions ? sfit_lattice_step_cells(lattice) : 0;
+  for (size_t i = 0; i * types * width < step_cells; i++) {
+    for (size_t s = 0; s < types; s++) {
+      const double *counts = lattice->counts.steps + (i * types + s) * width;
+      add_scaled(example->marginals[SFIT_SEGMENTS_TRANSITION] + s * types, counts, types,
+                 example->coefficient);
+      if (model->has_steps) {
+        add_scaled(example->marginals[SFIT_SEGMENTS_STEP] +
+                       i * example->strides[SFIT_SEGMENTS_STEP] + s * types,
+                   counts, types, example->coefficient);
+      }
     }
   }
 }
@@ -308,7 +346,7 @@ sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
       for (size_t t = 0; t < types; t++) {
         const int32_t tag = step_tag(&model->spelling, s, t);
         if (tag != SFIT_NO_TAG) {
-          row[tag] += counts[s * types + t];
+          row[tag] += counts[s * lattice.width + t];
         }
       }
     }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The sum over all segmentations of one sequence. A segment of type t over items i..j scores
 //
-//   lengths[t][j - i] + (i = j ? single[i][t] : first[i][t] + middle[i+1..j-1][t] + last[j][t])
+//   lengths[j - i][t] + (i = j ? single[i][t] : first[i][t] + middle[i+1..j-1][t] + last[j][t])
 //
 // and wholes[i][j - i][t] more if it is short enough to have attributes of its own, and
 // steps[i - 1][s][t] more after a segment of type s. Forward and backward values are kept at
@@ -12,20 +12,14 @@
 #ifndef SFIT_STRUCTURES_SEMI_MARKOV_LATTICE_H
 #define SFIT_STRUCTURES_SEMI_MARKOV_LATTICE_H
 
+#include "core/kernels/segment_sums.h"
 #include "structures/decisions.h"
 #include "structures/spelling.h"
-
-// A number for each term of that score.
-typedef struct sfit_segment_terms {
-  double *roles;   // [items][SFIT_TAG_ROLES][types]
-  double *lengths; // [types][longest]
-  double *steps;   // [items - 1][types][types], or one such matrix for all
-  double *wholes;  // [items][reach][types]
-} sfit_segment_terms;
 
 typedef struct sfit_lattice {
   size_t items;
   size_t types;
+  size_t width;       // of a row of terms: `types`, rounded up to whole vectors
   size_t longest;     // at most `items`
   size_t reach;       // the longest segment with a score in `wholes`, or 0
   size_t step_stride; // 0 if one matrix serves all steps
@@ -36,26 +30,26 @@ typedef struct sfit_lattice {
 
   // Scratch
   sfit_segment_terms factors;
-  double *enter; // [items][types]
-  double *leave; // [items][types]
-  double *open;  // [types][longest + 2]
+  double *enter; // [items][width]
+  double *leave; // [items][width]
+  double *open;  // [longest + 2][width]
   size_t *live;  // [types]
   int32_t *gold; // [items]
 } sfit_lattice;
 
 static inline size_t sfit_lattice_role(const sfit_lattice *lattice, size_t item,
                                        sfit_tag_role role) {
-  return (item * SFIT_TAG_ROLES + role) * lattice->types;
+  return (item * SFIT_TAG_ROLES + role) * lattice->width;
 }
 
 // For the segment of l + 1 items from `start`.
 static inline size_t sfit_lattice_whole(const sfit_lattice *lattice, size_t start, size_t l) {
-  return (start * lattice->reach + l) * lattice->types;
+  return (start * lattice->reach + l) * lattice->width;
 }
 
 static inline size_t sfit_lattice_step_cells(const sfit_lattice *lattice) {
   return lattice->step_stride != 0 ? (lattice->items - 1) * lattice->step_stride
-                                   : lattice->types * lattice->types;
+                                   : lattice->types * lattice->width;
 }
 
 // Each sets `log_z` and, if that is finite, the counts. The first is quick, and returns false if it

@@ -16,14 +16,14 @@ static double role_score(const sfit_lattice *lattice, size_t item, sfit_tag_role
 static size_t score_segments(const sfit_lattice *lattice, size_t item, size_t type, bool forwards,
                              double *terms) {
   const size_t count = sfit_min(lattice->longest, forwards ? lattice->items - item : item + 1);
-  const double *lengths = lattice->scores.lengths + type * lattice->longest;
+  const double *lengths = lattice->scores.lengths + type;
   const sfit_tag_role far_end = forwards ? SFIT_TAG_LAST : SFIT_TAG_FIRST;
   terms[0] = role_score(lattice, item, SFIT_TAG_SINGLE, type) + lengths[0];
   double so_far = role_score(lattice, item, forwards ? SFIT_TAG_FIRST : SFIT_TAG_LAST, type);
   size_t l = 1;
   for (; l < count && so_far > -INFINITY; l++) {
     const size_t far = forwards ? item + l : item - l;
-    terms[l] = so_far + role_score(lattice, far, far_end, type) + lengths[l];
+    terms[l] = so_far + role_score(lattice, far, far_end, type) + lengths[l * lattice->width];
     so_far += role_score(lattice, far, SFIT_TAG_MIDDLE, type);
   }
   for (size_t k = 0; k < sfit_min(l, lattice->reach); k++) {
@@ -37,7 +37,7 @@ static size_t score_segments(const sfit_lattice *lattice, size_t item, size_t ty
 static size_t leave_terms(const sfit_lattice *lattice, size_t item, size_t type, double *terms) {
   const size_t count = score_segments(lattice, item, type, false, terms);
   for (size_t l = 0; l < count; l++) {
-    terms[l] += lattice->enter[(item - l) * lattice->types + type];
+    terms[l] += lattice->enter[(item - l) * lattice->width + type];
   }
   return count;
 }
@@ -47,7 +47,7 @@ static size_t enter_terms(const sfit_lattice *lattice, size_t item, size_t type,
   const size_t types = lattice->types;
   const double *steps = lattice->scores.steps + (item - 1) * lattice->step_stride;
   for (size_t s = 0; s < types; s++) {
-    terms[s] = lattice->leave[(item - 1) * types + s] + steps[s * types + type];
+    terms[s] = lattice->leave[(item - 1) * lattice->width + s] + steps[s * lattice->width + type];
   }
   return types;
 }
@@ -69,45 +69,45 @@ static void forward(sfit_lattice *lattice, bool maximize) {
   double *terms = lattice->open;
   for (size_t i = 0; i < lattice->items; i++) {
     for (size_t t = 0; t < types; t++) {
-      lattice->enter[i * types + t] =
+      lattice->enter[i * lattice->width + t] =
           i > 0 ? combine(terms, enter_terms(lattice, i, t, terms), maximize) : 0;
-      lattice->leave[i * types + t] = combine(terms, leave_terms(lattice, i, t, terms), maximize);
+      lattice->leave[i * lattice->width + t] =
+          combine(terms, leave_terms(lattice, i, t, terms), maximize);
     }
   }
-  lattice->log_z = combine(lattice->leave + (lattice->items - 1) * types, types, maximize);
+  lattice->log_z = combine(lattice->leave + (lattice->items - 1) * lattice->width, types, maximize);
 }
 
 // Counts the segments that start at item i. From i on, `leave` holds the backward values, and
 // enter[i] is replaced by its own.
 static void count_segments(sfit_lattice *lattice, size_t i, size_t t) {
-  const size_t types = lattice->types;
   double *terms = lattice->open;
   double *roles = lattice->counts.roles + t;
   const size_t count = score_segments(lattice, i, t, true, terms);
   for (size_t l = 0; l < count; l++) {
-    terms[l] += lattice->leave[(i + l) * types + t];
-    const double p = exp(lattice->enter[i * types + t] + terms[l] - lattice->log_z);
-    lattice->counts.lengths[t * lattice->longest + l] += p;
+    terms[l] += lattice->leave[(i + l) * lattice->width + t];
+    const double p = exp(lattice->enter[i * lattice->width + t] + terms[l] - lattice->log_z);
+    lattice->counts.lengths[l * lattice->width + t] += p;
     if (l < lattice->reach) {
       lattice->counts.wholes[sfit_lattice_whole(lattice, i, l) + t] = p;
     }
     roles[sfit_lattice_role(lattice, i, l > 0 ? SFIT_TAG_FIRST : SFIT_TAG_SINGLE)] += p;
     roles[sfit_lattice_role(lattice, i + l, SFIT_TAG_LAST)] += l > 0 ? p : 0;
   }
-  lattice->enter[i * types + t] = sfit_log_sum(terms, count);
+  lattice->enter[i * lattice->width + t] = sfit_log_sum(terms, count);
 }
 
 // Counts the steps out of item i, and replaces leave[i] by its backward value.
 static void count_steps(sfit_lattice *lattice, size_t i, size_t s) {
   const size_t types = lattice->types;
-  const size_t row = i * lattice->step_stride + s * types;
+  const size_t row = i * lattice->step_stride + s * lattice->width;
   double *terms = lattice->open;
   for (size_t t = 0; t < types; t++) {
-    terms[t] = lattice->scores.steps[row + t] + lattice->enter[(i + 1) * types + t];
+    terms[t] = lattice->scores.steps[row + t] + lattice->enter[(i + 1) * lattice->width + t];
     lattice->counts.steps[row + t] +=
-        exp(lattice->leave[i * types + s] + terms[t] - lattice->log_z);
+        exp(lattice->leave[i * lattice->width + s] + terms[t] - lattice->log_z);
   }
-  lattice->leave[i * types + s] = sfit_log_sum(terms, types);
+  lattice->leave[i * lattice->width + s] = sfit_log_sum(terms, types);
 }
 
 void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts) {
@@ -116,13 +116,13 @@ void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts) {
     return;
   }
   memset(lattice->counts.roles, 0,
-         lattice->items * SFIT_TAG_ROLES * lattice->types * sizeof(double));
+         lattice->items * SFIT_TAG_ROLES * lattice->width * sizeof(double));
   for (size_t i = lattice->items; i-- > 0;) {
     for (size_t s = 0; s < lattice->types; s++) {
       if (i + 1 < lattice->items) {
         count_steps(lattice, i, s);
       } else {
-        lattice->leave[i * lattice->types + s] = 0;
+        lattice->leave[i * lattice->width + s] = 0;
       }
     }
     for (size_t t = 0; t < lattice->types; t++) {
@@ -137,7 +137,7 @@ double sfit_lattice_share(const sfit_lattice *lattice, sfit_segment segment) {
   const bool possible = segment.length <= leave_terms(lattice, last, segment.type, terms) &&
                         terms[segment.length - 1] > -INFINITY;
   return possible
-             ? exp(terms[segment.length - 1] - lattice->leave[last * lattice->types + segment.type])
+             ? exp(terms[segment.length - 1] - lattice->leave[last * lattice->width + segment.type])
              : 0;
 }
 
@@ -152,7 +152,7 @@ static size_t score_options(sfit_decisions *decisions, size_t step, const int32_
   const sfit_lattice *lattice = self->lattice;
   if (step == 0) {
     self->end = lattice->items;
-    memcpy(scores, lattice->leave + (self->end - 1) * lattice->types,
+    memcpy(scores, lattice->leave + (self->end - 1) * lattice->width,
            lattice->types * sizeof *scores);
     return lattice->types;
   }

@@ -32,6 +32,17 @@ Test(semi_markov, conforms_under_other_schemes_and_with_tags_missing) {
   test_conformance(segments(bare, SFIT_COUNT_OF(bare), "max_length=2"));
 }
 
+// The kernel takes the types a vector at a time, and has a copy for rows of 8.
+Test(semi_markov, conforms_with_more_types_than_a_vector_holds) {
+  static const char *const labels[] = {"O",   "B-A", "I-A", "B-B", "B-C", "B-D",
+                                       "B-E", "I-E", "B-F", "B-G", "B-H", "I-H"};
+  for (size_t count = 9; count <= SFIT_COUNT_OF(labels); count += 3) {
+    test_structure structure = segments(labels, count, "max_length=3");
+    structure.max_items = 3;
+    test_conformance(structure);
+  }
+}
+
 // With one type, the suite can list sequences that hold segments too long for attributes.
 Test(semi_markov, conforms_with_attributes_of_whole_segments) {
   static const char *const bare[] = {"B", "I"};
