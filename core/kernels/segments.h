@@ -37,11 +37,15 @@ INLINE bool find_role_factors(const sfit_segment_sums *s, double *log_z, size_t 
     tops += top[0];
     for (size_t c = 0; c < cells; c += LANES) {
       const vector x = load(scores + c) - top;
-      const mask possible = x != broadcast(-INFINITY);
-      extreme |= possible & (x < broadcast(-ROLE_RANGE));
-      store(s->factors.roles + i * cells + c,
-            any_nonzero((vector)possible) ? exp_vector(x) : (vector){0});
+      extreme |= (x > broadcast(-INFINITY)) & (x < broadcast(-ROLE_RANGE));
+      store(s->factors.roles + i * cells + c, x);
     }
+  }
+  // A vector of padding and of O, which has one role, needs no exponential in the other three.
+  for (size_t c = 0; c < s->items * cells; c += LANES) {
+    const vector x = load(s->factors.roles + c);
+    const bool possible = any_nonzero((vector)(x != broadcast(-INFINITY)));
+    store(s->factors.roles + c, possible ? exp_vector(x) : (vector){0});
   }
   *log_z = tops;
   return isfinite(tops) && !any_nonzero((vector)extreme);

@@ -206,15 +206,17 @@ static void clear_counts(sfit_lattice *lattice) {
 
 // An item is in the middle of a segment that has begun before it and does not end at it.
 static void count_middles(sfit_lattice *lattice) {
-  for (size_t t = 0; t < lattice->types; t++) {
-    double *counts = lattice->counts.roles + t;
-    double under_way = 0;
-    for (size_t i = 0; i < lattice->items; i++) {
-      const size_t middle = sfit_lattice_role(lattice, i, SFIT_TAG_MIDDLE);
-      under_way -= counts[sfit_lattice_role(lattice, i, SFIT_TAG_LAST)];
-      counts[middle] =
-          under_way > 0 && lattice->scores.roles[middle + t] > -INFINITY ? under_way : 0;
-      under_way = counts[middle] + counts[sfit_lattice_role(lattice, i, SFIT_TAG_FIRST)];
+  const size_t width = lattice->width;
+  double *under_way = memset(lattice->open, 0, width * sizeof *under_way);
+  for (size_t i = 0; i < lattice->items; i++) {
+    const double *scores = lattice->scores.roles + sfit_lattice_role(lattice, i, SFIT_TAG_MIDDLE);
+    double *counts = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE);
+#pragma omp simd
+    for (size_t t = 0; t < width; t++) {
+      const double going_on = under_way[t] - counts[SFIT_TAG_LAST * width + t];
+      const double middle = ((going_on > 0) & (scores[t] != -INFINITY)) ? going_on : 0;
+      counts[SFIT_TAG_MIDDLE * width + t] = middle;
+      under_way[t] = middle + counts[SFIT_TAG_FIRST * width + t];
     }
   }
 }
@@ -233,18 +235,24 @@ static void solve(sfit_lattice *lattice, bool constrained, bool with_counts) {
 
 static void add_item_counts(const sfit_spelling *spelling, const sfit_lattice *lattice,
                             const sfit_example *example) {
-  const size_t types = lattice->types;
+  const size_t width = lattice->width;
+  const double coefficient = example->coefficient;
   for (size_t i = 0; i < lattice->items; i++) {
-    double *row = example->marginals[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
-    for (size_t t = 0; t < types; t++) {
-      const double *p = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE) + t;
-      const double starts = p[0] + p[SFIT_TAG_FIRST * lattice->width];
-      const double last = p[SFIT_TAG_LAST * lattice->width];
-      row[t] += example->coefficient * (starts + p[SFIT_TAG_MIDDLE * lattice->width] + last);
-      if (t < spelling->span_types) {
-        row[sfit_segments_first_column(spelling, t)] += example->coefficient * starts;
-        row[sfit_segments_last_column(spelling, t)] += example->coefficient * (p[0] + last);
-      }
+    double *in = example->marginals[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
+    double *starts = in + sfit_segments_first_column(spelling, 0);
+    double *ends = in + sfit_segments_last_column(spelling, 0);
+    const double *single = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE);
+    const double *first = single + SFIT_TAG_FIRST * width;
+    const double *last = single + SFIT_TAG_LAST * width;
+    const double *middle = single + SFIT_TAG_MIDDLE * width;
+#pragma omp simd
+    for (size_t t = 0; t < spelling->span_types; t++) {
+      in[t] += coefficient * (single[t] + first[t] + middle[t] + last[t]);
+      starts[t] += coefficient * (single[t] + first[t]);
+      ends[t] += coefficient * (single[t] + last[t]);
+    }
+    for (size_t t = spelling->span_types; t < lattice->types; t++) { // O is one item long
+      in[t] += coefficient * single[t];
     }
   }
 }
