@@ -381,12 +381,10 @@ sfit_status sfit_model_append(const sfit_model *model, sfit_buffer *bytes, sfit_
   return write_pruned(model, NULL, bytes, error);
 }
 
-static sfit_status read_sections(loader *l, const sfit_buffer *bytes) {
+static sfit_status read_sections(loader *l, const sfit_buffer *bytes, sfit_section *sections) {
   static sfit_status (*const readers[SECTIONS])(loader *) = {
       read_vocabulary, read_resources, read_schema,  read_oracle,
       read_layout,     read_weights,   read_history, read_unidentified};
-  sfit_section sections[SECTIONS];
-  memcpy(sections, known_sections, sizeof sections);
   SFIT_TRY(sfit_sections_read(bytes, l->place.file, "model", sections, SECTIONS, l->error));
   for (size_t s = 0; s < SECTIONS; s++) {
     l->cursor = &sections[s].body;
@@ -411,8 +409,10 @@ sfit_status sfit_model_parse(const sfit_buffer *bytes, const char *path,
   if (*model == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
+  sfit_section sections[SECTIONS];
+  memcpy(sections, known_sections, sizeof sections);
   loader l = {.model = *model, .catalog = catalog, .place = {.file = path}, .error = error};
-  const sfit_status status = read_sections(&l, bytes);
+  const sfit_status status = read_sections(&l, bytes, sections);
   sfit_resources_free(l.resources);
   if (status != SFIT_OK) {
     sfit_model_free(*model);
