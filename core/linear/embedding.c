@@ -80,6 +80,15 @@ typedef struct panel {
   size_t dimensions;
 } panel;
 
+// Asks for a word's share of the next panel.
+static void fetch(const word_matrix *x, size_t index, panel at) {
+  enum { LINE = 64 / sizeof(float) };
+  const uint32_t word = index < x->count ? x->words[index * x->step] : SFIT_NO_ID;
+  for (size_t d = 0; word != SFIT_NO_ID && d < at.dimensions; d += LINE) {
+    __builtin_prefetch(x->vectors->values + word * x->vectors->dimensions + at.first_dimension + d);
+  }
+}
+
 static void widen(const word_matrix *x, panel at, double *to) {
   for (size_t i = 0; i < at.words; i++, to += at.dimensions) {
     const uint32_t word = x->words[(at.first_word + i) * x->step];
@@ -88,10 +97,9 @@ static void widen(const word_matrix *x, panel at, double *to) {
       continue;
     }
     const float *from = x->vectors->values + word * x->vectors->dimensions + at.first_dimension;
-#pragma omp simd
-    for (size_t d = 0; d < at.dimensions; d++) {
-      to[d] = from[d];
-    }
+    fetch(x, at.first_word + i + PANEL_WORDS, at);
+    memset(to, 0, at.dimensions * sizeof *to);
+    sfit_kernels_active()->add_scaled(to, from, 1, at.dimensions);
     for (size_t d = 0; x->squared && d < at.dimensions; d++) {
       to[d] *= to[d];
     }
@@ -155,16 +163,8 @@ static void add_row(const double *from, size_t count, double *to) {
 
 // ---- Training ----
 
-// The rows of rare words are seldom in the cache, so each is asked for some cells ahead.
-static void fetch_ahead(const sfit_embedding *self, const double *words, const uint32_t *cell,
-                        const uint32_t *end) {
-  enum { AHEAD = 24 };
-  if (end - cell > AHEAD) {
-    const double *row = words + cell[AHEAD] * self->width;
-    __builtin_prefetch(row);
-    __builtin_prefetch(row + self->width - 1);
-  }
-}
+// Rows and cells go to the kernels in runs of this many, whose lists lie on the stack.
+enum { RUN = 256 };
 
 void sfit_embedding_fill(const sfit_embedding *embedding, const double *weights, double *own) {
   const size_t width = embedding->width;
@@ -182,13 +182,19 @@ void sfit_embedding_forward(const sfit_embedding *embedding, const uint32_t *cel
   if (embedding->use_count == 0) {
     return;
   }
-  const double *words = own + embedding->dimensions * embedding->width;
-  const uint32_t *end = cells + rows * embedding->use_count;
-  for (size_t r = 0; r < rows; r++, scores += embedding->stride) {
-    for (size_t u = 0; u < embedding->use_count; u++) {
-      fetch_ahead(embedding, words, cells, end);
-      add_row(words + *cells++ * embedding->width, embedding->stride, scores);
-    }
+  const size_t uses = embedding->use_count;
+  size_t starts[RUN + 1];
+  for (size_t r = 0; r <= sfit_min(rows, RUN); r++) {
+    starts[r] = r * uses;
+  }
+  for (size_t first = 0; first < rows; first += RUN) {
+    const sfit_row_sums sums = {.columns = embedding->stride,
+                                .to = scores + first * embedding->stride,
+                                .to_stride = embedding->stride,
+                                .from = own + embedding->dimensions * embedding->width,
+                                .from_stride = embedding->width};
+    sfit_kernels_active()->gather(&sums, sfit_min(RUN, rows - first), starts, cells + first * uses,
+                                  NULL);
   }
 }
 
@@ -198,11 +204,23 @@ void sfit_embedding_gather(const sfit_embedding *embedding, const uint32_t *cell
     return;
   }
   double *words = own + embedding->dimensions * embedding->width;
-  const uint32_t *end = cells + rows * embedding->use_count;
-  for (size_t r = 0; r < rows; r++, marginals += embedding->stride) {
-    for (size_t u = 0; u < embedding->use_count; u++) {
-      fetch_ahead(embedding, words, cells, end);
-      add_row(marginals, embedding->stride, words + *cells++ * embedding->width);
+  const size_t uses = embedding->use_count;
+  if (embedding->stride != embedding->width) { // a single column is not padded
+    for (size_t c = 0; c < rows * uses; c++) {
+      words[cells[c] * embedding->width] += marginals[c / uses];
+    }
+    return;
+  }
+  uint32_t pairs[2 * RUN + SFIT_LISTS_SLACK] = {0};
+  for (size_t u = 0; u < uses; u++) {
+    for (size_t first = 0; first < rows; first += RUN) {
+      const sfit_lists lists = {(uint32_t)sfit_min(RUN, rows - first), 1, pairs, NULL};
+      for (size_t r = 0; r < lists.count; r++) {
+        pairs[2 * r] = cells[(first + r) * uses + u];
+        pairs[2 * r + 1] = (uint32_t)r;
+      }
+      sfit_kernels_active()->add_lists(&lists, embedding->width,
+                                       marginals + first * embedding->stride, words);
     }
   }
 }
