@@ -6,6 +6,15 @@
 #include <math.h>
 
 static void add_rows(sfit_rows rows, double weight, const double *centres, sfit_moments *moments) {
+  if (rows.values == NULL && rows.use_count == 0 && centres == NULL) { // every value is 1
+    for (size_t e = rows.starts[0]; e < rows.starts[rows.count]; e++) {
+      sfit_moments *own = &moments[rows.ids[e]];
+      own->count += weight;
+      own->sum += weight;
+      own->squares += weight;
+    }
+    return;
+  }
   for (sfit_row_entry e = sfit_row_entries(&rows, 0, rows.count); sfit_row_entry_next(&e);) {
     const uint32_t a = e.id;
     const double value = e.value - (centres != NULL ? centres[a] : 0);
