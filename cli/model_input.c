@@ -65,3 +65,16 @@ void sfit_input_close(sfit_input *input) {
   sfit_model_free(input->model);
   *input = (sfit_input){0};
 }
+
+sfit_status sfit_call_print_json(const sfit_call *call, char *json,
+                                 void (*print_tables)(const char *json, sfit_buffer *text),
+                                 sfit_error *error) {
+  sfit_buffer text = {0};
+  if (sfit_call_flag(call, "json") != NULL) {
+    sfit_buffer_add_text(&text, json);
+  } else {
+    print_tables(json, &text);
+  }
+  sfit_free(json);
+  return sfit_output_finish(&text, SFIT_OK, error);
+}

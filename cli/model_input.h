@@ -37,4 +37,9 @@ sfit_status sfit_input_open(const sfit_call *call, unsigned flags, sfit_input *i
                             sfit_error *error);
 void sfit_input_close(sfit_input *input);
 
+// Prints JSON text from the library, as it is with --json and else as tables, and frees it.
+sfit_status sfit_call_print_json(const sfit_call *call, char *json,
+                                 void (*print_tables)(const char *json, sfit_buffer *text),
+                                 sfit_error *error);
+
 #endif

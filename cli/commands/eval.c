@@ -169,14 +169,7 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
   char *json = NULL;
   SFIT_TRY(has_flag(call, "predictions") ? evaluate_file(call, resamples, &json, error)
                                          : evaluate_model(call, resamples, &json, error));
-  sfit_buffer text = {0};
-  if (has_flag(call, "json")) {
-    sfit_buffer_add_text(&text, json);
-  } else {
-    print_tables(json, &text);
-  }
-  sfit_free(json);
-  return sfit_output_finish(&text, SFIT_OK, error);
+  return sfit_call_print_json(call, json, print_tables, error);
 }
 
 static const sfit_flag flags[] = {

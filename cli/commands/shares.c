@@ -135,14 +135,7 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
   const sfit_status status = find_shares(call, model, &json, error);
   sfit_model_free(model);
   SFIT_TRY(status);
-  sfit_buffer text = {0};
-  if (sfit_call_flag(call, "json") != NULL) {
-    sfit_buffer_add_text(&text, json);
-  } else {
-    print_tables(json, &text);
-  }
-  sfit_free(json);
-  return sfit_output_finish(&text, SFIT_OK, error);
+  return sfit_call_print_json(call, json, print_tables, error);
 }
 
 static const sfit_flag flags[] = {

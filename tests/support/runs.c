@@ -98,6 +98,17 @@ test_result test_expect(test_result result, int status, const char *words, const
   return result;
 }
 
+const json_t *test_json_at(const json_t *value, const char *path) {
+  for (const char *key = path; *key != '\0'; key += *key == '/') {
+    const size_t length = strcspn(key, "/");
+    value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10))
+                                 : json_object_getn(value, key, length);
+    key += length;
+  }
+  cr_assert_not_null(value, "no %s", path);
+  return value;
+}
+
 const json_t *test_result_at(const char *folder, const char *key) {
   static json_t *loaded; // keeps every tree until the test ends
   loaded = loaded != NULL ? loaded : json_array();

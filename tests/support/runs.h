@@ -36,6 +36,9 @@ void test_write_experiment(test_task task, size_t examples);
 test_result test_expect(test_result result, int status, const char *words, const char *file,
                         int line);
 
+// The entry at a path such as "top/0/output", which must be there.
+const json_t *test_json_at(const json_t *value, const char *path);
+
 // An entry of the folder's results.json, such as "sweep.0.fit.loss"; null if it is absent.
 const json_t *test_result_at(const char *folder, const char *key);
 // The same for one that must be a number, or text.

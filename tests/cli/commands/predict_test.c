@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The commands that use a model. A stored model's experiment.yaml derives its numbers.
 #include "core/base/memory.h"
+#include "tests/support/runs.h"
 #include "tests/support/support.h"
 
 #include <jansson.h>
@@ -30,17 +31,8 @@ static void run_json(const char *command) {
   cr_assert_not_null(latest, "%s", command);
 }
 
-// `path` is like "top/0/output".
 static const json_t *at(const char *path) {
-  const json_t *value = latest;
-  for (const char *key = path; *key != '\0'; key += *key == '/') {
-    const size_t length = strcspn(key, "/");
-    value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10))
-                                 : json_object_getn(value, key, length);
-    key += length;
-  }
-  cr_assert_not_null(value, "no %s", path);
-  return value;
+  return test_json_at(latest, path);
 }
 
 static void number_is(const char *path, double wanted) {

@@ -27,17 +27,8 @@ static void run_json(const char *command) {
   cr_assert_not_null(latest, "%s", command);
 }
 
-// `path` is like "top/0/output".
 static const json_t *at(const char *path) {
-  const json_t *value = latest;
-  for (const char *key = path; *key != '\0'; key += *key == '/') {
-    const size_t length = strcspn(key, "/");
-    value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10))
-                                 : json_object_getn(value, key, length);
-    key += length;
-  }
-  cr_assert_not_null(value, "no %s", path);
-  return value;
+  return test_json_at(latest, path);
 }
 
 static double number_at(const char *path) {
