@@ -22,6 +22,7 @@ static sfit_status read_examples(sfit_share_source *source, const sfit_value *ch
   }
   sfit_reading reading = source->reading;
   reading.changes = changes;
+  reading.summed = true;
   reading.warns_of_counts &= source->readings_done++ == 0;
   sfit_reader *reader = NULL;
   SFIT_TRY(sfit_reader_open(&reading, &reader, error));

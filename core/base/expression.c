@@ -266,3 +266,76 @@ void sfit_expression_free(sfit_expression *expression) {
   free(expression->spellings);
   *expression = (sfit_expression){0};
 }
+
+// ---- Names with no value ----
+
+typedef struct lexeme {
+  const char *start;
+  size_t piece_end; // if not 0, the lexemes from this one up to that one are replaced
+} lexeme;
+
+static bool is_at(const lexeme *lexemes, size_t i, const char *set) {
+  return is_one_of(*lexemes[i].start, set);
+}
+
+// Moves over whole brackets from i, a step of 1 or -1 at a time, to the first of `stops` or an
+// edge. Sets `compared` if it passes a comparison outside those brackets.
+static size_t find_stop(const lexeme *lexemes, size_t i, int step, const char *stops,
+                        bool *compared) {
+  for (int depth = 0;;) {
+    i = step > 0 ? i + 1 : i - 1;
+    depth += step * (is_at(lexemes, i, "(") - is_at(lexemes, i, ")"));
+    if (*lexemes[i].start == '\0' || depth < 0 || (depth == 0 && is_at(lexemes, i, stops))) {
+      return i;
+    }
+    *compared |= depth == 0 && is_at(lexemes, i, "<>=!");
+  }
+}
+
+// Marks the smallest piece around lexeme i that is only true or false: a comparison, or an operand
+// that is used as one.
+static void mark_test(lexeme *lexemes, size_t i) {
+  for (size_t first = i, last = i;;) {
+    bool test = false;
+    const size_t before = find_stop(lexemes, first, -1, "&|?:,", &test);
+    const size_t after = find_stop(lexemes, last, 1, "&|?:,", &test);
+    test |= is_at(lexemes, before, "&|") || is_at(lexemes, after, "&|?");
+    bool ignored = false;
+    first = find_stop(lexemes, first, -1, "", &ignored);
+    last = find_stop(lexemes, last, 1, "", &ignored);
+    if (test || *lexemes[first].start == '\0') {
+      lexemes[before + 1].piece_end = sfit_max(lexemes[before + 1].piece_end, after);
+      return;
+    }
+  }
+}
+
+sfit_status sfit_expression_replace_tests(const char *text, const sfit_names *unknown,
+                                          sfit_buffer *result, sfit_error *error) {
+  lexeme *lexemes =
+      sfit_allocate(strlen(text) + 2, sizeof *lexemes); // with an empty one at each end
+  if (lexemes == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  size_t end = 1;
+  lexemes[0].start = "";
+  for (lexemes[1].start = text + strspn(text, SPACES); *lexemes[end].start != '\0'; end++) {
+    lexemes[end + 1].start = read_token(lexemes[end].start).next;
+  }
+  for (size_t i = 1; i < end; i++) {
+    const token name = read_token(lexemes[i].start);
+    if (name.kind == NAME && *name.next != '(' &&
+        sfit_names_find(unknown, name.text, name.length) != SFIT_NO_ID) {
+      mark_test(lexemes, i);
+    }
+  }
+  for (size_t i = 1; i < end; i = sfit_max(i + 1, lexemes[i].piece_end)) {
+    if (lexemes[i].piece_end != 0) {
+      sfit_buffer_print(result, "`(test %zu)` ", i);
+    } else {
+      sfit_buffer_add(result, lexemes[i].start, (size_t)(lexemes[i + 1].start - lexemes[i].start));
+    }
+  }
+  free(lexemes);
+  return sfit_buffer_status(result, error);
+}

@@ -8,6 +8,7 @@
 #define SFIT_CORE_BASE_EXPRESSION_H
 
 #include "core/base/error.h"
+#include "core/base/names.h"
 
 // What an expression reads. Each is listed once, in the order of first use.
 typedef struct sfit_expression_input {
@@ -31,5 +32,12 @@ sfit_status sfit_expression_create(const char *text, sfit_place place, sfit_expr
 // Allocates nothing. The result may be infinite or NAN. For one thread at a time.
 double sfit_expression_evaluate(const sfit_expression *expression);
 void sfit_expression_free(sfit_expression *expression);
+
+// For a condition that sfit_expression_create accepts. Appends it with a new name, which stands for
+// 0 or 1, in place of each test that reads one of the `unknown` names:
+//
+//   x > 0 && log(y) > 1    becomes    x > 0 && `(test 6)`
+sfit_status sfit_expression_replace_tests(const char *text, const sfit_names *unknown,
+                                          sfit_buffer *result, sfit_error *error);
 
 #endif

@@ -157,19 +157,38 @@ static void mark_needs(derived_state *self, const sfit_formula *formula, size_t 
   }
 }
 
+// A row can be predicted though its label is not known. But a score or a share depends on just
+// which rows there are, and so needs the weight, cluster or fold that chooses them.
+static sfit_status check_absent(const sfit_sheet *sheet, const sfit_formula *where,
+                                sfit_error *error) {
+  const sfit_layer_settings *layer = sheet->layer;
+  for (size_t i = 0; i < where->expression.count; i++) {
+    sfit_formula one = *where;
+    one.absent = where->expression.operands[i].name;
+    if (where->columns[i] != SFIT_NONE) {
+      continue;
+    }
+    if (!sfit_roles_can_lack(layer->roles, one.absent)) {
+      return sfit_formula_refuse_absent(&one, sheet, error);
+    }
+    if (layer->summed && sfit_role_is_fact(sfit_roles_of(layer->roles, one.absent))) {
+      return SFIT_REFUSE(error,
+                         ((sfit_place){sfit_lines_name(sheet->lines), sheet->header_line, 0}),
+                         "this file has no column '%s', so data.where, '%.200s', cannot tell which "
+                         "rows count; add the column",
+                         one.absent, where->source->text);
+    }
+  }
+  return SFIT_OK;
+}
+
 static sfit_status add_where(sfit_sheet *sheet, sfit_error *error) {
   derived_state *self = sheet->state;
   const sfit_layer_settings *layer = sheet->layer;
   SFIT_TRY(sfit_formula_create(layer->where, sheet, &self->where, error));
-  if (self->where.absent != NULL && !sfit_roles_can_lack(layer->roles, self->where.absent)) {
-    return sfit_formula_refuse_absent(&self->where, sheet, error);
-  }
   if (self->where.absent != NULL) {
-    sfit_warn(layer->warnings, (sfit_place){sfit_lines_name(sheet->lines), 0, 0},
-              "data.where reads '%s', which this file lacks, so every row is kept",
-              self->where.absent);
-    sfit_formula_free(&self->where);
-    return SFIT_OK;
+    SFIT_TRY(check_absent(sheet, &self->where, error));
+    SFIT_TRY(sfit_formula_allow_absent(&self->where, sheet, error));
   }
   mark_needs(self, &self->where, self->count);
   for (size_t s = self->count; s-- > 0;) {

@@ -56,6 +56,30 @@ sfit_status sfit_formula_create(const sfit_value *source, sfit_sheet *sheet, sfi
   return status;
 }
 
+sfit_status sfit_formula_allow_absent(sfit_formula *formula, sfit_sheet *sheet, sfit_error *error) {
+  const sfit_value *source = formula->source;
+  sfit_names absent = {0};
+  sfit_buffer text = {0};
+  for (size_t i = 0; i < formula->expression.count; i++) {
+    const char *name = formula->expression.operands[i].name;
+    text.failed |= formula->columns[i] == SFIT_NONE &&
+                   sfit_names_add(&absent, name, strlen(name)) == SFIT_NO_ID;
+  }
+  sfit_formula_free(formula);
+  formula->source = source;
+  sfit_status status = sfit_expression_replace_tests(source->text, &absent, &text, error);
+  if (status == SFIT_OK) {
+    status = sfit_expression_create(text.bytes, source->place, &formula->expression, error);
+  }
+  status = status == SFIT_OK ? find_columns(formula, sheet, error) : status;
+  if (status != SFIT_OK) {
+    sfit_formula_free(formula);
+  }
+  sfit_names_free(&absent);
+  sfit_buffer_free(&text);
+  return status;
+}
+
 sfit_status sfit_formula_refuse_absent(const sfit_formula *formula, const sfit_sheet *sheet,
                                        sfit_error *error) {
   sfit_nearest nearest = {.typed = formula->absent};
@@ -82,6 +106,26 @@ static bool matches_text(const sfit_formula *formula, const sfit_sheet *sheet, s
   return false;
 }
 
+// The first value other than 0 under any outcome of the tests that cannot be made, or else 0.
+// Beyond MOST_TESTS, tests share outcomes; all of them true is still tried, which decides && and
+// ||.
+static double try_outcomes(const sfit_formula *formula) {
+  enum { MOST_TESTS = 10 };
+  const sfit_expression *expression = &formula->expression;
+  for (size_t failed = 0;; failed++) { // a bit for each test
+    size_t tests = 0;
+    for (size_t i = 0; i < expression->count; i++) {
+      if (formula->columns[i] == SFIT_NONE) {
+        expression->values[i] = (failed >> (tests++ % MOST_TESTS) & 1U) == 0;
+      }
+    }
+    const double value = sfit_expression_evaluate(expression);
+    if (value != 0 || (failed + 1) >> sfit_min(tests, MOST_TESTS) != 0) {
+      return value;
+    }
+  }
+}
+
 sfit_status sfit_formula_evaluate(const sfit_formula *formula, const sfit_sheet *sheet,
                                   double *value, size_t *missing, sfit_error *error) {
   const sfit_expression *expression = &formula->expression;
@@ -90,6 +134,9 @@ sfit_status sfit_formula_evaluate(const sfit_formula *formula, const sfit_sheet 
     const size_t column = formula->columns[i];
     const char *text = expression->operands[i].text;
     double *operand = &expression->values[i];
+    if (column == SFIT_NONE) {
+      continue;
+    }
     if (text != NULL) {
       *operand = sfit_span_is(sfit_sheet_cell(sheet, column), text);
       continue;
@@ -110,7 +157,7 @@ sfit_status sfit_formula_evaluate(const sfit_formula *formula, const sfit_sheet 
     }
     *missing = column;
   }
-  *value = sfit_expression_evaluate(expression);
+  *value = formula->absent != NULL ? try_outcomes(formula) : sfit_expression_evaluate(expression);
   return SFIT_OK;
 }
 

@@ -14,11 +14,13 @@ typedef struct sfit_formula {
   bool is_column;     // it is a bare name, and so can give text too
 } sfit_formula;
 
-// Names that the sheet lacks are no failure, but they must be refused before it is evaluated.
+// Names that the sheet lacks are no failure, but must be refused or allowed before it is evaluated.
 sfit_status sfit_formula_create(const sfit_value *source, sfit_sheet *sheet, sfit_formula *formula,
                                 sfit_error *error);
 sfit_status sfit_formula_refuse_absent(const sfit_formula *formula, const sfit_sheet *sheet,
                                        sfit_error *error);
+// For a condition. Its value is then 0 only in rows where it is so whatever those columns hold.
+sfit_status sfit_formula_allow_absent(sfit_formula *formula, sfit_sheet *sheet, sfit_error *error);
 void sfit_formula_free(sfit_formula *formula);
 
 // The value in the present row, which need not be finite. It is of no use unless `missing` is

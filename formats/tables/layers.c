@@ -169,9 +169,9 @@ static sfit_status follow_changes(const sfit_layers *self, const sfit_roles *rol
 }
 
 sfit_status sfit_layers_start(sfit_layers *layers, sfit_roles *roles, const sfit_value *changes,
-                              const sfit_warnings *warnings, sfit_error *error) {
+                              bool summed, sfit_error *error) {
   const sfit_layer_settings *lower = &layers->lower;
-  layers->lower = layers->upper = (sfit_layer_settings){.roles = roles, .warnings = warnings};
+  layers->lower = layers->upper = (sfit_layer_settings){.roles = roles, .summed = summed};
   layers->lower.where = sfit_value_get(roles->data, "where");
   SFIT_TRY(share_out(layers, roles, changes, error));
   const sfit_grouping grouping = sfit_grouping_of(roles->data);

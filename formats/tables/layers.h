@@ -14,7 +14,7 @@
 // What one layer is to do. Each setting may be null.
 typedef struct sfit_layer_settings {
   const sfit_roles *roles; // not yet bound to columns
-  const sfit_warnings *warnings;
+  bool summed; // the rows go into scores or shares, and are not just predicted one by one
   const sfit_value *where;
   sfit_value *derived; // a map from a new column to its expression
   sfit_value *changes; // for columns that are there, as in sfit_reading
@@ -37,7 +37,7 @@ sfit_status sfit_layers_want(const sfit_roles *roles, sfit_names *wanted, sfit_e
 // Starts the layers on the roles' sheet, which has its header, and points the roles at the top one.
 // `changes` is as in sfit_reading. Free the layers, also after a failure.
 sfit_status sfit_layers_start(sfit_layers *layers, sfit_roles *roles, const sfit_value *changes,
-                              const sfit_warnings *warnings, sfit_error *error);
+                              bool summed, sfit_error *error);
 void sfit_layers_free(sfit_layers *layers);
 
 // ---- For the layers ----

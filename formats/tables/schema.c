@@ -268,7 +268,7 @@ static sfit_status make_schema(survey *self, const sfit_schema_draft *draft, sfi
   SFIT_TRY(check_keys(self->data, draft->features, error));
   SFIT_TRY(read_mulan(self, draft, error));
   SFIT_TRY(open_file(self, draft, error));
-  SFIT_TRY(sfit_layers_start(&self->layers, roles, NULL, NULL, error));
+  SFIT_TRY(sfit_layers_start(&self->layers, roles, NULL, true, error));
   SFIT_TRY(sfit_roles_bind(roles, error));
   if (self->mulan) { // whose labels are in the order of the attributes, not of the list
     qsort(roles->labels.items, roles->labels.count, sizeof *roles->labels.items, compare_columns);

@@ -98,8 +98,8 @@ sfit_status sfit_table_start(sfit_reader *reader, sfit_error *error) {
                              .from_schema = true,
                              .gold_optional = reading->gold_optional};
   SFIT_TRY(start_file(reader, error));
-  SFIT_TRY(
-      sfit_layers_start(&self->layers, &self->roles, reading->changes, reading->warnings, error));
+  SFIT_TRY(sfit_layers_start(&self->layers, &self->roles, reading->changes,
+                             reading->summed || !reading->gold_optional, error));
   SFIT_TRY(sfit_roles_bind(&self->roles, error));
   sfit_grouper_start(&self->grouper, &self->roles);
   SFIT_TRY(sfit_checks_start(&self->checks, &self->file, &self->roles, error));
