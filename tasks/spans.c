@@ -16,10 +16,45 @@ typedef struct spans {
   sfit_tag tags[];   // likewise
 } spans;
 
-// A label that the model lacks has no say: it counts as an error and stops nothing.
+// 0 or o, which among span tags can only mean O.
+static bool is_misprinted_o(const char *label) {
+  return strcmp(label, "0") == 0 || strcmp(label, "o") == 0;
+}
+
+// Such a label may stand for a span, a part of one or none, so no score of the spans can be known.
+static bool is_stray(const char *label) {
+  return sfit_tag_parse(label).role == SFIT_TAG_NONE && !is_misprinted_o(label);
+}
+
+// `outputs` is laid out like the data's gold values.
+static double count_strays(const sfit_dataset *data, const int32_t *outputs) {
+  double count = 0;
+  for (const sfit_record *record = data->records; record < data->records + data->count; record++) {
+    for (size_t v = record->first_gold; v < record->first_gold + record->variables; v++) {
+      count += outputs[v] != SFIT_UNKNOWN && is_stray(sfit_dataset_label(data, (size_t)outputs[v]));
+    }
+  }
+  return count;
+}
+
+// A stray in the gold labels was named with its line when the file was read.
+static bool meets_strays(const sfit_counter *counter) {
+  const sfit_dataset *data = counter->data;
+  double strays[] = {count_strays(data, data->gold), count_strays(data, counter->outputs)};
+  sfit_team_sum(counter->team, strays, SFIT_COUNT_OF(strays));
+  if (strays[GOLD] == 0 && strays[FOUND] > 0) {
+    sfit_warn(counter->warnings, (sfit_place){.file = data->path},
+              "there are no span scores, since a predicted label is no span tag; correct it in "
+              "the training data");
+  }
+  return strays[GOLD] + strays[FOUND] > 0;
+}
+
+// A tag that the model lacks has no say: it counts as an error and stops nothing.
 static bool start(sfit_counter *counter) {
   const sfit_dataset *data = counter->data;
-  counter->inapplicable = counter->ungrouped || !sfit_labels_are_tags(&data->vocabulary->labels);
+  counter->inapplicable = counter->ungrouped || !sfit_labels_are_tags(&data->vocabulary->labels) ||
+                          meets_strays(counter);
   if (counter->inapplicable) {
     return true;
   }
@@ -84,10 +119,11 @@ static void check_labels(const sfit_dataset *data, const sfit_place *places, siz
   for (size_t label = 0, named = 0; label < labels && named < MOST_STRAYS_NAMED; label++) {
     const char *name = sfit_dataset_label(data, label);
     if (places[label].line > 0 && sfit_tag_parse(name).role == SFIT_TAG_NONE) {
-      sfit_warn(warnings, places[label],
-                "the label '%.80s' is no span tag, so the span scores read it as O; correct it to "
-                "the letter O, or to a tag such as B-PER",
-                name);
+      sfit_warn(warnings, places[label], "the label '%.80s' is no span tag, so %s", name,
+                is_misprinted_o(name)
+                    ? "the span scores read it as O; correct it to the capital letter"
+                    : "this file gets no span scores; correct it to O or to a tag such as B-PER, "
+                      "or set data.unknown to it if it marks a tag that is not known");
       named++;
     }
   }

@@ -31,6 +31,7 @@ typedef struct sfit_counter {
   const sfit_dataset *data;
   const sfit_team *team;
   const sfit_warnings *warnings;
+  const int32_t *outputs; // the predictions, laid out like the data's gold values
   bool ungrouped; // the examples are single rows, in training too
 
   // `start` may set these three.

@@ -94,7 +94,8 @@ static sfit_status score(const sfit_dataset *data, sfit_answers *predictions, bo
       (sfit_evaluation){.outputs = predictions->outputs, .confidence = predictions->confidence};
   predictions->outputs = NULL;
   predictions->confidence = NULL;
-  sfit_counter counter = {data, how->team, how->warnings, .ungrouped = ungrouped};
+  sfit_counter counter = {data, how->team, how->warnings, evaluation->outputs,
+                          .ungrouped = ungrouped};
   sfit_status status = count_all(&counter, predictions->losses, evaluation, error);
   if (status == SFIT_OK && how->detailed) {
     status = sfit_details_add(&counter, evaluation, error);

@@ -35,7 +35,7 @@ Test(tags, spans_are_scored_alike_in_every_scheme) {
                          test_tag(test_schemes[s], found, i));
     }
     test_write("p.txt", text);
-    const char *json = output_of("sfit eval --predictions p.txt --json");
+    const char *json = output_of("sfit eval --predictions p.txt --json 2>&1");
     ASSERT_CLOSE(number_in(json, "metrics", "span_precision"), 3.0 / 5, 1e-12);
     ASSERT_CLOSE(number_in(json, "metrics", "span_recall"), 3.0 / 6, 1e-12);
   }
@@ -73,7 +73,7 @@ Test(tags, labels_that_only_look_like_tags_are_left_alone) {
   }
 }
 
-Test(tags, a_stray_tag_is_named_with_its_line_and_spans_are_still_scored) {
+Test(tags, a_misprinted_o_is_named_with_its_line_and_spans_are_still_scored) {
   test_write("d.txt", "a B-X\nb I-X\nc O\n\nc O\nd 0\na B-X\n");
   test_write("t.txt", "a B-X\nb I-X\nc o\n");
   test_write("e.yaml", "data: {train: d.txt, test: t.txt, format: conll}\nstructure: chain\n"
@@ -90,6 +90,36 @@ Test(tags, a_stray_tag_is_named_with_its_line_and_spans_are_still_scored) {
   result = test_shell("sfit run e.yaml --output s --set structure=semi_markov");
   cr_assert_eq(result.status, 2);
   ASSERT_HOLDS(result.err, "d.txt:6: the label '0'");
+}
+
+// Read as O, the X would cut one gold name in two, and PER would hide one.
+Test(tags, spans_are_not_scored_where_a_label_is_no_tag) {
+  static const char *const files[][2] = {
+      {"a B-P B-P\nb X I-P\nc I-P I-P\nd O O\n", "p.txt:2: "},
+      {"a B-P B-P\nb O O\nc PER B-P\n", "p.txt:3: "},
+      {"a B-P B-P\nb O X\n", "a predicted label is no span tag"}};
+  for (size_t f = 0; f < SFIT_COUNT_OF(files); f++) {
+    test_write("p.txt", files[f][0]);
+    const test_result result = test_shell("sfit eval --predictions p.txt");
+    ASSERT_HOLDS(result.err, files[f][1]);
+    ASSERT_HOLDS(result.out, "accuracy");
+    cr_assert_null(strstr(result.out, "span"), "%s", result.out);
+  }
+  // The test file has no such label, and none is predicted there: of its 2 names, 1 is found.
+  test_write("d.txt", "a B-P\nb I-P\nc O\n\nc O\nd PER\na B-P\n");
+  test_write("t.txt", "a B-P\nb I-P\nc B-P\n");
+  test_write("e.yaml", "data: {train: d.txt, test: t.txt, format: conll}\nstructure: chain\n"
+                       "objective: {l2: 0.01}\n");
+  output_of("sfit run e.yaml --output r");
+  const char *results = test_read(test_path("r/results.json"));
+  cr_assert_eq(number_in(results, "metrics", "span_recall"), 0.5);
+  cr_assert_null(strstr(output_of("sfit eval r/model.sfit d.txt"), "span"));
+  ASSERT_HOLDS(output_of("sfit run e.yaml --output s --set data.test=d.txt --set data.unknown=PER"),
+               "span_f1");
+  const test_result swept =
+      test_shell("sfit run e.yaml --output w --set data.dev=d.txt --set validation.metric=span_f1 "
+                 "--set 'sweep={objective.l2: [1, 2]}'");
+  cr_assert_eq(swept.status, 2, "%s", swept.err);
 }
 
 // Runs on the same sentences in that scheme, and returns results.json.
