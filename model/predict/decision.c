@@ -178,6 +178,15 @@ static sfit_status decide(decider *d, size_t item, json_t **decisions) {
 sfit_status sfit_explain_item(const sfit_model *model, const sfit_dataset *data, size_t example,
                               size_t item, const sfit_words *words, json_t **decisions,
                               sfit_error *error) {
+  *decisions = NULL;
+  if (!sfit_oracle_sums_parts(model->oracle)) {
+    return SFIT_FAIL(error, SFIT_INVALID,
+                     "--item splits the margin between two outputs into a term for each weight, "
+                     "but under %s a score is no such sum; leave it out to see the likeliest "
+                     "outputs and each weight's gradient, or use sfit predict --json --marginals "
+                     "for each %s's probabilities",
+                     model->oracle->structure.name, data->vocabulary->task->item_noun);
+  }
   decider d = {.model = model,
                .data = data,
                .index = example,

@@ -274,3 +274,8 @@ Test(stored, still_knows_its_categories_and_its_blank_columns) {
   MUST_RUN("sfit run e.yaml --output c && printf 'a _\\nb _\\n' | sfit predict c/model.sfit -");
   MUST_FAIL(2, "is all _", "yes 'a _' | head -n 300 | sfit predict c/model.sfit -");
 }
+
+Test(explain, says_what_to_use_for_a_ranking_in_place_of_an_item) {
+  MUST_FAIL(2, "under plackett_luce a score is no such sum; leave it out",
+            "sfit explain '%s/configs/races/plackett_luce.yaml' --item 2", SFIT_SOURCE_DIR);
+}
