@@ -307,6 +307,11 @@ static sfit_status match(sfit_model *model, const sfit_weight_origin *from, sfit
                                  : load_table(&f, from->path, &offered, error);
   }
   sfit_weights_from_original(model, model->weights);
+  if (status == SFIT_OK && from->decisive && from->model != NULL && f.matched == 0 && offered > 0) {
+    status = SFIT_REFUSE(error, (sfit_place){.file = from->path},
+                         "no weight of `init` has a namesake in this model; give the experiment "
+                         "the structure, features and labels that they were fitted with");
+  }
   if (status == SFIT_OK && f.matched < offered) {
     sfit_warn(from->warnings, (sfit_place){.file = from->path},
               "%zu of its %zu weights have no namesake in this model, and are left out%s",

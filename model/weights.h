@@ -54,6 +54,7 @@ typedef struct sfit_weight_origin {
   const char *path;        // for a model, only its name in messages
   bool adapting;           // objective.toward is init already
   const sfit_warnings *warnings;
+  bool decisive; // the result depends on these weights, so a model with no namesake is refused
 } sfit_weight_origin;
 
 // Gives a new model the weights of the same names there. Those of its reference label or base

@@ -85,33 +85,43 @@ static bool lists(const sfit_value *list, const char *text) {
   return false;
 }
 
-static void warn_of_lost_template(const sfit_model *old, const sfit_schema *schema,
-                                  const sfit_warnings *warnings) {
-  const sfit_value *theirs = templates_of(old->schema);
-  for (size_t t = 0; schema != NULL && theirs != NULL && t < theirs->count; t++) {
-    const char *line = theirs->items[t]->text;
-    if (line != NULL && !lists(templates_of(schema), line)) {
-      sfit_warn(
-          warnings, (sfit_place){0},
-          "the model in `init` has the template '%.200s', which this experiment lacks, so its "
-          "weights go unused; give both the same features",
-          line);
-      return;
+// The line that starts with the same name as this one, such as U01:, or null.
+static const char *find_namesake(const sfit_value *list, const char *line) {
+  const size_t length = strcspn(line, ":%") + 1;
+  for (size_t i = 0; list != NULL && line[length - 1] == ':' && i < list->count; i++) {
+    if (list->items[i]->text != NULL && strncmp(list->items[i]->text, line, length) == 0) {
+      return list->items[i]->text;
     }
   }
+  return NULL;
 }
 
-// Labels keep their names from one scheme to another, but B-PER ends no span in IOBES.
-static void warn_of_other_scheme(const sfit_model *old, const sfit_design *design) {
-  const char *theirs = sfit_value_text(old->structure, "scheme", "none");
-  const char *ours = sfit_value_text(design->structure, "scheme", "none");
-  if (strcmp(theirs, ours) != 0) {
-    sfit_warn(
-        design->warnings, (sfit_place){0},
-        "the model in `init` has the scheme %s and this experiment %s, so a tag's old weights "
-        "may be for another part of a span; give both the same structure.scheme",
-        theirs, ours);
+// An attribute has its template's name, and nothing of what that reads.
+static sfit_status check_templates(const sfit_model *old, const sfit_schema *schema,
+                                   const sfit_warnings *warnings, sfit_error *error) {
+  const sfit_value *theirs = templates_of(old->schema);
+  const char *lost = NULL;
+  for (size_t t = 0; schema != NULL && theirs != NULL && t < theirs->count; t++) {
+    const char *line = theirs->items[t]->text;
+    if (line == NULL || lists(templates_of(schema), line)) {
+      continue;
+    }
+    const char *other = find_namesake(templates_of(schema), line);
+    if (other != NULL && !lists(theirs, other)) {
+      return SFIT_FAIL(error, SFIT_INVALID,
+                       "the template '%.200s' would take the weights of '%.200s' in the model in "
+                       "`init`; write it as that model does, or give it another name",
+                       other, line);
+    }
+    lost = lost != NULL ? lost : line;
   }
+  if (lost != NULL) {
+    sfit_warn(warnings, (sfit_place){0},
+              "the model in `init` has the template '%.200s', which this experiment lacks, so its "
+              "weights go unused; give both the same features",
+              lost);
+  }
+  return SFIT_OK;
 }
 
 static bool have_same_entry(const sfit_resource *a, size_t i, const sfit_resource *b, size_t j) {
@@ -173,8 +183,7 @@ sfit_status sfit_adapt_vocabulary(const sfit_design *design, const sfit_schema *
         old->vocabulary.task->name, vocabulary->task->name);
   }
   SFIT_TRY(check_resources(old->schema, design->schema, error));
-  warn_of_lost_template(old, schema, design->warnings);
-  warn_of_other_scheme(old, design);
+  SFIT_TRY(check_templates(old, schema, design->warnings, error));
   bool whole = true;
   // A label set's labels are columns of the data, which cannot gain one.
   if (vocabulary->task->labels != SFIT_LABELS_VARIABLES) {

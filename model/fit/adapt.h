@@ -11,8 +11,8 @@
 bool sfit_adapt_attributes(const sfit_model *old, sfit_vocabulary *vocabulary);
 
 // The same for the design's `init`, whose labels come first, in their order, unless data.labels
-// gives one. Refuses a model for another task or with other vectors or maps. Warns of one with
-// another tag scheme, or with templates that `schema`, which may be null, lacks.
+// gives one. Refuses a model for another task, or with other vectors, maps or templates under the
+// same names. Warns of one with templates that `schema`, which may be null, lacks.
 sfit_status sfit_adapt_vocabulary(const sfit_design *design, const sfit_schema *schema,
                                   sfit_vocabulary *vocabulary, sfit_error *error);
 

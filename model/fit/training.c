@@ -2,6 +2,7 @@
 #include "model/fit/training.h"
 
 #include "core/base/memory.h"
+#include "model/fit/init_tags.h"
 #include "model/weights.h"
 
 #include <string.h>
@@ -30,16 +31,23 @@ static void clear_unlabelled_weights(sfit_dataset *data) {
   }
 }
 
-static sfit_status start_weights(const sfit_design *design, const char *init, sfit_model *model,
-                                 sfit_error *error) {
+static sfit_status start_weights(const sfit_design *design, const char *init,
+                                 sfit_training *training, sfit_error *error) {
+  sfit_model *model = training->model;
   if (design->init == NULL && init == NULL) {
     return design->adapts ? SFIT_FAIL(error, SFIT_INVALID,
                                       "objective.toward is init, but `init` is not set; name the "
                                       "model to adapt there")
                           : SFIT_OK;
   }
+  // Otherwise `init` is only where the search starts, and the result does not depend on it.
+  const bool decisive =
+      design->adapts || sfit_value_number(training->fitting.optimizer, "max_iterations", 1) == 0;
+  SFIT_TRY(decisive && design->init != NULL
+               ? sfit_init_tags_check(design, init, model, &training->data, error)
+               : SFIT_OK);
   const sfit_weight_origin from = {design->init, init, design->adapts,
-                                   init != NULL ? design->warnings : NULL};
+                                   init != NULL ? design->warnings : NULL, decisive};
   SFIT_TRY(sfit_weights_start(model, &from, error));
   if (!design->adapts) {
     return SFIT_OK;
@@ -73,7 +81,7 @@ sfit_status sfit_training_create(const sfit_design *design, const sfit_fit_setti
                                     examples.data->vocabulary, design->team, error);
   }
   if (status == SFIT_OK) {
-    status = start_weights(&filled, init, training->model, error);
+    status = start_weights(&filled, init, training, error);
   }
   sfit_model_free(loaded);
   status = sfit_team_agree(design->team, status, error);

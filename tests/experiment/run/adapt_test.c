@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // objective.toward: init.
 #include "tests/support/runs.h"
+#include "tests/support/tag_schemes.h"
 
 #include <stdlib.h>
 
@@ -111,7 +112,38 @@ Test(adapt, refuses_other_vectors_or_maps_under_the_same_name) {
   test_write("more.txt", "Eva 2 2\nde 3 1\nRuiz 0 1\nAna 1.0001 0\n");
   const char *said = MUST_RUN(ADAPT "--set features.vectors.v=more.txt").err;
   cr_assert_null(strstr(said, "`init`"), "%s", said);
-  ASSERT_HOLDS(MUST_RUN(ADAPT "--set structure.scheme=iobes").err, "the same structure.scheme");
+}
+
+#define EVALUATE "sfit run e.yaml --set init=old/model.sfit --set optimizer.max_iterations=0 "
+
+Test(adapt, refuses_weights_whose_names_meant_something_else) {
+  static const char *const schemes[] = {"iob1", "iob2", "iobes", "bilou"};
+  for (size_t s = 0; s < sizeof schemes / sizeof *schemes; s++) {
+    test_write(schemes[s], test_tagged_text(schemes[s], 0, 30));
+  }
+  test_write("e.yaml", "data: {train: iob2, format: conll}\nstructure: chain\nthreads: 1\n"
+                       "features: {templates: ['U1:%x[0,0]']}\n");
+  MUST_RUN("sfit run e.yaml --output old --set structure.scheme=iobes");
+  const char *words = "old/model.sfit: the weights of `init` are for IOBES tags";
+  MUST_FAIL(2, words, ADAPT);
+  MUST_FAIL(2, words, EVALUATE "--set structure.scheme=iob2");
+  MUST_FAIL(2, "has the tag 'S-", EVALUATE "--set data.train=bilou");
+  MUST_FAIL(2, "set structure to chain", EVALUATE "--set structure=semi_markov");
+  test_write("other", "a NN\nb VB\n");
+  MUST_FAIL(2, "no weight of `init` has a namesake", EVALUATE "--set data.train=other");
+  MUST_FAIL(2, "would take the weights of 'U1:%x[0,0]'",
+            ADAPT "--set structure.scheme=iobes --set \"features.templates=['U1:%%x[1,0]']\"");
+  // The cure gives the old model back, in whatever scheme the data is; and a mere start is free.
+  MUST_RUN(EVALUATE "--output same --set structure.scheme=iobes --set data.train=iob1");
+  ASSERT_CLOSE(test_number("same", "fit.loss"), test_number("old", "fit.loss"), 1e-10);
+  MUST_RUN("sfit run e.yaml --set init=old/model.sfit");
+
+  MUST_RUN("sfit run e.yaml --output old");
+  MUST_FAIL(2, "for IOB1 or IOB2 tags and this experiment's for IOBES",
+            ADAPT "--set data.train=iobes");
+  MUST_FAIL(2, "for IOB1 or IOB2 tags",
+            EVALUATE "--set structure.scheme=iob2 --set data.train=iob1");
+  MUST_RUN(EVALUATE "--set structure.scheme=iob2 && " ADAPT);
 }
 
 Test(adapt, fills_a_missing_number_as_the_old_model_did) {
