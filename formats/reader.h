@@ -20,7 +20,7 @@ typedef struct sfit_reading {
   sfit_vocabulary *growing;
   bool gold_optional; // a file with no labels is fine, and its gold values are SFIT_UNKNOWN
   bool summed; // though labels are optional, a result depends on all the examples, as a share does
-  bool keep_text;     // for sfit_reader_write and sfit_reader_item_text
+  bool keep_text; // for sfit_reader_write and sfit_reader_item_text
   bool
       warns_of_counts; // with no summary to say so, warn of examples left out and numbers filled in
   // Every member reads the whole file and keeps only its share, balanced by work. No sum is made.

@@ -190,7 +190,7 @@ static void add_model(const sfit_guess *guess, sfit_buffer *text) {
 
 // The path is made absolute, since the experiment may be saved anywhere.
 static sfit_status take_arguments(const sfit_call *call, sfit_value *data, sfit_error *error) {
-  static const char *const keys[] = {"format", "encoding"};
+  static const char *const keys[] = {"format", "encoding", "header"};
   struct stat file;
   if (strcmp(call->operands[0], "-") == 0 ||
       (stat(call->operands[0], &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode)))) {
@@ -210,6 +210,10 @@ static sfit_status take_arguments(const sfit_call *call, sfit_value *data, sfit_
     const char *text = sfit_call_flag(call, keys[k]);
     SFIT_TRY(text != NULL ? sfit_value_put_text(data, keys[k], text, error) : SFIT_OK);
   }
+  bool header = false;
+  if (!sfit_flag_parse(sfit_value_text(data, "header", "true"), &header)) {
+    return SFIT_FAIL(error, SFIT_INVALID, "--header: give true or false");
+  }
   const sfit_value *labels = sfit_value_get(call->flags, "label");
   if (labels == NULL) {
     return SFIT_OK;
@@ -218,10 +222,28 @@ static sfit_status take_arguments(const sfit_call *call, sfit_value *data, sfit_
                            : sfit_value_put_text(data, "label", labels->items[0]->text, error);
 }
 
+// From BUS=1,CAR=2.
+static sfit_status take_codes(const char *text, sfit_value **codes, sfit_error *error) {
+  char *copy = strdup(text);
+  *codes = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
+  sfit_status status = copy != NULL && *codes != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  for (char *rest = copy; status == SFIT_OK && rest != NULL;) {
+    char *code = strsep(&rest, ",");
+    const char *name = strsep(&code, "=");
+    status = code != NULL && code[0] != '\0'
+                 ? sfit_value_put_text(*codes, name + strspn(name, " "), code, error)
+                 : SFIT_FAIL(error, SFIT_INVALID,
+                             "--codes: '%.80s' has no code; write them as BUS=1,CAR=2", name);
+  }
+  free(copy);
+  return status;
+}
+
 // The library's messages name keys of an experiment file, and there is none yet.
 static sfit_status name_flags(sfit_status status, sfit_error *error) {
   static const char *const keys[][2] = {{"set data.format to ", "give --format "},
-                                        {"set data.encoding to ", "give --encoding with "}};
+                                        {"set data.encoding to ", "give --encoding with "},
+                                        {"set data.header to ", "give --header "}};
   for (size_t k = 0; status != SFIT_OK && k < SFIT_COUNT_OF(keys); k++) {
     const char *at = strstr(error->message, keys[k][0]);
     if (at != NULL) {
@@ -235,6 +257,8 @@ static sfit_status name_flags(sfit_status status, sfit_error *error) {
 static sfit_status write_experiment(const sfit_call *call, sfit_guess *guess, sfit_buffer *text,
                                     sfit_error *error) {
   SFIT_TRY(take_arguments(call, guess->data, error));
+  const char *codes = sfit_call_flag(call, "codes");
+  SFIT_TRY(codes != NULL ? take_codes(codes, &guess->codes, error) : SFIT_OK);
   SFIT_TRY(name_flags(sfit_guess_settings(guess, error), error));
   sfit_buffer_add_text(text, "# Check these guesses, then: sfit run THIS_FILE\n"
                              "# `sfit list data` and `sfit list features` show every key.\n\n");
@@ -258,6 +282,7 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
   sfit_value_free(guess.data);
   sfit_value_free(guess.features);
   sfit_value_free(guess.suggestions);
+  sfit_value_free(guess.codes);
   sfit_buffer_free(&text);
   return status;
 }
@@ -265,6 +290,8 @@ static sfit_status run(const sfit_call *call, sfit_error *error) {
 static const sfit_flag flags[] = {
     {"label", "COLUMN", "the column to predict; repeat it for a label set, or for head and deprel"},
     {"format", "NAME", "the file's format, if the guess from its contents is wrong"},
+    {"header", "true|false", "whether the first line is a header or title, if the guess is wrong"},
+    {"codes", "NAME=CODE,...", "what stands for each candidate in a file with a row per choice"},
     {"encoding", "NAME", "the file's encoding, as iconv names it (UTF-8)"},
     {0},
 };

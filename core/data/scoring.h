@@ -32,7 +32,7 @@ typedef struct sfit_counter {
   const sfit_team *team;
   const sfit_warnings *warnings;
   const int32_t *outputs; // the predictions, laid out like the data's gold values
-  bool ungrouped; // the examples are single rows, in training too
+  bool ungrouped;         // the examples are single rows, in training too
 
   // `start` may set these three.
   bool inapplicable;      // this data has none of the task's own tallies

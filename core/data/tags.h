@@ -31,6 +31,11 @@ static inline bool sfit_tag_is_in_span(sfit_tag tag) {
   return tag.role < SFIT_TAG_OUTSIDE;
 }
 
+// Such as B-PER.
+static inline bool sfit_label_is_typed_tag(const char *label) {
+  return sfit_tag_parse(label).type[0] != '\0';
+}
+
 static inline bool sfit_tag_may_go_on(sfit_tag tag) {
   return tag.role == SFIT_TAG_FIRST || tag.role == SFIT_TAG_MIDDLE;
 }

@@ -353,5 +353,12 @@ sfit_status sfit_guess_settings(sfit_guess *guess, sfit_error *error) {
   SFIT_TRY(sfit_sample_read(&file, &sample, error));
   const sfit_status status = guess_keys(guess, &file, &sample, error);
   sfit_sample_free(&sample);
+  const bool coded = sfit_value_get(guess->data, "candidates") != NULL;
+  if (status == SFIT_OK && guess->codes != NULL && !coded) {
+    return SFIT_REFUSE(error, ((sfit_place){file.path, 0, 0}),
+                       "--codes does not fit this file; name each candidate as its columns do, as "
+                       "BUS in BUS_COST, give it a code of its own, and give --label with the "
+                       "column that holds just those codes");
+  }
   return status == SFIT_OK ? try_settings(guess, error) : status;
 }

@@ -9,10 +9,11 @@
 
 typedef struct sfit_guess {
   // Maps with the keys of an experiment file. The caller sets `train` and any of `format`,
-  // `encoding`, and `label` or `label_set`; the rest is added.
+  // `encoding`, `header`, and `label` or `label_set`; the rest is added.
   sfit_value *data;
   sfit_value *features;
-  sfit_value *suggestions;       // more keys of `features`, which a person may want
+  sfit_value *suggestions; // more keys of `features`, which a person may want
+  sfit_value *codes;       // from the caller, or null: a map from a wide file's candidates to codes
   const sfit_warnings *warnings; // of what the file leaves in doubt; may be null
   const sfit_task_type *task;
   bool several_chosen; // in some sets of candidates

@@ -246,7 +246,7 @@ static const char *const *next_key(const sfit_table_guesser *self, sfit_status s
       status == SFIT_INVALID && self->sheet.bare_quotes,
       status == SFIT_INVALID && self->sheet.short_header,
       read && has_decimal_commas(self),
-      read && !label_named && sfit_profile_header_score(&self->profile) < 0,
+      read && !label_named && !self->header_given && sfit_profile_header_score(&self->profile) < 0,
       read && self->ends_in_total && self->total_rows == 1,
       read && self->ends_in_total,
   };
@@ -330,6 +330,7 @@ sfit_status sfit_table_read_profile(sfit_table_guesser *self, const sfit_sample 
   if (self->file->format != &sfit_format_csv) {
     return read_once(self, error);
   }
+  self->header_given = sfit_value_get(data, "header") != NULL;
   SFIT_TRY(sfit_entry_default(data, "header", "true", error));
   SFIT_TRY(refuse_fasttext(sample, error));
   SFIT_TRY(find_spaces(data, sample, error));

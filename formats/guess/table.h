@@ -17,6 +17,7 @@ typedef struct sfit_table_guesser {
   sfit_names gaps;   // the texts of missing cells
   size_t total_rows; // those that start with a word such as Total
   bool ends_in_total;
+  bool header_given;               // by the user
   size_t first_line;               // of the rows
   size_t units_line;               // of a row that the profile leaves out, or 0
   size_t label;                    // or SFIT_NONE

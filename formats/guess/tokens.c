@@ -2,8 +2,9 @@
 #include "formats/guess/tokens.h"
 
 #include "core/base/memory.h"
+#include "core/data/tags.h"
 
-enum { HEADER_SCORE = 3, LEAST_TITLED_ROWS = 50 };
+enum { HEADER_SCORE = 3 };
 
 // Tabs, unless spaces split the lines into more columns, and as evenly.
 static char find_delimiter(const sfit_sample *sample, bool *even) {
@@ -111,7 +112,7 @@ static bool has_title(const sfit_sample *sample, const sfit_profile *profile) {
   const sfit_column_profile *labels = &profile->columns[find_label(profile)];
   const sfit_span name = sfit_span_of(labels->name);
   const bool alone = sample->lines[0].number == profile->header_line && sample->lines[1].starts;
-  return profile->rows >= LEAST_TITLED_ROWS && 5 * labels->values.count <= profile->rows &&
+  return profile->rows >= SFIT_LEAST_TITLED_ITEMS && 5 * labels->values.count <= profile->rows &&
          (sfit_cell_of(name).kinds >> SFIT_CELL_MISSING & 1U) == 0 &&
          sfit_names_find(&labels->values, name.text, name.length) == SFIT_NO_ID &&
          (alone || sfit_label_is_foreign(&labels->values, name));
@@ -129,25 +130,61 @@ static sfit_status find_header(const sfit_sample *sample, const sfit_conll_synta
   return SFIT_OK;
 }
 
-// ---- For sfit new ----
-
-// Nothing else shows a title in the labels' own letters, or a second line above the items.
-static void warn_of_first_label(const sfit_guess *guess, const sfit_profile *profile,
-                                size_t label) {
-  const sfit_column_profile *column = &profile->columns[label];
-  size_t uses = 0;
-  for (size_t r = 0; r < profile->rows; r++) {
-    uses += column->ids[r] == column->ids[0];
+// Whether no later row has the first one's value.
+static bool starts_alone(const sfit_profile *profile, size_t c) {
+  const uint32_t *ids = profile->columns[c].ids;
+  size_t r = 1;
+  while (r < profile->rows && ids[r] != ids[0]) {
+    r++;
   }
-  if (uses == 1 && profile->rows >= LEAST_TITLED_ROWS) {
-    sfit_warn(guess->warnings, (sfit_place){sfit_value_text(guess->data, "train", ""), 0, 0},
-              "the first item's label, '%.80s', is not that of any other of the first %zu; if its "
-              "line is a title, remove it",
-              sfit_names_text(&column->values, column->ids[0]), profile->rows);
-  }
+  return r >= profile->rows;
 }
 
-static sfit_status guess_columns(sfit_guess *guess, sfit_profile *profile, sfit_error *error) {
+// A title in the labels' own letters, such as TAGGED TEXT above NN and VB, shows only in this:
+// none of its cells comes again, though nearly every other label does. So may a rare item.
+static sfit_status check_first_item(const sfit_sample *sample, const sfit_profile *profile,
+                                    size_t label, sfit_error *error) {
+  const sfit_column_profile *column = &profile->columns[label];
+  bool doubtful = profile->rows > 0;
+  for (size_t c = 0; doubtful && c < profile->width; c++) {
+    doubtful = starts_alone(profile, c);
+  }
+  const char *name = doubtful ? sfit_names_text(&column->values, column->ids[0]) : "";
+  if (!doubtful || sfit_label_is_typed_tag(name)) {
+    return SFIT_OK;
+  }
+  size_t *uses = sfit_allocate(column->values.count, sizeof *uses);
+  if (uses == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  size_t rare = 0;
+  for (size_t r = 1; r < profile->rows; r++) {
+    const size_t seen = ++uses[column->ids[r]];
+    rare = rare + (seen == 1) - (seen == 2);
+  }
+  free(uses);
+  if (!sfit_rare_labels_are_few(rare, profile->rows)) {
+    return SFIT_OK;
+  }
+  size_t i = 0;
+  while (i + 1 < sample->count && (sample->lines[i].number <= profile->header_line ||
+                                   strstr(sample->lines[i].text.text, name) == NULL)) {
+    i++;
+  }
+  return SFIT_REFUSE(error, ((sfit_place){sample->file, sample->lines[i].number, 0}),
+                     "this line may be a title, since no other of the first %zu items has the "
+                     "label '%.80s'; %s",
+                     profile->rows, name,
+                     profile->header_line != 0
+                         ? "remove it, or set data.header to true if it is an item under the header"
+                         : "set data.header to true if it is one, or false if it is an item");
+}
+
+// ---- For sfit new ----
+
+// With `titled`, the file may start with a title, and is refused if it seems to.
+static sfit_status guess_columns(sfit_guess *guess, const sfit_sample *sample, bool titled,
+                                 sfit_profile *profile, sfit_error *error) {
   const char *given = sfit_value_text(guess->data, "label", NULL);
   size_t label = given == NULL ? find_label(profile) : 0;
   while (given != NULL && label < profile->width &&
@@ -160,8 +197,8 @@ static sfit_status guess_columns(sfit_guess *guess, sfit_profile *profile, sfit_
   SFIT_TRY(sfit_profile_check_classes(profile, label, SFIT_LABEL_NAMED,
                                       sfit_value_text(guess->data, "train", ""), guess->warnings,
                                       error));
+  SFIT_TRY(titled ? check_first_item(sample, profile, label, error) : SFIT_OK);
   SFIT_TRY(sfit_profile_put(profile, label, guess->data, "label", error));
-  warn_of_first_label(guess, profile, label);
   const sfit_names *labels = &profile->columns[label].values;
   if (sfit_names_find(labels, "-100", 4) != SFIT_NO_ID) { // PyTorch's mark of a token to skip
     SFIT_TRY(sfit_entry_default(guess->data, "unknown", "-100", error));
@@ -180,13 +217,15 @@ static sfit_status guess_columns(sfit_guess *guess, sfit_profile *profile, sfit_
   return SFIT_OK;
 }
 
-// Finds the syntax and the header, and makes the profile with them.
-static sfit_status profile_sample(const sfit_sample *sample, sfit_conll_syntax *syntax,
-                                  sfit_profile *profile, sfit_error *error) {
+// Finds the syntax and, unless `data` says, the header, and makes the profile with them.
+static sfit_status profile_sample(const sfit_value *data, const sfit_sample *sample,
+                                  sfit_conll_syntax *syntax, sfit_profile *profile,
+                                  sfit_error *error) {
   size_t line = 0;
   syntax->comment = find_comment(sample, syntax, &line);
   SFIT_TRY(find_header(sample, syntax, &line, error));
-  return sfit_profile_conll(sample, syntax, line != 0, profile, error);
+  return sfit_profile_conll(sample, syntax, sfit_value_flag(data, "header", line != 0), profile,
+                            error);
 }
 
 sfit_status sfit_sample_holds_tokens(const sfit_sample *sample, bool *tokens, sfit_error *error) {
@@ -206,7 +245,7 @@ sfit_status sfit_sample_holds_tokens(const sfit_sample *sample, bool *tokens, sf
   *tokens = *tokens && 2 * quoted < sample->count; // only a table has its cells in quotes
   if (*tokens) {
     sfit_profile profile;
-    SFIT_TRY(profile_sample(sample, &syntax, &profile, error));
+    SFIT_TRY(profile_sample(NULL, sample, &syntax, &profile, error));
     *tokens = sfit_profile_holds_tokens(&profile, find_label(&profile), syntax.delimiter != 0);
     sfit_profile_free(&profile);
   }
@@ -231,10 +270,11 @@ sfit_status sfit_conll_guess(sfit_guess *guess, const sfit_sample *sample, sfit_
   bool even = false;
   sfit_conll_syntax syntax = {.delimiter = find_delimiter(sample, &even)};
   sfit_profile profile;
-  SFIT_TRY(profile_sample(sample, &syntax, &profile, error));
+  const bool undecided = sfit_value_get(guess->data, "header") == NULL;
+  SFIT_TRY(profile_sample(guess->data, sample, &syntax, &profile, error));
   sfit_status status = put_syntax(guess->data, &syntax, profile.header_line != 0, error);
   if (status == SFIT_OK) {
-    status = guess_columns(guess, &profile, error);
+    status = guess_columns(guess, sample, undecided, &profile, error);
   }
   sfit_profile_free(&profile);
   return status;
@@ -244,7 +284,7 @@ sfit_status sfit_jsonl_guess(sfit_guess *guess, const sfit_sample *sample, sfit_
   sfit_profile profile;
   SFIT_TRY(
       sfit_profile_jsonl(sample, sfit_value_text(guess->data, "label", NULL), &profile, error));
-  const sfit_status status = guess_columns(guess, &profile, error);
+  const sfit_status status = guess_columns(guess, sample, false, &profile, error);
   sfit_profile_free(&profile);
   return status;
 }
@@ -288,5 +328,9 @@ sfit_status sfit_conll_check(const sfit_value *data, const sfit_sample *sample,
                        "%zu, or to %zu",
                        label, label, last);
   }
-  return SFIT_OK;
+  size_t column = last;
+  return sfit_value_get(data, "header") == NULL &&
+                 sfit_entry_index(data, "label", profile->width, &column)
+             ? check_first_item(sample, profile, column, error)
+             : SFIT_OK;
 }

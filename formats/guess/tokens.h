@@ -18,4 +18,11 @@ sfit_status sfit_conll_check(const sfit_value *data, const sfit_sample *sample,
                              bool label_given, sfit_error *error);
 sfit_status sfit_conll_refuse_comment(sfit_place place, sfit_span start, sfit_error *error);
 
+enum { SFIT_LEAST_TITLED_ITEMS = 50 }; // in fewer, a label that comes once is no sign of a title
+
+// Whether so few items have a rare label that the first is unlikely to be one of them by chance.
+static inline bool sfit_rare_labels_are_few(size_t rare, size_t items) {
+  return items >= SFIT_LEAST_TITLED_ITEMS && 200 * rare <= items;
+}
+
 #endif

@@ -2,6 +2,7 @@
 // Finds choices in a table with a row per choice. The names of its columns are split in one of a
 // few ways into an attribute and a candidate, and some other column must name those candidates.
 #include "core/base/memory.h"
+#include "core/base/number.h"
 #include "formats/guess/table.h"
 
 #include <math.h>
@@ -17,8 +18,17 @@ typedef enum naming {
   NAMINGS
 } naming;
 
+// How the cells of the choice's column stand for the candidates.
+typedef enum coding {
+  BY_NAME,
+  BY_NUMBER,  // 2 for alt2
+  AS_GIVEN,   // by the user
+  NOT_STATED, // by numbers, but nothing in the file says which is whose
+} coding;
+
 typedef struct wide_layout {
   naming naming;
+  const sfit_value *codes; // the user's, or null
   sfit_names attributes;
   sfit_names candidates;
   uint32_t attribute_of[SFIT_MOST_GROUPED_COLUMNS]; // each column's, or SFIT_NO_ID
@@ -28,9 +38,8 @@ typedef struct wide_layout {
   size_t chosen;
   bool is_candidate[SFIT_MOST_GROUPED_COLUMNS];
   size_t count;
-  size_t full;        // attributes that every candidate has, and nothing else
-  bool by_place;      // the choice holds the candidates' places, not their names
-  size_t first_place; // 0 or 1
+  size_t full; // attributes that every candidate has, and nothing else
+  coding coding;
 } wide_layout;
 
 static bool split_name(const char *name, naming how, sfit_span *attribute, sfit_span *candidate) {
@@ -106,6 +115,70 @@ static bool is_candidate_name(const wide_layout *layout, const char *name) {
   return false;
 }
 
+// The digits that end a name.
+static const char *number_in(const char *name) {
+  const char *at = name + strlen(name);
+  while (at > name && sfit_is_digit(at[-1])) {
+    at--;
+  }
+  return at;
+}
+
+// What the choice's column holds for a candidate, unless the coding is NOT_STATED. Null if the user
+// gave it no code.
+static const char *code_of(const wide_layout *layout, const char *name) {
+  for (size_t k = 0; layout->coding == AS_GIVEN && k < layout->codes->count; k++) {
+    if (strcasecmp(layout->codes->items[k]->key, name) == 0) {
+      return layout->codes->items[k]->text;
+    }
+  }
+  return layout->coding == AS_GIVEN ? NULL : layout->coding == BY_NUMBER ? number_in(name) : name;
+}
+
+static bool is_same_code(const char *a, const char *b) {
+  double x = 0;
+  double y = 0;
+  return sfit_number_parse(a, strlen(a), &x) && sfit_number_parse(b, strlen(b), &y)
+             ? x == y
+             : strcmp(a, b) == 0;
+}
+
+// The candidates with this code.
+static size_t count_coded(const wide_layout *layout, const char *value) {
+  size_t count = 0;
+  for (size_t k = 0; k < layout->candidates.count; k++) {
+    const char *code = code_of(layout, sfit_names_text(&layout->candidates, k));
+    count += layout->is_candidate[k] && code != NULL && is_same_code(code, value);
+  }
+  return count;
+}
+
+// How many of a column's values are codes; or 0 if any other is there but a gap or 0.
+static size_t count_codes(const wide_layout *layout, const sfit_column_profile *column) {
+  size_t count = 0;
+  for (size_t v = 0; v < column->values.count; v++) {
+    const char *value = sfit_names_text(&column->values, v);
+    if (strcmp(value, column->gap) == 0) {
+      continue;
+    }
+    const size_t owners = count_coded(layout, value);
+    if (owners > 1 || (owners == 0 && !is_same_code(value, "0"))) {
+      return 0;
+    }
+    count += owners;
+  }
+  return count;
+}
+
+static bool holds_given_codes(const sfit_column_profile *column, wide_layout *layout) {
+  layout->coding = AS_GIVEN;
+  bool fits = layout->codes->count == layout->count;
+  for (size_t k = 0; fits && k < layout->codes->count; k++) {
+    fits = is_candidate_name(layout, layout->codes->items[k]->key);
+  }
+  return fits && count_codes(layout, column) >= 2;
+}
+
 // Without a telling name it takes more evidence, since x_1 and x_2 beside a class of 1 or 2 are
 // common enough, as are rate_male and rate_female beside a sex.
 static bool holds_choice(const sfit_profile *profile, wide_layout *layout, size_t c, bool given) {
@@ -113,6 +186,10 @@ static bool holds_choice(const sfit_profile *profile, wide_layout *layout, size_
   const bool telling = sfit_column_is_named(column, "choice chosen choose mode depvar alt");
   const bool classes = sfit_profile_named(profile, "label class target outcome y") != SFIT_NONE;
   const double count = (double)layout->count;
+  layout->chosen = c;
+  if (layout->codes != NULL) {
+    return (given || telling) && holds_given_codes(column, layout);
+  }
   size_t named = 0;
   bool others = false;
   for (size_t v = 0; v < column->values.count && !others; v++) {
@@ -121,8 +198,7 @@ static bool holds_choice(const sfit_profile *profile, wide_layout *layout, size_
     named += known;
     others = !known && strcmp(value, column->gap) != 0;
   }
-  layout->chosen = c;
-  layout->by_place = false;
+  layout->coding = BY_NAME;
   if (!sfit_profile_is_numeric(profile, c)) {
     return !others && named >= 2 && 2 * named >= layout->count &&
            (given || telling || (!classes && (layout->full >= 2 || c + 1 == profile->width)));
@@ -132,10 +208,16 @@ static bool holds_choice(const sfit_profile *profile, wide_layout *layout, size_
                        !sfit_column_is_named(column, "label class target outcome y") &&
                        (given || c + 1 == profile->width));
   }
-  layout->by_place = true;
-  layout->first_place = column->most == count;
-  return telling && layout->full >= 2 && column->counts[SFIT_CELL_FRACTION] == 0 &&
-         (column->least == 0 || column->least == 1) && column->values.count >= layout->count &&
+  if (!telling || layout->full < 2) {
+    return false;
+  }
+  layout->coding = BY_NUMBER;
+  if (count_codes(layout, column) == layout->count) {
+    return true;
+  }
+  layout->coding = NOT_STATED;
+  return column->counts[SFIT_CELL_FRACTION] == 0 && (column->least == 0 || column->least == 1) &&
+         column->values.count >= layout->count &&
          (column->most == count || (column->most == count - 1 && column->least == 0));
 }
 
@@ -203,9 +285,9 @@ static sfit_status spell_out(const sfit_table_guesser *self, const wide_layout *
   sfit_value *own = sfit_value_get(all, name);
   if (own == NULL) {
     SFIT_TRY(sfit_entry_open(all, name, SFIT_VALUE_MAP, &own, error));
-    SFIT_TRY(layout->by_place ? sfit_entry_default_index(
-                                    own, "code", layout->first_place + all->count - 1, error)
-                              : SFIT_OK);
+    SFIT_TRY(layout->coding != BY_NAME
+                 ? sfit_entry_default(own, "code", code_of(layout, name), error)
+                 : SFIT_OK);
   }
   return sfit_table_put_expression(own, is_availability(attribute) ? "available" : attribute,
                                    self->profile.columns[c].name, "", error);
@@ -213,7 +295,7 @@ static sfit_status spell_out(const sfit_table_guesser *self, const wide_layout *
 
 // Whether data.varying can say it all.
 static bool is_regular(const sfit_profile *profile, const wide_layout *layout) {
-  bool regular = layout->naming <= CANDIDATE_LAST && !layout->by_place;
+  bool regular = layout->naming <= CANDIDATE_LAST && layout->coding == BY_NAME;
   for (size_t c = 0; regular && c < profile->width; c++) {
     const size_t a = layout->attribute_of[c];
     regular = !is_used(profile, layout, c) ||
@@ -242,14 +324,34 @@ static sfit_status put_column(sfit_table_guesser *self, const wide_layout *layou
                                     : add_once(guess->data, "varying", attribute, error);
 }
 
-static sfit_status put_places(const sfit_table_guesser *self, const wide_layout *layout,
-                              sfit_error *error) {
+static sfit_status refuse_codes(const sfit_table_guesser *self, const wide_layout *layout,
+                                sfit_error *error) {
   const sfit_column_profile *chosen = &self->profile.columns[layout->chosen];
-  sfit_warn(self->guess->warnings, (sfit_place){self->file->path, 0, 0},
-            "the numbers in '%s' are taken for the candidates in the order of their columns; check "
-            "each code in data.candidates",
-            chosen->name);
-  return chosen->least < (double)layout->first_place
+  size_t code = chosen->most == (double)layout->count;
+  sfit_buffer list = {0};
+  for (size_t k = 0; k < layout->candidates.count; k++) {
+    if (layout->is_candidate[k]) {
+      sfit_buffer_print(&list, "%s%s=%zu", list.length > 0 ? "," : "",
+                        sfit_names_text(&layout->candidates, k), code++);
+    }
+  }
+  const sfit_status status =
+      list.failed
+          ? SFIT_OUT_OF_MEMORY(error)
+          : SFIT_REFUSE(error, ((sfit_place){self->file->path, self->first_line, 0}),
+                        "nothing in this file says which candidate each number in '%.80s' stands "
+                        "for; look that up and give --codes. In the order of the columns it would "
+                        "be --codes '%s'",
+                        chosen->name, list.bytes);
+  sfit_buffer_free(&list);
+  return status;
+}
+
+// A 0 that is no candidate's code says that none was chosen.
+static sfit_status leave_out_zeros(const sfit_table_guesser *self, const wide_layout *layout,
+                                   sfit_error *error) {
+  const sfit_column_profile *chosen = &self->profile.columns[layout->chosen];
+  return layout->coding != BY_NAME && chosen->least == 0 && count_coded(layout, "0") == 0
              ? sfit_table_put_expression(self->guess->data, "where", chosen->name, " != 0", error)
              : SFIT_OK;
 }
@@ -273,7 +375,7 @@ static sfit_status put_keys(sfit_table_guesser *self, const wide_layout *layout,
       SFIT_TRY(put_column(self, layout, c, regular, error));
     }
   }
-  return layout->by_place ? put_places(self, layout, error) : SFIT_OK;
+  return leave_out_zeros(self, layout, error);
 }
 
 // Numbers alone cannot tell whether BUS or COST is the candidate in BUS_COST. But the columns of
@@ -281,7 +383,7 @@ static sfit_status put_keys(sfit_table_guesser *self, const wide_layout *layout,
 static double misfit(const sfit_profile *profile, const wide_layout *layout) {
   double sum = 0;
   size_t pairs = 0;
-  for (size_t a = 0; layout->by_place && a < profile->width; a++) {
+  for (size_t a = 0; layout->coding == NOT_STATED && a < profile->width; a++) {
     for (size_t b = 0; b < a; b++) {
       if (layout->attribute_of[a] == layout->attribute_of[b] && is_used(profile, layout, a)) {
         sum += fabs(log1p(fabs(profile->columns[a].most)) - log1p(fabs(profile->columns[b].most)));
@@ -306,6 +408,7 @@ sfit_status sfit_table_find_wide(sfit_table_guesser *self, size_t given, sfit_er
   for (size_t how = 0; status == SFIT_OK && how < NAMINGS; how++) {
     wide_layout *layout = &layouts[how];
     layout->naming = (naming)how;
+    layout->codes = self->guess->codes;
     status = split_names(profile, layout, error);
     if (status == SFIT_OK && find_choice(self, layout, given) &&
         (best == NULL || misfit(profile, layout) < misfit(profile, best))) {
@@ -313,7 +416,8 @@ sfit_status sfit_table_find_wide(sfit_table_guesser *self, size_t given, sfit_er
     }
   }
   if (status == SFIT_OK && best != NULL) {
-    status = put_keys(self, best, error);
+    status =
+        best->coding == NOT_STATED ? refuse_codes(self, best, error) : put_keys(self, best, error);
   }
   for (size_t how = 0; how < NAMINGS; how++) {
     sfit_names_free(&layouts[how].attributes);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // An item a line, in columns, and a blank line after each sequence.
+#include "core/data/tags.h"
 #include "formats/guess/tokens.h"
 #include "formats/items/item_columns.h"
 #include "formats/items/jsonl_line.h"
@@ -10,6 +11,11 @@ typedef struct conll {
   size_t width;      // of this file: the schema's, or one less with no labels; 0 until it is known
   size_t first_line; // where that was seen
   sfit_counts counts;
+  // Of a file that is scored:
+  size_t labelled_items;
+  size_t new_labels; // the items after the first whose label the model lacks
+  sfit_buffer title; // the first item's label, while that line may be a title
+  size_t title_line;
 } conll;
 
 static sfit_status keep_sample(const sfit_schema_draft *draft, const sfit_sample *sample,
@@ -132,15 +138,39 @@ static bool is_header(const sfit_reader *reader, size_t count) {
   return names != NULL && (count > 1 || self->width == 0);
 }
 
-// A file that is scored may have a title of its own, which would count as a mistake.
-static void warn_of_title(const sfit_reader *reader, sfit_span label) {
-  if (reader->reading.growing == NULL && !reader->reading.gold_optional &&
-      !sfit_reader_is_unknown(reader, label) &&
-      sfit_label_is_foreign(&reader->data->vocabulary->labels, label)) {
-    sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
-              "'%.*s' is unlike the model's labels; if this line is a title, remove it",
-              SFIT_SHOWN(label));
+// A file that is scored may have a title of its own, which would count as a mistake. Its word among
+// the labels is none of the model's, and does not come again.
+static void watch_for_title(sfit_reader *reader, sfit_span label) {
+  conll *self = reader->state;
+  const bool first = self->labelled_items++ == 0;
+  if ((!first && self->title.length == 0) || is_known_label(reader, label) ||
+      sfit_reader_is_unknown(reader, label)) {
+    return;
   }
+  if (first) {
+    sfit_span_append(&self->title, label);
+    self->title_line = reader->line_number;
+    reader->failed |= self->title.failed;
+  } else if (sfit_span_is(label, self->title.bytes)) {
+    sfit_buffer_clear(&self->title);
+  } else {
+    self->new_labels++;
+  }
+}
+
+static sfit_status check_title(const sfit_reader *reader, sfit_error *error) {
+  const conll *self = reader->state;
+  const sfit_names *labels = &reader->data->vocabulary->labels;
+  const char *word = sfit_buffer_text(&self->title);
+  if (self->title.length == 0 || labels->count == 0 || sfit_label_is_typed_tag(word) ||
+      !(sfit_label_is_foreign(labels, sfit_span_of(word)) ||
+        sfit_rare_labels_are_few(self->new_labels, self->labelled_items))) {
+    return SFIT_OK;
+  }
+  return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(reader->lines), self->title_line, 0}),
+                     "this line may be a title, since neither the model nor any other line has the "
+                     "label '%.80s'; remove it or, if it is an item, put another sequence first",
+                     word);
 }
 
 static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *error) {
@@ -166,8 +196,8 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
     }
     return SFIT_OK;
   }
-  if (labelled && self->first_line == reader->line_number) {
-    warn_of_title(reader, cells[label]);
+  if (labelled && reader->reading.growing == NULL && !reader->reading.gold_optional) {
+    watch_for_title(reader, cells[label]);
   }
   if (!labelled) {
     memmove(cells + label + 1, cells + label, (count - label) * sizeof *cells);
@@ -212,6 +242,7 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
     } else if (count > 0 && !sfit_conll_starts_document(self->items.cells[0])) {
       SFIT_TRY(read_item(reader, count, error));
     } else if (reader->record.items > 0 || reader->ended) {
+      SFIT_TRY(reader->ended ? check_title(reader, error) : SFIT_OK);
       reader->held = count > 0;
       sfit_expander_finish(&self->items.expander, reader);
       return sfit_reader_end_sequence(reader, error);
@@ -223,7 +254,9 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
 }
 
 static void stop(sfit_reader *reader) {
-  sfit_item_reader_free(&((conll *)reader->state)->items);
+  conll *self = reader->state;
+  sfit_item_reader_free(&self->items);
+  sfit_buffer_free(&self->title);
 }
 
 static char separator_of(const sfit_reader *reader, sfit_span line) {

@@ -24,7 +24,8 @@ static const sfit_table *find_tag_table(const sfit_model *model) {
   const sfit_oracle *oracle = model->oracle;
   for (const sfit_table *table = oracle->tables; table < oracle->tables + oracle->table_count;
        table++) {
-    const bool named = table->source == SFIT_SOURCE_ITEM && table->names != NULL && table->second_names == NULL;
+    const bool named =
+        table->source == SFIT_SOURCE_ITEM && table->names != NULL && table->second_names == NULL;
     for (size_t c = 0; named && c < table->columns; c++) {
       if (sfit_tag_is_in_span(sfit_tag_parse(table->names[c]))) {
         return table;

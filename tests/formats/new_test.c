@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // What `sfit new` prints must run.
 #include "tests/support/listing.h"
+#include "tests/support/runs.h"
 
 // Writes the file as the lines that an awk program prints for i from 1 to 12.
 static void generate(const char *name, const char *header, const char *program) {
@@ -175,15 +176,39 @@ Test(new, reads_no_title_and_no_offsets_as_tokens) {
         "train     12 sequences, 60 items\n");
   }
   test_write("b.conll", "More text\nw1 NN\n");
-  ASSERT_HOLDS(test_shell("sfit eval runs/e/model.sfit b.conll").err,
-               "b.conll:1: 'text' is unlike");
+  MUST_FAIL(2, "b.conll:1: this line may be a title", "sfit eval runs/e/model.sfit b.conll");
   test_write("plain.yaml", "data: {train: a.conll}\nstructure: chain\n");
   ASSERT_HOLDS(test_shell("sfit run plain.yaml").err, "set data.header to true");
-  generate("a.conll", "TAGGED TEXT\n", items);
-  ASSERT_HOLDS(test_shell("sfit new a.conll").err, "if its line is a title");
   generate("a.conll", "",
            "print \"a\" i, 9 * i, i % 2, \"B-X\"; print \"b\", 9 * i + 4, 0, \"O\\n\"");
   ASSERT_HOLDS(new_and_run("a.conll"), "tokens: [0, 2]\n");
+}
+
+Test(new, asks_whether_a_first_line_with_a_label_of_its_own_is_a_title) {
+  const char *items =
+      "for (j = 1; j <= 5; j++) print \"w\" i * j, (j % 2 ? \"NN\" : \"VB\"); print \"\"";
+  generate("a.conll", "TAGGED TEXT\n", items);
+  test_write("plain.yaml", "data: {train: a.conll}\nstructure: chain\n");
+  MUST_FAIL(2, "a.conll:1: this line may be a title", "sfit check plain.yaml");
+  MUST_FAIL(2, "give --header true", "sfit new a.conll");
+  for (int title = 0; title < 2; title++) {
+    ASSERT_HOLDS(MUST_RUN("sfit new a.conll --header %s > e.yaml && sfit run e.yaml --set "
+                          "data.test_fraction=",
+                          title ? "true" : "false")
+                     .out,
+                 test_format("train     12 sequences, %d items\n", 61 - title));
+  }
+  generate("b.conll", "TEST PART\n", items);
+  MUST_FAIL(2, "b.conll:1: this line may be a title", "sfit eval runs/e/model.sfit b.conll");
+  MUST_RUN("printf 'w1 PART\\n' >> b.conll && sfit eval runs/e/model.sfit b.conll");
+  // A word that comes again, a span tag, and a label among other rare ones are items.
+  static const char *const firsts[] = {"w4 UH\n", "Oslo B-LOC\n", "Oh UH\nno DT\n"};
+  for (size_t f = 0; f < sizeof firsts / sizeof *firsts; f++) {
+    generate("a.conll", firsts[f], items);
+    MUST_RUN("sfit check plain.yaml && sfit new a.conll");
+  }
+  generate("a.csv", "x,y\n", "print i % 5 \",k\" i % 2");
+  ASSERT_HOLDS(MUST_RUN("sfit new a.csv --header false").out, "header: false");
 }
 
 Test(new, says_when_only_its_place_makes_a_column_the_label) {

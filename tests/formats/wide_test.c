@@ -31,9 +31,37 @@ Test(expressions, rows_are_left_out_before_they_can_cause_an_error) {
               "x,y,predicted\n1,a,a\n0,b,\n100,c,c\n");
   ASSERT_LISTS("0 [l:2]\n", "format: csv, group: g, chosen: y, available: a", features,
                "g,x,a,y\n1,100,1,1\n1,0,0,0\n");
-  ASSERT_LISTS("warning: other: data.where reads 'y', which this file lacks, so every row is "
-               "kept\n? [x:5]\n",
-               CLASSES ", where: 'y != \"b\"'", PLAIN, text, "x\n5\n");
+}
+
+// Each keeps the rows with x above 2 if y is 1, and no row with x below 2 whatever y is.
+Test(expressions, a_file_without_labels_loses_the_rows_that_no_label_would_keep) {
+  static const char *const conditions[] = {
+      "y != 0 && x > 2",
+      "x > 2 && `y` != \"0\"",
+      "(y == 1 && x > 2) || (y == 2 && x > 4)",
+      "((x <= 2) + (y == 0)) == 0",
+      "x > 2 ? y : 0",
+      "(max(abs(y - 1), 0) + 1) * 2 < x && half > 1",
+      "(y > x ? x > 9 : x > 2) * (y || 0)",
+      "y != 2 && y != 3 && y != 4 && y != 5 && y != 6 && y != 7 && y != 8 && y != 9 && y != 10 && "
+      "y != 11 && y != 12 && y != 13 && x > 2",
+  };
+  for (size_t c = 0; c < SFIT_COUNT_OF(conditions); c++) {
+    ASSERT_LISTS("? [x:3]\n? [x:5]\n", test_format(CLASSES ", where: '%s'", conditions[c]),
+                 "derived: {half: x / 2}, columns: x, " PLAIN, "x,y\n3,1\n", "x\n1\n3\n0\n5\n");
+  }
+  ASSERT_LISTS("? [x:5]\n", CLASSES ", where: 'y != \"b\"'", PLAIN, "x,y\n1,a\n", "x\n5\n");
+}
+
+Test(expressions, scores_and_shares_need_the_column_that_chooses_their_rows) {
+  test_write("a.csv", "x,town,y\n1,1,a\n2,1,b\n3,2,a\n4,3,b\n");
+  test_write("b.csv", "x,y\n1,a\n9,b\n");
+  test_write("e.yaml", "data: {train: a.csv, label: y, cluster: town, where: town < 3 && x < 9}\n"
+                       "structure: independent\noptimizer: {max_iterations: 0}\n");
+  ASSERT_TEXT(MUST_RUN("sfit run e.yaml --quiet --output r && sfit predict r/model.sfit b.csv").out,
+              "x,y,predicted\n1,a,a\n9,b,\n");
+  MUST_FAIL(2, "b.csv:1: this file has no column 'town'", "sfit eval r/model.sfit b.csv");
+  MUST_FAIL(2, "b.csv:1: this file has no column 'town'", "sfit shares r/model.sfit b.csv");
 }
 
 Test(expressions, a_missing_number_is_not_taken_for_false) {
@@ -166,14 +194,18 @@ Test(wide, a_wide_file_and_its_long_twin_agree) {
 }
 
 // Writes 60 rows of an id, four numbers and the last cell, and runs what `sfit new` makes of them.
-static const char *guess(const char *header, const char *last) {
+static const char *guess_with(const char *flags, const char *header, const char *last) {
   test_write("a.csv", header);
-  return MUST_RUN(
-             "awk -v OFS=, 'BEGIN {for (i = 1; i <= 60; i++) print int(i / 4), i * 7 %% 11, "
-             "i * 50 %% 130, i * 3 %% 7, i * i %% 170, %s}' >> a.csv && sfit new a.csv > e.yaml && "
-             "sfit run e.yaml --quiet --threads 1 && sed 's/ *#.*//' e.yaml",
-             last)
+  return MUST_RUN("awk -v OFS=, 'BEGIN {for (i = 1; i <= 60; i++) print int(i / 4), i * 7 %% 11, "
+                  "i * 50 %% 130, i * 3 %% 7, i * i %% 170, %s}' >> a.csv && sfit new a.csv %s > "
+                  "e.yaml && "
+                  "sfit run e.yaml --quiet --threads 1 && sed 's/ *#.*//' e.yaml",
+                  last, flags)
       .out;
+}
+
+static const char *guess(const char *header, const char *last) {
+  return guess_with("", header, last);
 }
 
 Test(wide, sfit_new_tells_each_naming_from_a_table_of_classes) {
@@ -187,8 +219,25 @@ Test(wide, sfit_new_tells_each_naming_from_a_table_of_classes) {
       "    bus: {cost: bus_cost, time: bus_time}\n    car: {cost: car_cost, time: car_time}\n");
   ASSERT_HOLDS(guess("id,cost1,cost2,time1,time2,choice\n", "1 + i % 2"),
                "    2: {cost: cost2, time: time2}\n");
-  const char *coded = guess("id,BUS_CO,BUS_TT,CAR_CO,CAR_TT,CHOICE\n", "i % 3");
-  ASSERT_HOLDS(coded, "where: \"CHOICE != 0\"\n");
-  ASSERT_HOLDS(coded, "    CAR: {code: 2, CO: CAR_CO, TT: CAR_TT}\n");
   ASSERT_HOLDS(guess("id,x_1,x_2,y_1,y_2,class\n", "1 + i % 2"), "label: class\n");
+}
+
+Test(wide, sfit_new_takes_codes_from_the_names_or_the_user_and_never_from_the_order) {
+  const char *numbered = guess("id,cost_alt2,cost_alt1,time_alt2,time_alt1,choice\n", "i % 3");
+  ASSERT_HOLDS(numbered, "    alt2: {code: 2, cost: cost_alt2, time: time_alt2}\n");
+  ASSERT_HOLDS(numbered, "where: \"choice != 0\"\n");
+  const char *header = "id,BUS_CO,BUS_TT,CAR_CO,CAR_TT,CHOICE\n";
+  const char *coded = guess_with("--codes car=1,BUS=2", header, "i % 3");
+  ASSERT_HOLDS(coded, "where: \"CHOICE != 0\"\n");
+  ASSERT_HOLDS(coded, "    CAR: {code: 1, CO: CAR_CO, TT: CAR_TT}\n");
+  MUST_FAIL(2, "a.csv:2: nothing in this file says which candidate", "sfit new a.csv");
+  MUST_FAIL(2, "--codes 'BUS=1,CAR=2'", "sfit new a.csv");
+  static const char *const unfit[] = {"BUS=1", "BUS=1,CAR=1", "BUS=1,CAR=3", "BUS=1,CAB=2"};
+  for (size_t u = 0; u < SFIT_COUNT_OF(unfit); u++) {
+    MUST_FAIL(2, "--codes does not fit", "sfit new a.csv --codes %s", unfit[u]);
+  }
+  MUST_FAIL(2, "'CAR' has no code", "sfit new a.csv --codes BUS=1,CAR");
+  coded = guess_with("--codes BUS=70,CAR=0", header, "i % 2 * 70");
+  ASSERT_HOLDS(coded, "    BUS: {code: 70, ");
+  cr_assert_null(strstr(coded, "where"));
 }
