@@ -126,6 +126,9 @@ typedef struct sfit_kernels {
   // Sets log Z and the counts of a semi-Markov lattice. Returns false if it may have lost something
   // to underflow.
   bool (*sum_segments)(const struct sfit_segment_sums *sums, double *log_z);
+  // Sets the counts of the middle role from the others. Unless `marginals` is null, it adds all,
+  // times the coefficient, to that, which is laid out like the table.
+  void (*count_roles)(const struct sfit_segment_sums *sums, double coefficient, double *marginals);
 
   // For an optimizer's history, which is kept in single precision. Any count.
   double (*dot)(const float *a, const double *b, size_t count);

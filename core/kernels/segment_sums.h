@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The argument of the kernel that sums over the segmentations of a sequence.
+// The argument of the kernels that sum over the segmentations of a sequence.
 #ifndef SFIT_CORE_KERNELS_SEGMENT_SUMS_H
 #define SFIT_CORE_KERNELS_SEGMENT_SUMS_H
 
@@ -20,21 +20,38 @@ typedef struct sfit_segment_terms {
 typedef struct sfit_segment_sums {
   size_t items;
   size_t types;
+  size_t span_types;  // the first types. One more, O, may follow, which has only the single role
   size_t width;       // `types`, rounded up to whole vectors
   size_t longest;     // at most `items`
   size_t reach;       // the longest segment with a term in `wholes`, or 0
   size_t step_stride; // 0 if one matrix serves all steps
-  bool constrained;   // the example itself rules something out
+  size_t tag_stride;  // 0 if all items have the same scores of tags
+  bool constrained;   // the example rules something out, other than in its table
 
-  const double *role_scores;  // padded with -INFINITY
+  // The items' scores. A row has `types` columns for any item of a segment, then `span_types` for
+  // its first item, and as many for its last. A role's score is the sum of those that apply.
+  const double *table;
+  size_t table_stride;
+  // [items][SFIT_ROLES][width]: what a role's tag adds to that, and its exp. It is -INFINITY where
+  // the role is ruled out, and in the padding.
+  const double *tag_scores;
+  const double *tag_factors;
+
   sfit_segment_terms factors; // exp of the scores; the kernel sets those of the roles
-  sfit_segment_terms counts;  // expected. Zero all but `roles` first; the middle role is unset
+  const double *steps_back;   // the factors of the steps, with each matrix transposed
+  // Expected. Zero all but `roles` first. sum_segments leaves the middle role to count_roles, and
+  // in a vector with no span type both set only the single role.
+  sfit_segment_terms counts;
 
-  // Scratch
+  // The forward values. They and the factors of the roles are rescaled alike.
   double *enter; // [items][width]
   double *leave; // [items][width]
-  double *open;  // [longest + 2][width]
-  size_t *live;  // [types]
+
+  // Scratch
+  double *packed;     // [items + 1][3 * width]
+  double *enter_back; // [items][width]: the backward values of `enter`
+  double *open;       // [longest][width]
+  size_t *live;       // [types]
 } sfit_segment_sums;
 
 #endif

@@ -33,6 +33,7 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .scattered_product = scattered_product,
     .scattered_sums = scattered_sums,
     .sum_segments = sum_segments,
+    .count_roles = count_roles,
     .dot = dot,
     .add_scaled = add_scaled,
 };

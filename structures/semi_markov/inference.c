@@ -16,56 +16,12 @@ static void clear_counts(sfit_lattice *lattice) {
   memset(lattice->counts.steps, 0, sfit_lattice_step_cells(lattice) * sizeof(double));
 }
 
-// An item is in the middle of a segment that has begun before it and does not end at it.
-static void count_middles(sfit_lattice *lattice) {
-  const size_t width = lattice->width;
-  double *under_way = memset(lattice->open, 0, width * sizeof *under_way);
-  for (size_t i = 0; i < lattice->items; i++) {
-    const double *scores = lattice->scores.roles + sfit_lattice_role(lattice, i, SFIT_TAG_MIDDLE);
-    double *counts = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE);
-#pragma omp simd
-    for (size_t t = 0; t < width; t++) {
-      const double going_on = under_way[t] - counts[SFIT_TAG_LAST * width + t];
-      const double middle = ((going_on > 0) & (scores[t] != -INFINITY)) ? going_on : 0;
-      counts[SFIT_TAG_MIDDLE * width + t] = middle;
-      under_way[t] = middle + counts[SFIT_TAG_FIRST * width + t];
-    }
-  }
-}
-
 // Sums over a lattice that is loaded.
 static void solve(sfit_lattice *lattice, bool constrained, bool with_counts) {
   clear_counts(lattice);
   if (!sfit_lattice_sum_scaled(lattice, constrained)) {
     clear_counts(lattice);
     sfit_lattice_sum_logs(lattice, with_counts);
-  }
-  if (with_counts && lattice->log_z > -INFINITY) {
-    count_middles(lattice);
-  }
-}
-
-static void add_item_counts(const sfit_spelling *spelling, const sfit_lattice *lattice,
-                            const sfit_example *example) {
-  const size_t width = lattice->width;
-  const double coefficient = example->coefficient;
-  for (size_t i = 0; i < lattice->items; i++) {
-    double *in = example->marginals[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
-    double *starts = in + sfit_segments_first_column(spelling, 0);
-    double *ends = in + sfit_segments_last_column(spelling, 0);
-    const double *single = lattice->counts.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE);
-    const double *first = single + SFIT_TAG_FIRST * width;
-    const double *last = single + SFIT_TAG_LAST * width;
-    const double *middle = single + SFIT_TAG_MIDDLE * width;
-#pragma omp simd
-    for (size_t t = 0; t < spelling->span_types; t++) {
-      in[t] += coefficient * (single[t] + first[t] + middle[t] + last[t]);
-      starts[t] += coefficient * (single[t] + first[t]);
-      ends[t] += coefficient * (single[t] + last[t]);
-    }
-    for (size_t t = spelling->span_types; t < lattice->types; t++) { // O is one item long
-      in[t] += coefficient * single[t];
-    }
   }
 }
 
@@ -79,7 +35,7 @@ static void add_counts(const sfit_segment_model *model, const sfit_lattice *latt
                        const sfit_example *example) {
   const size_t types = lattice->types;
   const size_t width = lattice->width;
-  add_item_counts(&model->spelling, lattice, example);
+  sfit_lattice_count_roles(lattice, example->coefficient, example->marginals[SFIT_SEGMENTS_ITEM]);
   for (size_t t = 0; t < model->spelling.span_types; t++) {
     for (size_t l = 0; l < lattice->longest; l++) {
       example->marginals[SFIT_SEGMENTS_LENGTH][t * model->max_length + l] +=
@@ -146,6 +102,7 @@ sfit_status sfit_segments_marginals(const void *self, sfit_context *context,
   if (lattice.log_z == -INFINITY) {
     return NONE_ALLOWED(context->error);
   }
+  sfit_lattice_count_roles(&lattice, 0, NULL);
   memset(probabilities, 0, example->items * example->values * sizeof *probabilities);
   for (size_t i = 0; i < lattice.items; i++) {
     for (size_t t = 0; t < lattice.types; t++) {
@@ -225,7 +182,14 @@ sfit_status sfit_segments_sample(const void *self, sfit_context *context,
   const sfit_segment_model *model = self;
   sfit_lattice lattice;
   SFIT_TRY(sfit_lattice_reserve(model, context, example->items, &lattice));
-  sfit_lattice_load(model, example, false, &lattice);
+  const bool constrained = sfit_lattice_load(model, example, false, &lattice);
+  clear_counts(&lattice);
+  if (sfit_lattice_sum_scaled(&lattice, constrained)) {
+    for (size_t i = 0; i < count; i++) {
+      sfit_lattice_sample_scaled(&lattice, &model->spelling, context, outputs + i * example->items);
+    }
+    return SFIT_OK;
+  }
   sfit_lattice_sum_logs(&lattice, false);
   sfit_segment_decisions back = sfit_lattice_decisions(&lattice, &model->spelling);
   return lattice.log_z > -INFINITY ? sfit_decisions_sample(&back.decisions, context, count, outputs)

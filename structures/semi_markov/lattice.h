@@ -16,11 +16,19 @@
 #include "structures/decisions.h"
 #include "structures/spelling.h"
 
+typedef struct sfit_term_state {
+  bool shared;        // the scores are loaded, and hold for the next example too
+  bool rules_out;     // the example itself rules something out
+  bool exponentiated; // the factors are those of the scores
+} sfit_term_state;
+
 typedef struct sfit_lattice {
   size_t items;
   size_t types;
+  size_t span_types;  // all but O
   size_t width;       // of a row of terms: `types`, rounded up to whole vectors
   size_t longest;     // at most `items`
+  size_t length_rows; // `longest` of the longest sequence that there is room for
   size_t reach;       // the longest segment with a score in `wholes`, or 0
   size_t step_stride; // 0 if one matrix serves all steps
   bool tags_in_steps; // the steps hold the costs and constraints of the tags that they tell
@@ -28,13 +36,29 @@ typedef struct sfit_lattice {
   sfit_segment_terms counts; // expected. Zero all but `roles` first; the middle role is unset
   double log_z;
 
+  // A role's score is the sum of its columns in the example's table and of its tag's score. Only
+  // the code in log space adds them up, into scores.roles.
+  const double *table;
+  size_t table_stride;
+  double *tag_scores; // [items][SFIT_TAG_ROLES][width]
+  size_t tag_stride;  // 0 if all items have the same
+
+  // The examples of a batch mostly share these, and then only the first has to load them.
+  sfit_term_state tags_state;
+  sfit_term_state lengths_state;
+  sfit_term_state steps_state;
+
   // Scratch
   sfit_segment_terms factors;
-  double *enter; // [items][width]
-  double *leave; // [items][width]
-  double *open;  // [longest + 2][width]
-  size_t *live;  // [types]
-  int32_t *gold; // [items]
+  double *steps_back;  // the factors of the steps, with each matrix transposed
+  double *tag_factors; // like `tag_scores`
+  double *packed;      // [items + 1][3 * width]
+  double *enter;       // [items][width]
+  double *enter_back;  // [items][width]
+  double *leave;       // [items][width]
+  double *open;        // [longest][width]
+  size_t *live;        // [types]
+  int32_t *gold;       // [items]
 } sfit_lattice;
 
 static inline size_t sfit_lattice_role(const sfit_lattice *lattice, size_t item,
@@ -56,6 +80,14 @@ static inline size_t sfit_lattice_step_cells(const sfit_lattice *lattice) {
 // may have lost something to underflow. The second is right for any scores.
 bool sfit_lattice_sum_scaled(sfit_lattice *lattice, bool constrained);
 void sfit_lattice_sum_logs(sfit_lattice *lattice, bool with_counts);
+
+// After either: sets the counts of the middle role. Unless `marginals` is null, it adds the counts
+// of all roles, times the coefficient, to that, which is laid out like the table.
+void sfit_lattice_count_roles(const sfit_lattice *lattice, double coefficient, double *marginals);
+
+// After sfit_lattice_sum_scaled has returned true: draws one output.
+void sfit_lattice_sample_scaled(const sfit_lattice *lattice, const sfit_spelling *spelling,
+                                sfit_context *context, int32_t *output);
 
 // The probability of a segment, given that one of its type ends where it does. After
 // sfit_lattice_sum_logs without counts.

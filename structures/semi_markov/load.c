@@ -19,6 +19,7 @@ static void resize(const sfit_segment_model *model, size_t items, bool tags_in_s
                    sfit_lattice *lattice) {
   lattice->items = items;
   lattice->types = model->spelling.type_count;
+  lattice->span_types = model->spelling.span_types;
   lattice->width = sfit_kernels_width(lattice->types);
   lattice->longest = sfit_min(model->max_length, items);
   lattice->reach = model->whole_table != 0 ? sfit_min(SFIT_SEGMENT_REACH, lattice->longest) : 0;
@@ -28,14 +29,17 @@ static void resize(const sfit_segment_model *model, size_t items, bool tags_in_s
 
 sfit_status sfit_lattice_reserve(const sfit_segment_model *model, sfit_context *context,
                                  size_t items, sfit_lattice *lattice) {
+  *lattice = (sfit_lattice){.length_rows = sfit_min(model->max_length, items)};
   resize(model, items + 1, model->spelling.reads_neighbour, lattice);
   const size_t width = lattice->width;
   const size_t roles = items * SFIT_TAG_ROLES * width;
   const size_t lengths = width * lattice->longest;
   const size_t wholes = sfit_lattice_whole(lattice, items, 0);
-  const size_t each = roles + lengths + sfit_lattice_step_cells(lattice) + wholes;
-  double *next =
-      context->take(context, 3 * each + 2 * items * width + lengths + 2 * width, sizeof *next);
+  const size_t steps = sfit_lattice_step_cells(lattice);
+  const size_t each = roles + lengths + steps + wholes;
+  const size_t rows = items * width;
+  double *next = context->take(
+      context, 3 * each + 2 * roles + steps + lengths + 6 * rows + 3 * width, sizeof *next);
   lattice->live = context->take(context, lattice->types, sizeof *lattice->live);
   lattice->gold = context->take(context, items, sizeof *lattice->gold);
   if (next == NULL || lattice->live == NULL || lattice->gold == NULL) {
@@ -46,69 +50,41 @@ sfit_status sfit_lattice_reserve(const sfit_segment_model *model, sfit_context *
     *terms[i] =
         (sfit_segment_terms){next, next + roles, next + roles + lengths, next + each - wholes};
   }
-  lattice->enter = next;
-  lattice->leave = next + items * width;
-  lattice->open = next + 2 * items * width;
-  // The padding of each row, which loading leaves alone, is a type that no item can have.
-  for (size_t c = 0; c < roles; c++) {
-    lattice->scores.roles[c] = -INFINITY;
-  }
+  lattice->tag_scores = next;
+  lattice->tag_factors = lattice->tag_scores + roles;
+  lattice->steps_back = lattice->tag_factors + roles;
+  lattice->open = lattice->steps_back + steps;
+  lattice->enter = lattice->open + lengths;
+  lattice->enter_back = lattice->enter + rows;
+  lattice->leave = lattice->enter_back + rows;
+  lattice->packed = lattice->leave + rows;
+  // Loading leaves the padding of these rows alone.
   memset(lattice->scores.lengths, 0, (each - roles) * sizeof(double));
   return SFIT_OK;
 }
 
-// Adds the example's costs and constraints of tags to the roles.
-static void add_tag_scores(const sfit_spelling *spelling, const sfit_example *example,
-                           sfit_lattice *lattice) {
-  for (size_t i = 0; i < lattice->items; i++) {
+// The roles that have no tag are ruled out, and so is the padding. The others get the example's
+// costs and constraints.
+static void load_tags(const sfit_spelling *spelling, const sfit_example *example,
+                      sfit_lattice *lattice) {
+  for (size_t i = 0; i < (lattice->tag_stride == 0 ? 1 : lattice->items); i++) {
     for (sfit_tag_role role = 0; role < SFIT_TAG_ROLES; role++) {
-      if (sfit_step_tells_tag(spelling, lattice, i, role)) {
-        continue;
+      double *scores = lattice->tag_scores + sfit_lattice_role(lattice, i, role);
+      const bool in_step = sfit_step_tells_tag(spelling, lattice, i, role);
+      for (size_t t = 0; t < lattice->width; t++) {
+        const int32_t tag = t < lattice->types ? spelling->types[t].tags[role] : SFIT_NO_TAG;
+        scores[t] =
+            in_step && tag != SFIT_NO_TAG ? 0 : sfit_tag_score(example, lattice->gold, i, tag);
       }
-      double *scores = lattice->scores.roles + sfit_lattice_role(lattice, i, role);
-      for (size_t t = 0; t < lattice->types; t++) {
-        scores[t] += sfit_tag_score(example, lattice->gold, i, spelling->types[t].tags[role]);
-      }
     }
   }
-}
-
-// Returns whether the example itself rules anything out.
-static bool load_roles(const sfit_spelling *spelling, const sfit_example *example,
-                       sfit_lattice *lattice) {
-  const size_t width = lattice->width;
-  bool constrained = example->allowed != NULL;
-  for (size_t t = 0; t < lattice->types; t++) {
-    const bool span = t < spelling->span_types;
-    double spelt[SFIT_TAG_ROLES]; // rules out the roles that have no tag
-    for (sfit_tag_role role = 0; role < SFIT_TAG_ROLES; role++) {
-      spelt[role] = spelling->types[t].tags[role] != SFIT_NO_TAG ? 0 : -INFINITY;
-    }
-    for (size_t i = 0; i < lattice->items; i++) {
-      const double *row =
-          example->scores[SFIT_SEGMENTS_ITEM] + i * example->strides[SFIT_SEGMENTS_ITEM];
-      const double in = row[t];
-      const double first = span ? row[sfit_segments_first_column(spelling, t)] : 0;
-      const double last = span ? row[sfit_segments_last_column(spelling, t)] : 0;
-      double *scores = lattice->scores.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE) + t;
-      constrained |= in + first + last == -INFINITY;
-      scores[0] = in + first + last + spelt[SFIT_TAG_SINGLE];
-      scores[SFIT_TAG_FIRST * width] = in + first + spelt[SFIT_TAG_FIRST];
-      scores[SFIT_TAG_LAST * width] = in + last + spelt[SFIT_TAG_LAST];
-      scores[SFIT_TAG_MIDDLE * width] = in + spelt[SFIT_TAG_MIDDLE];
-    }
-  }
-  if (example->allowed != NULL || example->cost != 0) {
-    add_tag_scores(spelling, example, lattice);
-  }
-  return constrained;
 }
 
 static bool load_lengths(const sfit_segment_model *model, const sfit_example *example,
                          sfit_lattice *lattice) {
   bool constrained = false;
   for (size_t t = 0; t < lattice->types; t++) {
-    for (size_t l = 0; l < lattice->longest; l++) {
+    for (size_t l = 0; l < lattice->length_rows; l++) {
       const double score = t < model->spelling.span_types
                                ? example->scores[SFIT_SEGMENTS_LENGTH][t * model->max_length + l]
                                : 0;
@@ -171,9 +147,22 @@ bool sfit_lattice_load(const sfit_segment_model *model, const sfit_example *exam
   if (example->cost != 0) {
     sfit_spelling_gold(&model->spelling, example, lattice->gold);
   }
-  bool constrained = load_roles(&model->spelling, example, lattice);
-  constrained |= load_lengths(model, example, lattice);
-  constrained |= load_wholes(model, example, lattice);
-  constrained |= load_steps(model, example, lattice);
-  return constrained;
+  const bool plain = example->allowed == NULL && example->cost == 0;
+  lattice->table = example->scores[SFIT_SEGMENTS_ITEM];
+  lattice->table_stride = example->strides[SFIT_SEGMENTS_ITEM];
+  lattice->tag_stride = plain ? 0 : SFIT_TAG_ROLES * lattice->width;
+  if (!lattice->tags_state.shared || !plain) {
+    load_tags(&model->spelling, example, lattice);
+    lattice->tags_state = (sfit_term_state){.shared = plain, .rules_out = example->allowed != NULL};
+  }
+  if (!lattice->lengths_state.shared) {
+    lattice->lengths_state =
+        (sfit_term_state){.shared = true, .rules_out = load_lengths(model, example, lattice)};
+  }
+  if (!lattice->steps_state.shared || lattice->step_stride != 0) {
+    lattice->steps_state = (sfit_term_state){.shared = lattice->step_stride == 0,
+                                             .rules_out = load_steps(model, example, lattice)};
+  }
+  return load_wholes(model, example, lattice) || lattice->tags_state.rules_out ||
+         lattice->lengths_state.rules_out || lattice->steps_state.rules_out;
 }

@@ -6,12 +6,13 @@
 #include "structures/semi_markov/lattice.h"
 #include "structures/semi_markov/model.h"
 
-// Room for sequences of up to that many items, in the context's memory.
+// Room for sequences of up to that many items, in the context's memory. All that are then loaded
+// must have the same constant tables.
 sfit_status sfit_lattice_reserve(const sfit_segment_model *model, sfit_context *context,
                                  size_t items, sfit_lattice *lattice);
 
 // Sets the lattice's sizes and scores. `counts_tags` says that its counts will be read as those of
-// tags. Returns whether the example itself rules anything out.
+// tags. Returns whether the example rules anything out, other than in its table of items.
 bool sfit_lattice_load(const sfit_segment_model *model, const sfit_example *example,
                        bool counts_tags, sfit_lattice *lattice);
 

@@ -6,6 +6,23 @@
 
 #include <string.h>
 
+static void score_roles(sfit_lattice *lattice) {
+  const size_t width = lattice->width;
+  for (size_t i = 0; i < lattice->items; i++) {
+    for (size_t t = 0; t < lattice->types; t++) {
+      const double *in = lattice->table + i * lattice->table_stride + t;
+      const double first = t < lattice->span_types ? in[lattice->types] : 0;
+      const double last = t < lattice->span_types ? in[lattice->types + lattice->span_types] : 0;
+      const double *tags = lattice->tag_scores + i * lattice->tag_stride + t;
+      double *scores = lattice->scores.roles + sfit_lattice_role(lattice, i, SFIT_TAG_SINGLE) + t;
+      scores[0] = *in + first + last + tags[0];
+      scores[SFIT_TAG_FIRST * width] = *in + first + tags[SFIT_TAG_FIRST * width];
+      scores[SFIT_TAG_LAST * width] = *in + last + tags[SFIT_TAG_LAST * width];
+      scores[SFIT_TAG_MIDDLE * width] = *in + tags[SFIT_TAG_MIDDLE * width];
+    }
+  }
+}
+
 static double role_score(const sfit_lattice *lattice, size_t item, sfit_tag_role role,
                          size_t type) {
   return lattice->scores.roles[sfit_lattice_role(lattice, item, role) + type];
@@ -67,6 +84,7 @@ static double combine(const double *terms, size_t count, bool maximize) {
 static void forward(sfit_lattice *lattice, bool maximize) {
   const size_t types = lattice->types;
   double *terms = lattice->open;
+  score_roles(lattice);
   for (size_t i = 0; i < lattice->items; i++) {
     for (size_t t = 0; t < types; t++) {
       lattice->enter[i * lattice->width + t] =

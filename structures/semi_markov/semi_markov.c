@@ -189,6 +189,13 @@ static void add_segment(const sfit_segment_model *model, sfit_segment segment, s
                         sfit_parts *parts) {
   const sfit_spelling *spelling = &model->spelling;
   const size_t end = segment.start + segment.length;
+  const size_t pair = before * spelling->type_count + segment.type;
+  if (segment.start > 0 && model->has_transitions) {
+    parts->add(parts, SFIT_SEGMENTS_TRANSITION, 0, pair);
+  }
+  if (segment.start > 0 && model->has_steps) {
+    parts->add(parts, SFIT_SEGMENTS_STEP, segment.start - 1, pair);
+  }
   for (size_t i = segment.start; i < end; i++) {
     parts->add(parts, SFIT_SEGMENTS_ITEM, i, segment.type);
   }
@@ -203,13 +210,6 @@ static void add_segment(const sfit_segment_model *model, sfit_segment segment, s
       parts->add(parts, model->whole_table, segment.start * SFIT_SEGMENT_REACH + segment.length - 1,
                  segment.type);
     }
-  }
-  const size_t pair = before * spelling->type_count + segment.type;
-  if (segment.start > 0 && model->has_transitions) {
-    parts->add(parts, SFIT_SEGMENTS_TRANSITION, 0, pair);
-  }
-  if (segment.start > 0 && model->has_steps) {
-    parts->add(parts, SFIT_SEGMENTS_STEP, segment.start - 1, pair);
   }
 }
 

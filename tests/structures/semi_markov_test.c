@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/memory.h"
+#include "core/kernels/kernels.h"
 #include "tests/support/oracle_fixture.h"
 
 enum { O, B_X, I_X, B_Y, I_Y };
@@ -32,12 +33,14 @@ Test(semi_markov, conforms_under_other_schemes_and_with_tags_missing) {
   test_conformance(segments(bare, SFIT_COUNT_OF(bare), "max_length=2"));
 }
 
-// The kernel takes the types a vector at a time, and has a copy for rows of 8.
+// The kernel takes the types a vector at a time, and has copies for one vector of spans. O then has
+// a vector to itself if there are 2, 4 or 8 types of span.
 Test(semi_markov, conforms_with_more_types_than_a_vector_holds) {
   static const char *const labels[] = {"O",   "B-A", "I-A", "B-B", "B-C", "B-D",
                                        "B-E", "I-E", "B-F", "B-G", "B-H", "I-H"};
-  for (size_t count = 9; count <= SFIT_COUNT_OF(labels); count += 3) {
-    test_structure structure = segments(labels, count, "max_length=3");
+  static const size_t counts[] = {6, 9, SFIT_COUNT_OF(labels)};
+  for (size_t i = 0; i < SFIT_COUNT_OF(counts); i++) {
+    test_structure structure = segments(labels, counts[i], "max_length=3");
     structure.max_items = 3;
     test_conformance(structure);
   }
@@ -85,6 +88,97 @@ Test(semi_markov, counts_each_segmentation_of_a_long_sequence_once) {
                  (ITEMS + 1) * log(1 + sqrt(2)) - log(2 * sqrt(2)) + (double)ITEMS * bonus, 1e-11);
     ASSERT_CLOSE(example.marginals[ITEM][ITEMS / 2 * example.strides[ITEM] + 1], 1 / (2 * sqrt(2)),
                  1e-6);
+  }
+  test_oracle_close(&fixture);
+}
+
+// ---- Sequences that are long enough to be rescaled ----
+
+enum { TYPES = 5, LONGEST = 40, BATCH = 4 };
+static const char *const four_types[] = {"O",   "B-A", "I-A", "B-B", "I-B",
+                                         "B-C", "I-C", "B-D", "I-D"};
+
+// A batch with seeded scores of up to `scale`, one example of which has some labels ruled out. The
+// `bonus` for each item is paid to the spans through their lengths.
+static void make_batch(test_oracle *fixture, double scale, double bonus, sfit_example *batch) {
+  static const size_t sizes[BATCH] = {3, 150, 70, 100};
+  sfit_random random = sfit_random_start(1, (uint64_t)scale);
+  for (size_t e = 0; e < BATCH; e++) {
+    batch[e] = test_oracle_example(fixture, sizes[e]);
+    for (size_t table = ITEM; table <= TRANSITION; table++) {
+      const size_t columns = fixture->oracle->tables[table].columns;
+      if (table != ITEM && e > 0) {
+        ((const double **)batch[e].scores)[table] = batch[0].scores[table];
+        ((double **)batch[e].marginals)[table] = batch[0].marginals[table];
+        continue;
+      }
+      for (size_t c = 0; c < (table == ITEM ? sizes[e] : 1) * columns; c++) {
+        const size_t items =
+            table == LENGTH ? c % LONGEST + 1 : table == ITEM && c % columns == TYPES - 1;
+        *test_oracle_score(&batch[e], table, c / columns, c % columns) =
+            scale * (2 * sfit_random_uniform(&random) - 1) + bonus * (double)items;
+      }
+    }
+  }
+  int32_t known[70];
+  for (size_t i = 0; i < SFIT_COUNT_OF(known); i++) {
+    known[i] = i % 9 == 4 ? (int32_t)(i / 9) : SFIT_UNKNOWN;
+  }
+  batch[2].allowed = sfit_oracle_clamp(&fixture->work, &batch[2], known);
+  cr_assert_not_null(batch[2].allowed);
+}
+
+static void sum_batch(test_oracle *fixture, double scale, double bonus, sfit_example *batch) {
+  make_batch(fixture, scale, bonus, batch);
+  test_oracle_prepare(fixture, batch);
+  sfit_example *const pointers[BATCH] = {batch, batch + 1, batch + 2, batch + 3};
+  ASSERT_OK(sfit_oracle_expected(fixture->oracle, &fixture->work, pointers, BATCH));
+}
+
+// The bonus changes no probability, and sends the sum to the plain code in log space.
+Test(semi_markov, sums_long_sequences_as_the_log_space_code_does) {
+  const sfit_kernels *usual = sfit_kernels_active();
+  for (size_t k = 0; sfit_kernels_available(k) != NULL; k++) {
+    sfit_kernels_use(sfit_kernels_available(k));
+    test_oracle fixture;
+    ASSERT_OK(test_oracle_open(&fixture, segments(four_types, 9, "max_length=40")));
+    for (int scale = 1; scale <= 25; scale *= 5) {
+      sfit_example tuned[BATCH];
+      sfit_example plain[BATCH];
+      sum_batch(&fixture, scale, 0, tuned);
+      sum_batch(&fixture, scale, 60, plain);
+      for (size_t e = 0; e < BATCH; e++) {
+        ASSERT_CLOSE(tuned[e].log_z + 60 * (double)tuned[e].items, plain[e].log_z, 1e-13);
+        for (size_t t = ITEM; t <= TRANSITION; t++) {
+          for (size_t c = 0; c < sfit_oracle_cells(fixture.oracle, t, tuned[e].items); c++) {
+            ASSERT_CLOSE(tuned[e].marginals[t][c], plain[e].marginals[t][c], 1e-9);
+          }
+        }
+      }
+    }
+    test_oracle_close(&fixture);
+  }
+  sfit_kernels_use(usual);
+}
+
+// Each frequency is within five standard errors of its probability.
+Test(semi_markov, samples_a_long_sequence_by_its_marginals) {
+  enum { DRAWS = 2000, ITEMS = 70, LABELS = 9 };
+  static int32_t outputs[DRAWS * ITEMS];
+  double marginals[ITEMS * LABELS];
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, segments(four_types, LABELS, "max_length=40")));
+  sfit_example batch[BATCH];
+  sum_batch(&fixture, 1, 0, batch);
+  ASSERT_OK(sfit_oracle_marginals(fixture.oracle, &fixture.work, &batch[2], marginals));
+  ASSERT_OK(sfit_oracle_sample(fixture.oracle, &fixture.work, &batch[2], DRAWS, outputs));
+  for (size_t cell = 0; cell < SFIT_COUNT_OF(marginals); cell++) {
+    double count = 0;
+    for (size_t d = 0; d < DRAWS; d++) {
+      count += (size_t)outputs[d * ITEMS + cell / LABELS] == cell % LABELS;
+    }
+    const double p = marginals[cell];
+    cr_assert_leq(fabs(count - DRAWS * p), 5 * sqrt(DRAWS * p * fabs(1 - p)) + (p > 0));
   }
   test_oracle_close(&fixture);
 }
