@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "core/linear/scorer.h"
+#include "core/objective/magnitudes.h"
 
 #include <math.h>
 #include <string.h>
@@ -94,6 +95,26 @@ static void measure_attributes(sfit_analysis *analysis) {
   }
 }
 
+static sfit_status measure_outliers(sfit_analysis *analysis, const sfit_loss_setup *setup,
+                                    sfit_error *error) {
+  const sfit_layout *layout = &analysis->model->layout;
+  for (const sfit_block *block = layout->blocks; block < layout->blocks + layout->block_count;
+       block++) {
+    sfit_magnitudes magnitudes;
+    SFIT_TRY(sfit_magnitudes_measure(setup, block->source, &magnitudes, error));
+    for (size_t a = 0; a < block->attributes; a++) {
+      const sfit_magnitude *own = magnitudes.attributes != NULL ? &magnitudes.attributes[a] : NULL;
+      const size_t end = block->first + sfit_block_start(block, a + 1);
+      for (size_t w = block->first + sfit_block_start(block, a); w < end; w++) {
+        analysis->ordinary[w] =
+            own != NULL ? fmin(sfit_magnitude_ordinary(own) / own->mean_square, 1) : 1;
+      }
+    }
+    free(magnitudes.attributes);
+  }
+  return SFIT_OK;
+}
+
 static double row_score_squares(const sfit_block *block, const sfit_rows *rows, size_t row,
                                 const double *weights, double *scores) {
   memset(scores, 0, block->columns * sizeof *scores);
@@ -156,15 +177,19 @@ sfit_status sfit_analysis_create(const sfit_model *model, const sfit_dataset *da
                               .data = data,
                               .fitting = fitting,
                               .sample = sfit_sample_measure(data, fitting->team),
-                              .sizes = sfit_allocate(2 * count, sizeof(double))};
+                              .sizes = sfit_allocate(3 * count, sizeof(double))};
   sfit_status status = sfit_team_allocated(
       fitting->team, analysis->sizes != NULL && select_unpenalised(analysis), error);
   if (status == SFIT_OK) {
     analysis->squares = analysis->sizes + count;
+    analysis->ordinary = analysis->squares + count;
     measure_attributes(analysis);
     const sfit_loss_setup setup = sfit_fitting_loss(fitting, model, data);
-    status =
-        sfit_team_agree(fitting->team, sfit_loss_create(&setup, &analysis->loss, error), error);
+    status = measure_outliers(analysis, &setup, error);
+    if (status == SFIT_OK) {
+      status =
+          sfit_team_agree(fitting->team, sfit_loss_create(&setup, &analysis->loss, error), error);
+    }
   }
   if (status != SFIT_OK) {
     sfit_analysis_free(analysis);
@@ -175,7 +200,7 @@ sfit_status sfit_analysis_create(const sfit_model *model, const sfit_dataset *da
 void sfit_analysis_free(sfit_analysis *analysis) {
   sfit_loss_free(analysis->loss);
   free(analysis->unpenalised.weights);
-  free(analysis->sizes); // and `squares`
+  free(analysis->sizes); // and `squares` and `ordinary`
   *analysis = (sfit_analysis){0};
 }
 

@@ -32,8 +32,9 @@ typedef struct sfit_analysis {
   sfit_loss *loss;
   sfit_selection unpenalised;
   sfit_sample_size sample;
-  double *sizes;   // [weight_count]: the root mean square of the attribute where it is not 0
-  double *squares; // [weight_count]: its weighted sum of squares over the data
+  double *sizes;    // [weight_count]: the root mean square of the attribute where it is not 0
+  double *squares;  // [weight_count]: its weighted sum of squares over the data
+  double *ordinary; // [weight_count]: the share of that sum, at most, that is not from outliers
 } sfit_analysis;
 
 sfit_status sfit_analysis_create(const sfit_model *model, const sfit_dataset *data,

@@ -6,7 +6,8 @@
 #include "analysis/curvature.h"
 
 // Marks, in a new array [weight_count], each weight in the data's own units that changes along a
-// flat direction of the curvature, and names them in a warning.
+// flat direction of the curvature, and names them in a warning. It fails if outliers leave that in
+// doubt.
 sfit_status sfit_collinearity_find(const sfit_analysis *analysis, sfit_selection selection,
                                    const sfit_curvature *curvature, const sfit_warnings *warnings,
                                    bool **collinear, sfit_error *error);

@@ -10,7 +10,6 @@
 #include "analysis/curvature.h"
 
 #include "core/base/memory.h"
-#include "core/objective/magnitudes.h"
 
 #include <math.h>
 #include <string.h>
@@ -167,35 +166,20 @@ static sfit_status refine(measurer *self, size_t j, sfit_error *error) {
     direction[i] /= own;
   }
   result->noise[j] = noise / (own * own);
+  result->found[j] = (fabs(curvature) + removed) / (own * own);
   return SFIT_OK;
 }
 
 // A huge value, such as a code for a missing one, often leaves its part with a probability of just
 // 0 or 1. It then adds neither curvature nor rounding, and must not hide the ordinary values'.
-// `variances` is [weight_count], from sfit_loss_curvature.
-static void drop_certain_outliers(const sfit_block *block, const sfit_magnitude *magnitudes,
-                                  const double *variances, double *squares) {
-  for (size_t a = 0; magnitudes != NULL && a < block->attributes; a++) {
-    const double share = sfit_magnitude_ordinary(&magnitudes[a]) / magnitudes[a].mean_square;
-    const size_t end = block->first + sfit_block_start(block, a + 1);
-    for (size_t w = block->first + sfit_block_start(block, a); share < 1e-6 && w < end; w++) {
-      squares[w] *= variances[w] <= share * squares[w] ? share : 1;
-    }
-  }
-}
-
 static sfit_status find_squares(measurer *self, sfit_error *error) {
   const sfit_analysis *analysis = self->analysis;
-  const sfit_layout *layout = &analysis->model->layout;
-  const sfit_loss_setup setup =
-      sfit_fitting_loss(analysis->fitting, analysis->model, analysis->data);
-  memcpy(self->squares, analysis->squares, layout->weight_count * sizeof *self->squares);
-  SFIT_TRY(sfit_loss_curvature(analysis->loss, self->weights, self->in_full, error));
-  for (size_t t = 0; t < layout->block_count; t++) {
-    sfit_magnitudes magnitudes;
-    SFIT_TRY(sfit_magnitudes_measure(&setup, layout->blocks[t].source, &magnitudes, error));
-    drop_certain_outliers(&layout->blocks[t], magnitudes.attributes, self->in_full, self->squares);
-    free(magnitudes.attributes);
+  double *variances = self->in_full;
+  SFIT_TRY(sfit_loss_curvature(analysis->loss, self->weights, variances, error));
+  for (size_t w = 0; w < analysis->model->layout.weight_count; w++) {
+    const double ordinary = analysis->ordinary[w] * analysis->squares[w];
+    const bool certain = analysis->ordinary[w] < 1e-6 && variances[w] <= ordinary;
+    self->squares[w] = certain ? ordinary : analysis->squares[w];
   }
   return SFIT_OK;
 }
@@ -225,14 +209,15 @@ sfit_status sfit_curvature_measure(const sfit_analysis *analysis, sfit_selection
     columns = sfit_max(columns, layout->blocks[t].columns);
   }
   *curvature = (sfit_curvature){.count = n,
-                                .directions = sfit_allocate((n + 2) * n, sizeof(double)),
+                                .directions = sfit_allocate((n + 3) * n, sizeof(double)),
                                 .kinds = sfit_allocate(n, 1)};
   double *work = sfit_allocate(2 * n + 3 * all + columns, sizeof *work);
   const bool allocated = curvature->directions != NULL && curvature->kinds != NULL && work != NULL;
   sfit_status status = sfit_team_allocated(analysis->fitting->team, allocated, error);
   if (status == SFIT_OK) {
     curvature->noise = curvature->directions + n * n;
-    curvature->scratch = curvature->noise + n;
+    curvature->found = curvature->noise + n;
+    curvature->scratch = curvature->found + n;
     measurer self = {.analysis = analysis,
                      .selection = selection,
                      .weights = weights,
@@ -254,7 +239,7 @@ sfit_status sfit_curvature_measure(const sfit_analysis *analysis, sfit_selection
 }
 
 void sfit_curvature_free(sfit_curvature *curvature) {
-  free(curvature->directions); // and `noise` and `scratch`
+  free(curvature->directions); // and the other numbers
   free(curvature->kinds);
   *curvature = (sfit_curvature){0};
 }

@@ -21,6 +21,7 @@ typedef struct sfit_curvature {
   double *directions; // [count][count]
   uint8_t *kinds;
   double *noise; // of a flat direction: the curvature that rounding could hide
+  double *found; // likewise: the most that its last measurement may have shown
   double *scratch;
 } sfit_curvature;
 

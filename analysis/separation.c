@@ -109,7 +109,10 @@ static sfit_status refuse(search *self, sfit_error *error) {
 // Fails if the loss is no higher far ahead. It must be higher far behind, or the direction is only
 // one of collinear weights.
 static sfit_status try_direction(search *self, sfit_error *error) {
-  const double length = largest_effect(self);
+  double length = 0; // without outliers, beside which a column's other scores would hardly move
+  for (size_t j = 0; j < self->free.count; j++) {
+    length = fmax(length, effect(self, j) * sqrt(self->analysis->ordinary[self->free.weights[j]]));
+  }
   if (!(length > 0) || !isfinite(length)) {
     return SFIT_OK;
   }

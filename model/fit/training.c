@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "model/fit/init_tags.h"
+#include "model/fit/outliers.h"
 #include "model/weights.h"
 
 #include <string.h>
@@ -70,6 +71,14 @@ sfit_status sfit_training_create(const sfit_design *design, const sfit_fit_setti
       init != NULL ? sfit_init_model_read(init, design->catalog, &loaded, error) : SFIT_OK, error);
   sfit_design filled = *design;
   filled.init = init != NULL ? loaded : design->init;
+  // Without a penalty standardising changes no result, but beside outliers it would round a
+  // column's other values to nearly one number.
+  if (status == SFIT_OK && design->standardize && fitting->penalty.l1 == 0 &&
+      fitting->penalty.l2 == 0) {
+    bool outliers = false;
+    status = sfit_outliers_exist(examples.data, design->team, &outliers, error);
+    filled.standardize = !outliers;
+  }
   if (status == SFIT_OK) {
     status = sfit_model_design(&filled, examples, &training->model, &training->data, error);
   }
@@ -111,6 +120,8 @@ sfit_status sfit_training_verdict(const sfit_training *training, const char *tit
   const sfit_progress *last = &training->fit.last;
   const bool stalled = last->stop == SFIT_STOP_STALLED;
   if (stalled && title == NULL) {
+    SFIT_TRY(sfit_outliers_refuse(training->model, &training->data, &training->fitting, NULL,
+                                  "hides whether the fit has reached its minimum", error));
     return SFIT_FAIL(
         error, SFIT_FAILED,
         "%s, at iteration %zu with gradient norm %.3g; look for outliers and codes for missing "

@@ -202,6 +202,41 @@ Test(regression, a_code_for_a_missing_value_does_not_make_its_column_collinear) 
   ASSERT_CLOSE(field("x", STD_ERROR), sqrt(1. / 31 + 1. / 10), 1e-6);
 }
 
+// The rows are (0, 0), (1, 0), (0, 1), and the code in both columns. That last ties the weights, so
+// that they are nearly b and -b, and has its own odds. The other three have the odds 1, 3 and 1
+// / 3.
+Test(regression, codes_in_the_same_rows_give_the_right_fit_or_a_refusal_with_their_line) {
+  test_write("e.yaml", LOGIT "standard_errors: true\nthreads: 1\n");
+  for (int digits = 7; digits <= 12; digits++) {
+    for (int scaled = 0; scaled < 2; scaled++) {
+      const double code = pow(10, digits) - 1;
+      test_write("d.csv", test_format("x,z,y,n\n0,0,yes,8\n0,0,no,8\n1,0,yes,6\n1,0,no,2\n"
+                                      "0,1,yes,2\n0,1,no,6\n%.0f,%.0f,yes,3\n%.0f,%.0f,no,3\n",
+                                      code, code, code, code));
+      const test_result result = test_shell(
+          "sfit run e.yaml --output out --set features.standardize=%s", scaled ? "true" : "false");
+      if (result.status != 0 && digits > 9) {
+        ASSERT_HOLDS(result.err, "d.csv:8: '");
+        ASSERT_HOLDS(result.err, test_format("' is %.0f in this example", code));
+        continue;
+      }
+      cr_assert_eq(result.status, 0, "%d digits: %s", digits, result.err);
+      ASSERT_CLOSE(test_number("out", "fit.loss"),
+                   cell_loss(8, 8) + 2 * cell_loss(6, 2) + cell_loss(3, 3), 1e-9);
+      ASSERT_CLOSE(field("x\tyes", WEIGHT), log(3), 1e-4);
+      ASSERT_CLOSE(field("x\tyes", STD_ERROR), sqrt(1 / (16 * 0.75 * 0.25)), 1e-3);
+    }
+  }
+}
+
+// The code's row is fitted only by a weight below 0, which the other rows are against. So the
+// weight is nearly 0, and that row nearly certain: no separation.
+Test(regression, a_code_that_holds_its_weight_at_zero_is_no_separation) {
+  run(LOGIT "objective: {l2: 0}\n",
+      "x,y,n\n1,yes,30\n1,no,10\n0,yes,12\n0,no,48\n99999999999,no,1\n", "");
+  ASSERT_CLOSE(test_number("out", "fit.loss"), cell_loss(42, 58), 1e-8);
+}
+
 Test(regression, columns_that_sum_to_one_are_collinear_with_ordinal_intercepts) {
   const test_result result = run("data: {train: d.csv, label: y, weight: n}\nstructure: ordinal\n",
                                  "a,b,y,n\n1,0,2,30\n1,0,1,10\n0,1,2,12\n0,1,1,48\n", "");

@@ -189,6 +189,6 @@ Test(convergence, with_codes_in_two_columns) {
 Test(convergence, a_fit_that_cannot_get_there_fails) {
   test_write("table.csv", "x,y\n1,a\n2,a\n-1,a\n-2,b\n-1,b\n1,b\n1e30,b\n");
   test_write("e.yaml", "{data: {train: table.csv, label: y}, structure: independent}");
-  MUST_FAIL(1, "nothing shows that this is its minimum", "sfit run e.yaml --output out");
+  MUST_FAIL(1, "table.csv:8: 'x' is 1e+30 in this example", "sfit run e.yaml --output out");
   cr_assert(json_is_false(test_result_at("out", "fit.converged")));
 }
