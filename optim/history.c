@@ -220,12 +220,18 @@ void sfit_history_store(const sfit_history *history, sfit_buffer *bytes) {
   }
 }
 
+// If more pairs are stored than there is room for, the oldest are skipped.
 void sfit_history_load(sfit_history *history, sfit_cursor *bytes) {
   const size_t stored = sfit_cursor_count(bytes, sizeof(double));
-  bytes->failed |= stored > history->capacity;
-  history->count = bytes->failed ? 0 : stored;
+  history->count = sfit_min(stored, history->capacity);
+  const size_t skipped = stored - history->count;
+  for (size_t k = 0; k < skipped; k++) {
+    sfit_cursor_take(bytes, k + 2, sizeof(double));
+    sfit_cursor_take(bytes, history->size, 2 * sizeof(float));
+  }
   for (size_t k = 0; k < history->count; k++) {
     history->slopes[slot(history, k)] = sfit_cursor_f64(bytes);
+    sfit_cursor_take(bytes, skipped, sizeof(double));
     for (size_t older = 0; older <= k; older++) {
       *inner(history, older, k) = sfit_cursor_f64(bytes);
     }

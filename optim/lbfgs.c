@@ -16,9 +16,10 @@ typedef struct lbfgs {
   double step;
 } lbfgs;
 
-// A long history saves evaluations, and costs memory traffic in proportion to the weights.
-static size_t default_memory(size_t size) {
-  return sfit_min(40, sfit_max(6, 4000000 / sfit_max(size, 1)));
+// A long history saves evaluations, and costs memory traffic in proportion to the weights. A
+// sampled Hessian already knows what it would learn.
+static size_t default_memory(const sfit_function *function) {
+  return function->sampled ? 6 : sfit_min(40, sfit_max(6, 4000000 / function->size));
 }
 
 // Sums: the l1 term at the trial point, and the fall that the subgradient predicts there.
@@ -115,7 +116,7 @@ static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x,
       (sfit_points){x->data, gradient->data, sfit_allocate_aligned(x->size, sizeof(double)),
                     sfit_allocate_aligned(x->size, sizeof(double))};
   const double memory =
-      sfit_value_number(search->options, "memory", (double)default_memory(x->size));
+      sfit_value_number(search->options, "memory", (double)default_memory(search->function));
   const bool ready = sfit_history_create(x->size, (size_t)memory, &self->history) &&
                      self->points.old_x != NULL && self->points.old_gradient != NULL;
   if (!sfit_search_ready(search, ready)) {

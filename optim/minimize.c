@@ -8,9 +8,10 @@
 #include <limits.h>
 #include <string.h>
 
-// A stored state starts with one of these. The second says that Newton's method has taken over.
-enum { STATE_OF_CHOSEN = 1, STATE_OF_NEWTON = 2 };
-enum { RENEWAL_PERIOD = 64 };
+// A stored state starts with one of the first two. The second says that Newton's method has taken
+// over. The third is added if the function's own bytes follow the scales.
+enum { STATE_OF_CHOSEN = 1, STATE_OF_NEWTON = 2, WITH_FUNCTION_BYTES = 4 };
+enum { RENEWAL_PERIOD = 64, SAMPLING_PERIOD = 12 };
 
 typedef struct loop {
   const sfit_minimizing *how;
@@ -98,9 +99,13 @@ static sfit_status renew(loop *self, size_t iteration) {
   return framed(self) || self->trace->count == 0 ? set_minimizer(self) : SFIT_OK;
 }
 
-// The curvature changes quickly at first, and a renewal costs an evaluation.
-static bool renewal_is_due(size_t iteration) {
-  return iteration % RENEWAL_PERIOD == 0 || iteration == 6 || iteration == 20;
+// The curvature changes quickly at first, and a renewal costs an evaluation. A sampled Hessian
+// follows the weights more closely, so it is also renewed while the objective falls fast.
+static bool renewal_is_due(const loop *self) {
+  const size_t iteration = last_row(self)->iteration;
+  const bool falling = last_row(self)->objective < 0.9 * self->trace->rows[self->renewed].objective;
+  return iteration % RENEWAL_PERIOD == 0 || iteration == 6 || iteration == 20 ||
+         (self->how->function->sampled && falling && iteration % SAMPLING_PERIOD == 0);
 }
 
 static sfit_status measure(loop *self) {
@@ -143,10 +148,12 @@ static sfit_status record(loop *self) {
 static sfit_status checkpoint(const loop *self) {
   const size_t size = self->fdf.n;
   const size_t rows = framed(self) ? self->renewed + 1 : self->trace->count;
-  sfit_buffer state = {0};
-  sfit_buffer_add_u64(&state, self->optimizer == sfit_optimizer_of(self->how->optimizer)
-                                  ? STATE_OF_CHOSEN
-                                  : STATE_OF_NEWTON);
+  sfit_buffer own = {0};
+  self->how->function->store(self->how->function->self, &own);
+  sfit_buffer state = {.failed = own.failed};
+  const bool chosen = self->optimizer == sfit_optimizer_of(self->how->optimizer);
+  sfit_buffer_add_u64(&state, (uint64_t)(chosen ? STATE_OF_CHOSEN : STATE_OF_NEWTON) +
+                                  (own.length > 0 ? (uint64_t)WITH_FUNCTION_BYTES : 0));
   sfit_buffer_add_u64(&state, size);
   sfit_buffer_add_u64(&state, self->renewed);
   sfit_buffer_add_u64(
@@ -162,6 +169,11 @@ static sfit_status checkpoint(const loop *self) {
   sfit_buffer_add_words(&state, framed(self) ? self->frame.anchor : position(self), size,
                         sizeof(double));
   sfit_buffer_add_words(&state, self->how->function->scales, size, sizeof(double));
+  if (own.length > 0) {
+    sfit_buffer_add_u64(&state, own.length);
+    sfit_buffer_add(&state, own.bytes, own.length);
+  }
+  sfit_buffer_free(&own);
   if (!framed(self)) {
     self->optimizer->store(self->minimizer->state, &state);
   }
@@ -187,7 +199,8 @@ static bool all_positive(const double *numbers, size_t count) {
 static sfit_status resume(loop *self, sfit_cursor state) {
   const sfit_function *function = self->how->function;
   sfit_trace *trace = self->trace;
-  const uint64_t kind = sfit_cursor_u64(&state);
+  const uint64_t head = sfit_cursor_u64(&state);
+  const uint64_t kind = head & ~(uint64_t)WITH_FUNCTION_BYTES;
   state.failed |= (kind != STATE_OF_CHOSEN && kind != STATE_OF_NEWTON) ||
                   sfit_cursor_u64(&state) != function->size;
   SFIT_TRY(kind == STATE_OF_NEWTON ? create_minimizer(self, &sfit_newton) : SFIT_OK);
@@ -207,8 +220,11 @@ static sfit_status resume(loop *self, sfit_cursor state) {
   sfit_cursor_words(&state, position(self), function->size, sizeof(double));
   sfit_cursor_words(&state, function->scales, function->size, sizeof(double));
   state.failed |= self->renewed >= rows || !all_positive(function->scales, function->size);
+  sfit_cursor own = {.left = head != kind ? sfit_cursor_count(&state, 1) : 0};
+  own.bytes = sfit_cursor_take(&state, own.left, 1);
+  SFIT_TRY(state.failed ? SFIT_OK : function->restore(function->self, &own, self->search.error));
+  state.failed |= own.failed || own.left != 0;
   if (!state.failed) {
-    SFIT_TRY(function->rescale(function->self, NULL, NULL, self->search.error));
     SFIT_TRY(set_minimizer(self));
     if (!framed(self)) {
       self->optimizer->load(self->minimizer->state, &state);
@@ -242,7 +258,7 @@ static sfit_status advance(loop *self) {
   const sfit_fit_state before = standing(self);
   if (!runs_newton(self) && sfit_needs_newton(&before)) {
     SFIT_TRY(hand_over_to_newton(self));
-  } else if (!runs_newton(self) && self->renewed != iteration && renewal_is_due(iteration)) {
+  } else if (!runs_newton(self) && self->renewed != iteration && renewal_is_due(self)) {
     SFIT_TRY(renew(self, iteration));
   }
   for (int attempt = 0;; attempt++) {

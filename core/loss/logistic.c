@@ -17,15 +17,18 @@ typedef struct observer {
   double score;
 } observer;
 
-static void observe_part(sfit_parts *parts, size_t table, size_t row, size_t column) {
-  observer *o = (observer *)parts;
-  const size_t cell = row * o->strides[table] + column;
+static void observe_cell(observer *o, size_t table, size_t cell) {
   if (o->scores != NULL) {
     o->score += o->scores[table][cell];
   }
   if (o->marginals != NULL) {
     o->marginals[table][cell] += o->amount;
   }
+}
+
+static void observe_part(sfit_parts *parts, size_t table, size_t row, size_t column) {
+  observer *o = (observer *)parts;
+  observe_cell(o, table, row * o->strides[table] + column);
 }
 
 static observer observer_of(const sfit_example *example, double sign) {
@@ -101,11 +104,18 @@ static sfit_status likelihood(const sfit_loss_batch *batch, double *losses) {
   for (size_t i = 0; i < batch->count; i++) {
     const sfit_example *example = batch->examples[i];
     losses[i] = example->log_z;
+    observer o = observer_of(example, -1);
+    if (batch->gold_parts != NULL && batch->gold_parts[i].count > 0) {
+      for (size_t p = 0; p < batch->gold_parts[i].count; p++) {
+        observe_cell(&o, batch->gold_parts[i].parts[p].table, batch->gold_parts[i].parts[p].cell);
+      }
+      losses[i] -= o.score;
+      continue;
+    }
     if (!wholly_known(example, batch->gold[i]) || !sfit_oracle_sums_parts(batch->oracle)) {
       partial[partial_count++] = i;
       continue;
     }
-    observer o = observer_of(example, -1);
     const sfit_status status =
         sfit_oracle_parts(batch->oracle, batch->work, example, batch->gold[i], &o.parts);
     if (status != SFIT_OK && status != SFIT_IMPOSSIBLE) {
@@ -133,6 +143,7 @@ static const sfit_loss_type likelihood_loss = {
                "pseudolikelihood",
     .evaluate = likelihood,
     .hessian_product = covariance_product,
+    .is_covariance = true,
     .probabilities = expected,
 };
 
@@ -181,7 +192,7 @@ sfit_status sfit_log_loss(const sfit_oracle *oracle, sfit_workspace *work,
   const sfit_loss_type *type = sfit_loss_type_find("likelihood", oracle->structure.name);
   const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
   const sfit_status status =
-      type->evaluate(&(sfit_loss_batch){oracle, work, examples, gold, count}, losses);
+      type->evaluate(&(sfit_loss_batch){oracle, work, examples, gold, count, NULL}, losses);
   sfit_arena_rewind(&work->scratch, mark);
   return status;
 }

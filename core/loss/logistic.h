@@ -8,7 +8,7 @@
 #ifndef SFIT_CORE_LOSS_LOGISTIC_H
 #define SFIT_CORE_LOSS_LOGISTIC_H
 
-#include "core/oracle/oracle.h"
+#include "core/loss/parts.h"
 
 // Examples with their gold outputs. Their `allowed` is null, and all have `marginals` or none does.
 typedef struct sfit_loss_batch {
@@ -17,6 +17,9 @@ typedef struct sfit_loss_batch {
   sfit_example *const *examples; // [count]
   const int32_t *const *gold;    // [count][variables]
   size_t count;
+  // Null, or [count]: the gold outputs' parts, where a list that is not empty saves asking for
+  // them.
+  const sfit_part_list *gold_parts;
 } sfit_loss_batch;
 
 // Its operations may leave scratch memory for their caller to take back.
@@ -35,6 +38,7 @@ typedef struct sfit_loss_type {
   // structure with `covariance_product`. If it is null, a difference of gradients stands in.
   sfit_status (*hessian_product)(const sfit_loss_batch *batch);
   bool has_own_hessian; // the product needs neither of those two conditions
+  bool is_covariance;   // the Hessian is the covariance of the parts, or less with unknown labels
   bool always_convex;   // with partly known outputs too
   // Adds coefficient * each part's probability to `marginals`, for an estimate of the Hessian's
   // diagonal. If it is null, the gradient stands in.

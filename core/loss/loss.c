@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "core/linear/arrays.h"
+#include "core/loss/differences.h"
 #include "core/loss/pass.h"
 #include "core/oracle/cost.h"
 
@@ -14,6 +15,10 @@ struct sfit_loss {
   sfit_cost cost;
   sfit_pass *pass;
   bool exact_hessian;
+  // The parts of the wholly known outputs. Example i has those from gold_starts[i] on.
+  sfit_part_list gold_parts;
+  size_t *gold_starts;
+  double pairs; // that the last curvature allows to be drawn of each example
   // For the central difference, made when first needed.
   double *moved;
   double *other_gradient;
@@ -42,7 +47,7 @@ sfit_status sfit_loss_of_example(sfit_loss_settings settings, const sfit_oracle 
     status = status == SFIT_OK ? sfit_cost_apply(&cost, work, &copy, gold) : status;
     sfit_cost_free(&cost);
   }
-  const sfit_loss_batch batch = {oracle, work, &(sfit_example *){&copy}, &gold, 1};
+  const sfit_loss_batch batch = {oracle, work, &(sfit_example *){&copy}, &gold, 1, NULL};
   status = status == SFIT_OK ? type_of(settings, oracle)->evaluate(&batch, value) : status;
   sfit_arena_rewind(&work->scratch, mark);
   return status;
@@ -50,28 +55,20 @@ sfit_status sfit_loss_of_example(sfit_loss_settings settings, const sfit_oracle 
 
 // ---- Setting up ----
 
-static void ignore_part(sfit_parts *parts, size_t table, size_t row, size_t column) {
-  (void)parts;
-  (void)table;
-  (void)row;
-  (void)column;
-}
-
 // `zeros` are the constant tables that the workspace is prepared for.
-static sfit_status check_gold(const sfit_loss *loss, size_t i, sfit_example example,
-                              double *const *zeros, sfit_workspace *work) {
+static sfit_status check_gold(sfit_loss *loss, size_t i, sfit_example example, double *const *zeros,
+                              sfit_workspace *work) {
   const sfit_loss_setup *setup = &loss->setup;
   const int32_t *gold = sfit_dataset_gold(setup->data, i);
   if (sfit_dataset_unknowns(setup->data, i) == 0) {
-    return sfit_oracle_parts(setup->oracle, work, &example, gold,
-                             &(sfit_parts){sizeof(sfit_parts), ignore_part});
+    return sfit_part_list_add(&loss->gold_parts, setup->oracle, work, &example, gold);
   }
   example.scores =
       (const double *const *)sfit_example_arrays(setup->oracle, work, example.items, zeros);
   if (example.scores == NULL) {
     return SFIT_NO_MEMORY;
   }
-  const sfit_loss_batch batch = {setup->oracle, work, &(sfit_example *){&example}, &gold, 1};
+  const sfit_loss_batch batch = {setup->oracle, work, &(sfit_example *){&example}, &gold, 1, NULL};
   double value = 0;
   SFIT_TRY(loss->type->evaluate(&batch, &value));
   return isfinite(value) ? SFIT_OK : SFIT_IMPOSSIBLE;
@@ -98,6 +95,7 @@ static sfit_status check_examples(sfit_loss *loss, sfit_workspace *work, double 
       *unknowns += (double)sfit_dataset_unknowns(data, i);
       sfit_arena_rewind(&work->scratch, mark);
     }
+    loss->gold_starts[i + 1] = loss->gold_parts.count;
   }
   if (status != SFIT_OK) {
     sfit_error_write(error, place, "%s", work->error.message);
@@ -111,6 +109,10 @@ static sfit_status set_up(sfit_loss *loss, double *unknowns, sfit_error *error) 
   loss->cost = cost_of(loss->setup.settings, oracle);
   if ((oracle->absent & loss->type->needs) != 0) {
     return SFIT_FAIL(error, SFIT_INVALID, "'%s' %s", oracle->structure.name, loss->type->refusal);
+  }
+  loss->gold_starts = sfit_allocate(loss->setup.data->count + 1, sizeof *loss->gold_starts);
+  if (loss->gold_starts == NULL) {
+    return SFIT_OUT_OF_MEMORY(error);
   }
   sfit_workspace work;
   sfit_workspace_init(&work);
@@ -145,6 +147,8 @@ void sfit_loss_free(sfit_loss *loss) {
   if (loss != NULL) {
     sfit_pass_free(loss->pass);
     sfit_cost_free(&loss->cost);
+    free(loss->gold_parts.parts);
+    free(loss->gold_starts);
     free(loss->moved);
     free(loss->other_gradient);
     free(loss);
@@ -163,15 +167,24 @@ static sfit_status apply_cost(const sfit_pass_batch *batch) {
 }
 
 static sfit_status batch_loss(const sfit_pass_batch *batch, double *value) {
-  const sfit_loss_batch *scored = &batch->scored;
-  double *losses = sfit_workspace_take(scored->work, scored->count, sizeof *losses);
-  if (losses == NULL) {
+  const sfit_loss *loss = batch->loss;
+  sfit_loss_batch scored = batch->scored;
+  double *losses = sfit_workspace_take(scored.work, scored.count, sizeof *losses);
+  sfit_part_list *lists = sfit_workspace_take(scored.work, scored.count, sizeof *lists);
+  if (losses == NULL || lists == NULL) {
     return SFIT_NO_MEMORY;
   }
+  if (loss->gold_parts.count > 0 && sfit_oracle_sums_parts(scored.oracle)) {
+    for (size_t i = 0; i < scored.count; i++) {
+      const size_t *start = &loss->gold_starts[batch->indices[i]];
+      lists[i] = (sfit_part_list){loss->gold_parts.parts + start[0], start[1] - start[0], 0};
+    }
+    scored.gold_parts = lists;
+  }
   SFIT_TRY(apply_cost(batch));
-  SFIT_TRY(batch->loss->type->evaluate(scored, losses));
-  for (size_t i = 0; i < scored->count; i++) {
-    *value += scored->examples[i]->coefficient * losses[i];
+  SFIT_TRY(loss->type->evaluate(&scored, losses));
+  for (size_t i = 0; i < scored.count; i++) {
+    *value += scored.examples[i]->coefficient * losses[i];
   }
   return SFIT_OK;
 }
@@ -260,31 +273,39 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
   return sfit_pass_run(loss->pass, &job, unused, error);
 }
 
-// Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p), and sums both. A
-// part that an output can have m times counts as binomial: c p (1 - p / m).
-static void to_variances(const sfit_oracle *oracle, const sfit_example *example, double *means,
-                         double *variances) {
+// What a pass for the curvature sums. DIFFERING is about how many entries of G one pair of outputs
+// of each example gives, and WORK counts an evaluation's part scores and attributes.
+enum { MEANS, VARIANCES, DIFFERING, WORK };
+
+// Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p). A part that an
+// output can have m times counts as binomial: c p (1 - p / m).
+static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_example *example,
+                         double *sums) {
+  const sfit_oracle *oracle = setup->oracle;
   const double most = oracle->task->has_levels ? fmax((double)example->values - 1, 1) : 1;
   const double inverse = 1 / (example->coefficient * most);
   for (size_t t = 0; t < oracle->table_count; t++) {
-    const sfit_source source = oracle->tables[t].source;
-    const size_t rows =
-        source != SFIT_SOURCE_CONSTANT ? sfit_source_rows(source, example->items) : 0;
+    const sfit_rows rows = sfit_dataset_rows(setup->data, index, oracle->tables[t].source);
+    if (oracle->tables[t].source == SFIT_SOURCE_CONSTANT || rows.count == 0) {
+      continue;
+    }
     double *cells = example->marginals[t];
     double mean = 0;
     double variance = 0;
 #pragma omp simd reduction(+ : mean, variance)
-    for (size_t i = 0; i < rows * example->strides[t]; i++) {
+    for (size_t i = 0; i < rows.count * example->strides[t]; i++) {
       mean += fabs(cells[i]);
       cells[i] = fabs(cells[i] * (1 - fabs(cells[i]) * inverse));
       variance += cells[i];
     }
-    *means += mean;
-    *variances += variance;
+    sums[MEANS] += mean;
+    sums[VARIANCES] += variance;
+    sums[DIFFERING] +=
+        2 * variance / example->coefficient * ((double)rows.entries / (double)rows.count + 1);
+    sums[WORK] += (double)(rows.entries + rows.count * oracle->tables[t].columns);
   }
 }
 
-// Sums: the means and the variances.
 static sfit_status batch_curvature(const sfit_pass_batch *batch, double *sums) {
   const sfit_loss_batch *scored = &batch->scored;
   const sfit_loss_type *type = batch->loss->type;
@@ -295,9 +316,16 @@ static sfit_status batch_curvature(const sfit_pass_batch *batch, double *sums) {
     SFIT_TRY(batch_loss(batch, &(double){0}));
   }
   for (size_t i = 0; i < scored->count; i++) {
-    to_variances(scored->oracle, scored->examples[i], &sums[0], &sums[1]);
+    to_variances(&batch->loss->setup, batch->indices[i], scored->examples[i], sums);
   }
   return SFIT_OK;
+}
+
+// G is kept so small that using it takes about a twentieth of an evaluation.
+static double affordable_pairs(const double *sums) {
+  enum { WORK_PER_ENTRY = 7, MOST_ENTRIES = 4000000, MOST_PAIRS = 16 };
+  const double pairs = fmin(sums[WORK] / WORK_PER_ENTRY, MOST_ENTRIES) / sums[DIFFERING];
+  return pairs >= 1 ? fmin(round(pairs), MOST_PAIRS) : pairs;
 }
 
 sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *diagonal,
@@ -309,8 +337,9 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
                              .squares = true};
   double sums[SFIT_PASS_SUMS];
   SFIT_TRY(sfit_pass_run(loss->pass, &job, sums, error));
+  loss->pairs = affordable_pairs(sums);
   // A constant table's marginals come summed, so they take the others' ratio of variance to mean.
-  const double ratio = sums[0] > 0 ? sums[1] / sums[0] : 1;
+  const double ratio = sums[MEANS] > 0 ? sums[VARIANCES] / sums[MEANS] : 1;
   const sfit_layout *layout = loss->setup.layout;
   for (const sfit_block *block = layout->blocks; block < layout->blocks + layout->block_count;
        block++) {
@@ -319,4 +348,33 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
     }
   }
   return SFIT_OK;
+}
+
+bool sfit_loss_can_sample(const sfit_loss *loss) {
+  const sfit_oracle *oracle = loss->setup.oracle;
+  return loss->type->is_covariance && (oracle->enumerated || oracle->structure.sample != NULL) &&
+         ((oracle->absent | oracle->approximate) & SFIT_OP_SAMPLE) == 0 &&
+         (loss->cost.amount == 0 || oracle->structure.costs == SFIT_COSTS_IN_TABLE);
+}
+
+static sfit_status batch_differences(const sfit_pass_batch *batch, double *sums) {
+  (void)sums;
+  sfit_workspace *work = batch->scored.work;
+  SFIT_TRY(apply_cost(batch));
+  const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
+  for (size_t i = 0; i < batch->scored.count; i++) {
+    SFIT_TRY(sfit_differences_draw(&batch->loss->setup, work, batch->indices[i],
+                                   batch->scored.examples[i], batch->loss->pairs, batch->bytes));
+    sfit_arena_rewind(&work->scratch, mark);
+  }
+  return SFIT_OK;
+}
+
+sfit_status sfit_loss_sample_hessian(sfit_loss *loss, const double *weights, sfit_buffer *entries,
+                                     sfit_error *error) {
+  const sfit_pass_job job = {
+      .work = batch_differences, .loss = loss, .weights = weights, .bytes = entries};
+  double unused[SFIT_PASS_SUMS];
+  SFIT_TRY(loss->pairs > 0 ? sfit_pass_run(loss->pass, &job, unused, error) : SFIT_OK);
+  return sfit_team_join(loss->setup.team, entries, error);
 }

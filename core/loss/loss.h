@@ -37,6 +37,13 @@ typedef struct sfit_loss_setup {
   const void *context;
 } sfit_loss_setup;
 
+// An attribute's number in the setup's layout, or SFIT_NO_ID if another stands for it.
+static inline uint32_t sfit_layout_attribute(const sfit_loss_setup *setup, sfit_source source,
+                                             uint32_t attribute) {
+  const uint32_t *ids = setup->renaming != NULL ? setup->renaming->ids[source] : NULL;
+  return ids != NULL ? ids[attribute] : attribute;
+}
+
 typedef struct sfit_loss sfit_loss;
 
 // A gold output that the structure cannot express is refused here, with its line.
@@ -57,5 +64,12 @@ bool sfit_loss_has_exact_hessian(const sfit_loss *loss);
 // A cheap stand-in for the Hessian's diagonal, which takes the parts as independent of each other.
 sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *diagonal,
                                 sfit_error *error);
+
+// Whether the Hessian is a covariance, over outputs that the structure can draw by itself.
+bool sfit_loss_can_sample(const sfit_loss *loss);
+// Writes the whole team's G of differences.h to an empty buffer, with as many draws as are cheap.
+// It follows sfit_loss_curvature at the same weights.
+sfit_status sfit_loss_sample_hessian(sfit_loss *loss, const double *weights, sfit_buffer *entries,
+                                     sfit_error *error);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct worker {
   sfit_workspace work;
   double **own[ROLES]; // per table, the shard's local and then its embedding; made when needed
   double sums[SFIT_PASS_SUMS];
+  sfit_buffer bytes;
   sfit_status status;
 } worker;
 
@@ -256,8 +257,11 @@ static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_bat
     example->marginals = job->result != NULL ? marginals + i * table_count : NULL;
     gold[i] = sfit_dataset_gold(data, batch->examples[i]);
   }
-  const sfit_pass_batch view = {
-      job->loss, {pass->setup->oracle, work, pointers, gold, batch->count}, batch->tables};
+  const sfit_pass_batch view = {job->loss,
+                                {pass->setup->oracle, work, pointers, gold, batch->count, NULL},
+                                batch->examples,
+                                &self->bytes,
+                                batch->tables};
   double sums[SFIT_PASS_SUMS] = {0};
   SFIT_TRY(job->work(&view, sums));
   add_sums(sums, self->sums);
@@ -341,10 +345,20 @@ static void sum_stretches(void *context, size_t first_stretch, size_t end_stretc
   }
 }
 
+static void collect_bytes(const sfit_pass *pass, sfit_buffer *bytes) {
+  for (worker *w = pass->workers; bytes != NULL && w < pass->workers + pass->plan.shard_count;
+       w++) {
+    sfit_buffer_add(bytes, w->bytes.bytes, w->bytes.length);
+    sfit_buffer_free(&w->bytes);
+  }
+}
+
 static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_error *error) {
   SFIT_TRY(begin(pass, job, error));
   sfit_threads_run(pass->plan.shard_count, run_worker, pass);
+  collect_bytes(pass, job->bytes);
   SFIT_TRY(first_failure(pass, error));
+  SFIT_TRY(job->bytes != NULL ? sfit_buffer_status(job->bytes, error) : SFIT_OK);
   for (size_t t = 0; job->result != NULL && t < pass->table_count; t++) {
     table_sum sum = {pass, t, pass->setup->layout->blocks[t].count / STRETCH + 1};
     const int threads = sum.stretches > 2 ? (int)pass->plan.shard_count : 1;

@@ -3,7 +3,7 @@
 #ifndef SFIT_CORE_OBJECTIVE_FUNCTION_H
 #define SFIT_CORE_OBJECTIVE_FUNCTION_H
 
-#include "core/base/error.h"
+#include "core/base/buffer.h"
 
 #include <stdbool.h>
 
@@ -39,9 +39,14 @@ typedef struct sfit_function {
 
   // The preconditioner: F F' is like the inverse Hessian, where F = diag(scales) Mix.
   double *scales; // [size]
+  bool sampled;   // Mix comes from a sampled Hessian: see sampled.h
   // Renews it at x, and writes a positive stand-in for the Hessian's diagonal. A failure changes
-  // only `diagonal`. With both null, it adopts the `scales` that a checkpoint restored.
+  // only `diagonal`.
   sfit_status (*rescale)(void *self, const double *x, double *diagonal, sfit_error *error);
+  // What a checkpoint needs of it besides `scales`, which may be nothing. `restore` comes once the
+  // scales are back, and fails the cursor on bad bytes.
+  void (*store)(const void *self, sfit_buffer *bytes);
+  sfit_status (*restore)(void *self, sfit_cursor *bytes, sfit_error *error);
   // Multiplies by Mix or its transpose, in place. Null if that is the identity.
   void (*mix)(void *self, double *vector, bool transposed);
 

@@ -119,8 +119,22 @@ static void apply_without_shifts(const sfit_preconditioner *self, size_t table, 
   centre(block, vector);
 }
 
+// A sampled Hessian joins the tables, so it is applied to all at once.
+static void apply_sampled(const sfit_preconditioner *self, double *vector) {
+  sfit_preconditioner_centre(self, vector);
+  apply_scales(self->function, 0, self->function->size, 1, vector);
+  sfit_preconditioner_mix(self, vector, true);
+  sfit_preconditioner_mix(self, vector, false);
+  apply_scales(self->function, 0, self->function->size, 1, vector);
+  sfit_preconditioner_centre(self, vector);
+}
+
 void sfit_preconditioner_apply_inverse(const sfit_preconditioner *self, const bool *held,
                                        double *vector) {
+  if (sfit_sampled_in_use(&self->sampled)) {
+    apply_sampled(self, vector);
+    return;
+  }
   for (size_t w = 0; held != NULL && w < self->function->size; w++) {
     vector[w] = held[w] ? 0 : vector[w];
   }

@@ -22,13 +22,6 @@ typedef struct sfit_magnitudes {
 sfit_status sfit_magnitudes_measure(const sfit_loss_setup *setup, sfit_source source,
                                     sfit_magnitudes *magnitudes, sfit_error *error);
 
-// An attribute's number in the setup's layout, or SFIT_NO_ID if another stands for it.
-static inline uint32_t sfit_layout_attribute(const sfit_loss_setup *setup, sfit_source source,
-                                             uint32_t attribute) {
-  const uint32_t *ids = setup->renaming != NULL ? setup->renaming->ids[source] : NULL;
-  return ids != NULL ? ids[attribute] : attribute;
-}
-
 // A mean square above this comes from outliers.
 static inline double sfit_magnitude_ordinary(const sfit_magnitude *magnitude) {
   return 1e3 * magnitude->typical_square;

@@ -85,12 +85,16 @@ static sfit_status hessian_product(void *self, const double *x, const double *di
 
 static sfit_status rescale(void *self, const double *x, double *diagonal, sfit_error *error) {
   sfit_objective *objective = self;
-  if (x != NULL) {
-    SFIT_TRY(sfit_loss_curvature(objective->loss, loss_weights(objective, x), diagonal, error));
-    sfit_preconditioner_scale(&objective->preconditioner, diagonal);
-  }
-  sfit_preconditioner_adopt(&objective->preconditioner);
-  return SFIT_OK;
+  return sfit_preconditioner_renew(&objective->preconditioner, objective->loss,
+                                   loss_weights(objective, x), diagonal, error);
+}
+
+static void store(const void *self, sfit_buffer *bytes) {
+  sfit_sampled_store(&((const sfit_objective *)self)->preconditioner.sampled, bytes);
+}
+
+static sfit_status restore(void *self, sfit_cursor *bytes, sfit_error *error) {
+  return sfit_preconditioner_restore(&((sfit_objective *)self)->preconditioner, bytes, error);
 }
 
 static void mix(void *self, double *vector, bool transposed) {
@@ -183,6 +187,8 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
                                         .fall_behind_outliers = fall_behind_outliers,
                                         .scales = sfit_allocate_aligned(size, sizeof(double)),
                                         .rescale = rescale,
+                                        .store = store,
+                                        .restore = restore,
                                         .prepare_inverse = prepare_inverse,
                                         .apply_inverse = apply_inverse,
                                         .centre = centre,
@@ -197,13 +203,17 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
   }
   sfit_preconditioner *preconditioner = &objective->preconditioner;
   SFIT_TRY(sfit_preconditioner_create(&setup, &objective->function, preconditioner, error));
-  objective->function.mix = preconditioner->mixes ? mix : NULL;
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
     // With l2, word vectors are fitted as text is: an early turn to Newton's method costs more.
     const bool text = setup.data->rows[s].use_count > 0 && penalty.l2 > 0;
     objective->function.numeric |= preconditioner->magnitudes[s].attributes != NULL && !text;
     objective->function.row_square += preconditioner->magnitudes[s].row_square;
   }
+  // Numbers can have outliers, which a sample misses.
+  objective->function.sampled = penalty.l1 == 0 && penalty.l2 > 0 && !objective->function.numeric &&
+                                !preconditioner->all_whitened &&
+                                sfit_loss_can_sample(objective->loss);
+  objective->function.mix = preconditioner->mixes || objective->function.sampled ? mix : NULL;
   return SFIT_OK;
 }
 

@@ -64,6 +64,7 @@ void sfit_preconditioner_free(sfit_preconditioner *self) {
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
     free(self->magnitudes[s].attributes);
   }
+  sfit_sampled_free(&self->sampled);
   free(self->whitenings);
   free(self->word_means);
   free(self->factors);
@@ -99,7 +100,8 @@ static double value_square(const sfit_magnitude *magnitude, double curvature) {
 //
 //   scale^2 = 1 / (h^p u^(1 - p))
 //
-// with p = 3/8, and u the curvature of an attribute that occurs once, which keeps the units right.
+// with u the curvature of an attribute that occurs once, which keeps the units right. p is 3/8, or
+// 3/4 where a sampled Hessian takes over the common attributes.
 static void scale_attributes(void *context, size_t first_attribute, size_t end_attribute) {
   const table_job job = *(const table_job *)context;
   const sfit_function *function = job.self->function;
@@ -114,9 +116,9 @@ static void scale_attributes(void *context, size_t first_attribute, size_t end_a
       const double unit = value_square(magnitudes != NULL ? &magnitudes[a] : NULL, job.diagonal[w]);
       const double ridge = sfit_function_ridge(function, w);
       const double h = fmax(job.diagonal[w] + ridge, 1e-6 * unit);
-      const double u = ridge + 0.05 * unit;
-      const double fourth_root = sqrt(sqrt(h / u));
-      set_scale(function, w, job.self->all_whitened ? h : u * fourth_root * sqrt(fourth_root));
+      const double u = ridge + (function->sampled ? 0.2 : 0.05) * unit;
+      const double root = function->sampled ? sqrt(h / u) : sqrt(sqrt(h / u));
+      set_scale(function, w, job.self->all_whitened ? h : u * root * sqrt(root));
       job.diagonal[w] =
           fmax(job.diagonal[w] + sfit_function_merged_ridge(function, w), 1e-6 * unit);
       sum += h;
@@ -146,7 +148,8 @@ static void scale_dimensions(const sfit_preconditioner *self, const sfit_block *
   }
 }
 
-void sfit_preconditioner_scale(const sfit_preconditioner *self, double *diagonal) {
+// Sets the function's scales from the loss's curvature in `diagonal`, and adds the penalty's to it.
+static void set_scales(const sfit_preconditioner *self, double *diagonal) {
   for (size_t t = 0; t < self->setup.layout->block_count; t++) {
     const sfit_block *block = &self->setup.layout->blocks[t];
     const int threads = block->count > SFIT_WORTH_THREADS ? self->function->threads : 1;
@@ -161,7 +164,8 @@ void sfit_preconditioner_scale(const sfit_preconditioner *self, double *diagonal
 
 // ---- Whitening ----
 
-void sfit_preconditioner_adopt(const sfit_preconditioner *self) {
+// Fits the whitenings to the scales.
+static void update_whitenings(const sfit_preconditioner *self) {
   double curvatures[SFIT_WHITENING_ATTRIBUTES];
   double shares[SFIT_WHITENING_ATTRIBUTES];
   for (size_t t = 0; t < self->setup.layout->block_count; t++) {
@@ -184,11 +188,63 @@ void sfit_preconditioner_adopt(const sfit_preconditioner *self) {
   }
 }
 
+// ---- All of it ----
+
+static bool all_zero(const double *numbers, size_t count) {
+  size_t i = 0;
+  while (i < count && numbers[i] == 0) {
+    i++;
+  }
+  return i == count;
+}
+
+static sfit_status renew_sampled(sfit_preconditioner *self, sfit_loss *loss, const double *weights,
+                                 sfit_error *error) {
+  sfit_buffer entries = {0};
+  sfit_status status = sfit_loss_sample_hessian(loss, weights, &entries, error);
+  if (status == SFIT_OK) {
+    sfit_sampled_free(&self->sampled);
+    const bool done = sfit_sampled_create(self->function, (const sfit_entry32 *)entries.bytes,
+                                          entries.length / sizeof(sfit_entry32), &self->sampled);
+    status = sfit_team_allocated(self->setup.team, done, error);
+  }
+  sfit_buffer_free(&entries);
+  return status;
+}
+
+sfit_status sfit_preconditioner_renew(sfit_preconditioner *self, sfit_loss *loss,
+                                      const double *weights, double *diagonal, sfit_error *error) {
+  SFIT_TRY(sfit_loss_curvature(loss, weights, diagonal, error));
+  // At 0 two outputs agree nowhere, and their differences are too long to be of use.
+  if (self->function->sampled && !all_zero(weights, self->function->size)) {
+    SFIT_TRY(renew_sampled(self, loss, weights, error));
+  }
+  set_scales(self, diagonal);
+  sfit_sampled_scale(&self->sampled);
+  update_whitenings(self);
+  return SFIT_OK;
+}
+
+sfit_status sfit_preconditioner_restore(sfit_preconditioner *self, sfit_cursor *bytes,
+                                        sfit_error *error) {
+  update_whitenings(self);
+  const bool done = bytes->left == 0 || sfit_sampled_load(self->function, bytes, &self->sampled);
+  bytes->failed |= sfit_sampled_in_use(&self->sampled) && !self->function->sampled;
+  return sfit_team_allocated(self->setup.team, done, error);
+}
+
 void sfit_preconditioner_mix(const sfit_preconditioner *self, double *vector, bool transposed) {
+  const bool sampled = sfit_sampled_in_use(&self->sampled);
+  if (sampled && !transposed) {
+    sfit_sampled_mix(&self->sampled, vector, false);
+  }
   for (size_t t = 0; t < self->setup.layout->block_count; t++) {
-    if (self->whitenings[t].block != NULL) {
+    if (self->whitenings[t].block != NULL && !sampled) {
       sfit_whitening_mix(&self->whitenings[t], vector, transposed);
     }
     sfit_word_means_mix(&self->word_means[t], self->function->scales, vector, transposed);
+  }
+  if (sampled && transposed) {
+    sfit_sampled_mix(&self->sampled, vector, true);
   }
 }

@@ -4,6 +4,7 @@
 #define SFIT_CORE_OBJECTIVE_PRECONDITIONER_H
 
 #include "core/objective/factors.h"
+#include "core/objective/sampled.h"
 #include "core/objective/whitening.h"
 #include "core/objective/word_means.h"
 
@@ -17,6 +18,7 @@ typedef struct sfit_preconditioner {
                     // weights
   const double *diagonal;      // borrowed from Newton's method
   sfit_word_means *word_means; // per table
+  sfit_sampled sampled;        // while in use, it takes the place of the whitenings
   bool mixes;
   bool all_whitened;
 } sfit_preconditioner;
@@ -25,10 +27,11 @@ sfit_status sfit_preconditioner_create(const sfit_loss_setup *setup, const sfit_
                                        sfit_preconditioner *self, sfit_error *error);
 void sfit_preconditioner_free(sfit_preconditioner *self);
 
-// Sets the function's scales from the loss's curvature in `diagonal`, and adds the penalty's to it.
-void sfit_preconditioner_scale(const sfit_preconditioner *self, double *diagonal);
-// Fits the mixing to the scales.
-void sfit_preconditioner_adopt(const sfit_preconditioner *self);
+// The function's `rescale`, at the loss's weights.
+sfit_status sfit_preconditioner_renew(sfit_preconditioner *self, sfit_loss *loss,
+                                      const double *weights, double *diagonal, sfit_error *error);
+sfit_status sfit_preconditioner_restore(sfit_preconditioner *self, sfit_cursor *bytes,
+                                        sfit_error *error);
 void sfit_preconditioner_mix(const sfit_preconditioner *self, double *vector, bool transposed);
 
 sfit_status sfit_preconditioner_prepare_inverse(sfit_preconditioner *self, sfit_loss *loss,

@@ -63,9 +63,10 @@ static sfit_status parts(const void *self, sfit_context *context, const sfit_exa
                      fault < items ? chain->names[output[fault]] : "the end",
                      sfit_min(fault + 1, items));
   }
-  for (size_t t = 0; t < items; t++) {
-    sink->add(sink, ITEMS, t, (size_t)output[t]);
+  if (chain->boundaries) {
+    sink->add(sink, FIRST, 0, (size_t)output[0]);
   }
+  sink->add(sink, ITEMS, 0, (size_t)output[0]);
   for (size_t t = 1; t < items; t++) {
     const size_t step = (size_t)output[t - 1] * chain->labels + (size_t)output[t];
     if (chain->transitions) {
@@ -74,13 +75,13 @@ static sfit_status parts(const void *self, sfit_context *context, const sfit_exa
     if (chain->steps) {
       sink->add(sink, STEPS, t - 1, step);
     }
+    if (chain->triples != NULL && t > 1) {
+      sfit_triple_part(chain, output + t - 2, sink);
+    }
+    sink->add(sink, ITEMS, t, (size_t)output[t]);
   }
   if (chain->boundaries) {
-    sink->add(sink, FIRST, 0, (size_t)output[0]);
     sink->add(sink, LAST, 0, (size_t)output[items - 1]);
-  }
-  if (chain->triples != NULL) {
-    sfit_triples_parts(chain, output, items, sink);
   }
   return SFIT_OK;
 }

@@ -90,8 +90,12 @@ double *sfit_chain_log_memory(const sfit_chain *chain, sfit_context *context, si
 void sfit_chain_in_logs(const sfit_chain *chain, const sfit_chain_prepared *prepared,
                         sfit_example *example, sfit_chain_goal goal, double *memory);
 
-sfit_status sfit_chain_sample(const void *self, sfit_context *context, const sfit_example *example,
-                              size_t count, int32_t *outputs);
+// The first turns to the second where probability space is not safe.
+sfit_status sfit_chain_sample(const sfit_chain *chain, sfit_context *context,
+                              const sfit_example *example, size_t count, int32_t *outputs);
+sfit_status sfit_chain_sample_in_logs(const sfit_chain *chain, sfit_context *context,
+                                      const sfit_example *example, size_t count, int32_t *outputs);
+
 sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sfit_example *example,
                                size_t k, int32_t *outputs, size_t *found);
 

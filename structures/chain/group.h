@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A group of sequences that advance together in probability space. rescaled.c has the recurrences
-// and their letters; steps.c and covariance.c build on them.
+// and their letters; steps.c, covariance.c and sample.c build on them.
 #ifndef SFIT_STRUCTURES_CHAIN_GROUP_H
 #define SFIT_STRUCTURES_CHAIN_GROUP_H
 
@@ -56,6 +56,10 @@ static inline void advance(const sfit_chain_group *g, double *to, const double *
                                       .add = add});
 }
 
+// Makes a group of the one example and runs the forward pass, unless it finds it unsafe. False if
+// no memory is left.
+bool sfit_group_forward_alone(sfit_chain_group *g, sfit_context *context, sfit_example *example);
+
 // Adds alpha_t * beta to the marginals of item t, and of its boundaries. Of the arrays in these two
 // calls, `beta` has the rows of one time, `steps` a row per label, and the others all the rows.
 void sfit_group_add_items(const sfit_chain_group *g, size_t t, double *alpha, const double *beta);
@@ -67,6 +71,8 @@ void sfit_group_sum_steps(const sfit_chain_group *g, double *alpha, double *m, d
 bool sfit_steps_reserve(sfit_chain_group *g, sfit_context *context, size_t rows);
 // Sets alpha_t = alpha_t-1 E_t, and may find the sequence unsafe.
 void sfit_steps_forward(sfit_chain_group *g, size_t t);
+// E_t, once that has run: [labels][labels].
+const double *sfit_steps_matrix(const sfit_chain_group *g, size_t t);
 // Sets beta = m_t E_t', and adds to the step's marginals and to `steps`.
 void sfit_steps_backward(const sfit_chain_group *g, size_t t);
 

@@ -212,9 +212,8 @@ void sfit_chain_in_logs(const sfit_chain *chain, const sfit_chain_prepared *prep
   add_to(chain->boundaries ? example->marginals[FIRST] : NULL, 0, results, chain->labels);
 }
 
-sfit_status sfit_chain_sample(const void *self, sfit_context *context, const sfit_example *example,
-                              size_t count, int32_t *outputs) {
-  const sfit_chain *chain = self;
+sfit_status sfit_chain_sample_in_logs(const sfit_chain *chain, sfit_context *context,
+                                      const sfit_example *example, size_t count, int32_t *outputs) {
   double *memory = sfit_chain_log_memory(chain, context, example->items, SFIT_CHAIN_LOG_Z);
   if (memory == NULL) {
     return SFIT_NO_MEMORY;

@@ -271,6 +271,33 @@ static void add_transitions(const sfit_chain_group *g, double *transitions) {
 }
 
 // Leaves log_z NAN in the examples that it could not do safely.
+static void run_forward(sfit_chain_group *g, sfit_example *const *batch) {
+  arrange(g, batch);
+  exponentiate(g);
+  forward(g);
+  for (size_t s = 0; s < g->count; s++) {
+    find_log_z(g, s);
+    g->examples[s]->log_z = g->unsafe[s] ? NAN : g->examples[s]->log_z;
+  }
+}
+
+static bool suits_probabilities(const sfit_chain_group *g) {
+  return !g->prepared->wild && g->chain->labels > 1;
+}
+
+bool sfit_group_forward_alone(sfit_chain_group *g, sfit_context *context, sfit_example *example) {
+  g->unsafe[0] = !suits_probabilities(g);
+  if (g->unsafe[0]) {
+    return true;
+  }
+  if (!take_memory(g, context, &example, 1, SFIT_CHAIN_LOG_Z)) {
+    return false;
+  }
+  g->count = 1;
+  run_forward(g, &example);
+  return true;
+}
+
 static void run_groups(sfit_chain_group *g, sfit_example *const *batch, size_t count,
                        sfit_chain_goal goal) {
   const bool wanted = goal != SFIT_CHAIN_LOG_Z && g->chain->transitions;
@@ -281,13 +308,7 @@ static void run_groups(sfit_chain_group *g, sfit_example *const *batch, size_t c
   memset(g->steps, 0, cells * sizeof *g->steps);
   for (size_t first = 0, rows = 0; first < count; first += g->count) {
     g->count = group_size(g, batch + first, count - first, &rows);
-    arrange(g, batch + first);
-    exponentiate(g);
-    forward(g);
-    for (size_t s = 0; s < g->count; s++) {
-      find_log_z(g, s);
-      g->examples[s]->log_z = g->unsafe[s] ? NAN : g->examples[s]->log_z;
-    }
+    run_forward(g, batch + first);
     if (goal == SFIT_CHAIN_LOG_Z || (g->count == 1 && g->unsafe[0])) {
       continue;
     }
@@ -309,7 +330,7 @@ sfit_status sfit_chain_rescaled(const sfit_chain *chain, sfit_context *context,
                                 sfit_example *const *batch, size_t count, sfit_chain_goal goal) {
   sfit_chain_group g = {
       .chain = chain, .prepared = context->prepared, .kernels = sfit_kernels_active()};
-  const bool suits = !g.prepared->wild && chain->labels > 1 && count > 0;
+  const bool suits = suits_probabilities(&g) && count > 0;
   if (suits) {
     if (!take_memory(&g, context, batch, count, goal)) {
       return SFIT_NO_MEMORY;

@@ -52,6 +52,10 @@ void sfit_steps_forward(sfit_chain_group *g, size_t t) {
                                       .c = row_at(g, g->alpha, t, 0)});
 }
 
+const double *sfit_steps_matrix(const sfit_chain_group *g, size_t t) {
+  return matrix(g, UNWANTED + t);
+}
+
 void sfit_steps_backward(const sfit_chain_group *g, size_t t) {
   double *marginals = g->examples[0]->marginals[STEPS];
   double *own = marginals != NULL ? marginals + (t - 1) * cell_count(g) : matrix(g, UNWANTED);

@@ -54,8 +54,12 @@ Test(plackett_luce, is_a_sum_of_choices_for_any_top_few_and_cost) {
     double gradient[N] = {0};
     double product[N] = {0};
     double loss = 0;
-    const sfit_loss_batch batch = {fixture.oracle, &fixture.work, &(sfit_example *){&example},
-                                   &(const int32_t *){places}, 1};
+    const sfit_loss_batch batch = {fixture.oracle,
+                                   &fixture.work,
+                                   &(sfit_example *){&example},
+                                   &(const int32_t *){places},
+                                   1,
+                                   NULL};
     ASSERT_OK(sfit_plackett_luce_loss.evaluate(&batch, &loss));
     ASSERT_CLOSE(loss, by_definition(&example, places, gradient, product), 1e-13);
     for (size_t i = 0; i < N; i++) {

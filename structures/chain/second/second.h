@@ -82,8 +82,8 @@ sfit_status sfit_triples_learn(sfit_problem *problem, const sfit_outputs *output
                                const void **learnt, size_t *learnt_bytes);
 // Adds the table and sets chain->triples, unless the order is 1 or there is no triple to weigh.
 sfit_status sfit_triples_create(sfit_problem *problem, sfit_chain *chain);
-void sfit_triples_parts(const sfit_chain *chain, const int32_t *output, size_t items,
-                        sfit_parts *parts);
+// Adds the part of three adjacent labels, if they have one.
+void sfit_triple_part(const sfit_chain *chain, const int32_t *labels, sfit_parts *parts);
 // Sets prepared->triples, once the rest of `prepared` is filled in.
 sfit_status sfit_triples_prepare(const sfit_chain *chain, sfit_context *context,
                                  const double *scores, sfit_chain_prepared *prepared);

@@ -183,20 +183,17 @@ sfit_status sfit_triples_create(sfit_problem *problem, sfit_chain *chain) {
   return problem->add_table(problem, &table);
 }
 
-void sfit_triples_parts(const sfit_chain *chain, const int32_t *output, size_t items,
-                        sfit_parts *parts) {
-  for (size_t t = 2; t < items; t++) {
-    const size_t i = (size_t)output[t - 2];
-    const size_t j = (size_t)output[t - 1];
-    const size_t k = (size_t)output[t];
-    const size_t count = sfit_triples_into(chain, j, k);
-    size_t n = chain->triples->starts == NULL ? i : 0;
-    while (n < count && sfit_triple_into(chain, j, k, n).first != i) {
-      n++;
-    }
-    if (n < count) {
-      parts->add(parts, chain->triples->table, 0, sfit_triple_into(chain, j, k, n).column);
-    }
+void sfit_triple_part(const sfit_chain *chain, const int32_t *labels, sfit_parts *parts) {
+  const size_t i = (size_t)labels[0];
+  const size_t j = (size_t)labels[1];
+  const size_t k = (size_t)labels[2];
+  const size_t count = sfit_triples_into(chain, j, k);
+  size_t n = chain->triples->starts == NULL ? i : 0;
+  while (n < count && sfit_triple_into(chain, j, k, n).first != i) {
+    n++;
+  }
+  if (n < count) {
+    parts->add(parts, chain->triples->table, 0, sfit_triple_into(chain, j, k, n).column);
   }
 }
 

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/loss/differences.h"
+
+#include "core/loss/parts.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A row ends after this many parts that both outputs have.
+enum { AGREEING_PARTS = 2 };
+
+typedef struct drawer {
+  const sfit_loss_setup *setup;
+  sfit_workspace *work;
+  size_t index;
+  const sfit_example *example;
+  double share; // of the rows that are kept
+  double scale; // of their values
+  sfit_buffer *entries;
+  size_t row_start; // in `entries`
+  bool keeping;     // the open row
+  uint8_t **owners; // [table][cell]: bit s is set if output s has the part. Null for constants
+} drawer;
+
+static void add_entry(const drawer *self, uint32_t column, double value) {
+  sfit_buffer_add(self->entries, &(sfit_entry32){column, (float)value}, sizeof(sfit_entry32));
+}
+
+static void add_part(const drawer *self, sfit_part part, double sign) {
+  const sfit_loss_setup *setup = self->setup;
+  const sfit_source source = setup->oracle->tables[part.table].source;
+  const sfit_rows rows = sfit_dataset_rows(setup->data, self->index, source);
+  const size_t row = part.cell / setup->oracle->strides[part.table];
+  const size_t column = part.cell % setup->oracle->strides[part.table];
+  for (size_t e = rows.starts[row]; self->keeping && e < rows.starts[row + 1]; e++) {
+    const uint32_t a = sfit_layout_attribute(setup, source, rows.ids[e]);
+    const size_t weight = a != SFIT_NO_ID
+                              ? sfit_layout_find(setup->layout, (sfit_pair){part.table, a, column})
+                              : SIZE_MAX;
+    if (weight != SIZE_MAX) {
+      add_entry(self, (uint32_t)weight, sign * self->scale * sfit_rows_value(&rows, e));
+    }
+  }
+}
+
+static void open_row(drawer *self) {
+  self->row_start = self->entries->length;
+  self->keeping = self->share == 1 || sfit_random_uniform(&self->work->random) < self->share;
+}
+
+static void close_row(const drawer *self) {
+  if (self->entries->length > self->row_start) {
+    add_entry(self, SFIT_END_OF_ROW, 0);
+  }
+}
+
+static void mark_owners(const drawer *self, const sfit_part_list lists[2], bool owned) {
+  for (size_t s = 0; s < 2; s++) {
+    for (const sfit_part *part = lists[s].parts; part < lists[s].parts + lists[s].count; part++) {
+      uint8_t *owners = self->owners[part->table];
+      if (owners != NULL) {
+        owners[part->cell] = owned ? (uint8_t)(owners[part->cell] | 1U << s) : 0;
+      }
+    }
+  }
+}
+
+// A part of a constant table has no place, so it cannot show where the outputs agree.
+static bool is_shared(const drawer *self, sfit_part part) {
+  return self->owners[part.table] != NULL && self->owners[part.table][part.cell] == 3;
+}
+
+// Walks both lists in step, and takes parts that are listed close together to belong together.
+static void add_rows(drawer *self, const sfit_part_list lists[2]) {
+  const sfit_part *one = lists[0].parts;
+  const sfit_part *other = lists[1].parts;
+  const sfit_part *one_end = one + lists[0].count;
+  const sfit_part *other_end = other + lists[1].count;
+  size_t agreeing = AGREEING_PARTS;
+  while (one < one_end || other < other_end) {
+    const bool both = one < one_end && other < other_end;
+    const bool shared = both && is_shared(self, *one) && is_shared(self, *other);
+    if (shared || (both && one->table == other->table && one->cell == other->cell)) {
+      agreeing += shared;
+      one++;
+      other++;
+      continue;
+    }
+    if (agreeing >= AGREEING_PARTS) {
+      close_row(self);
+      open_row(self);
+    }
+    agreeing = 0;
+    if (other == other_end || (one < one_end && !is_shared(self, *one))) {
+      add_part(self, *one++, 1);
+    } else {
+      add_part(self, *other++, -1);
+    }
+  }
+  close_row(self);
+  self->row_start = self->entries->length;
+}
+
+static bool take_owners(drawer *self) {
+  const sfit_oracle *oracle = self->setup->oracle;
+  self->owners = sfit_workspace_take(self->work, oracle->table_count, sizeof *self->owners);
+  for (size_t t = 0; self->owners != NULL && t < oracle->table_count; t++) {
+    const size_t cells = sfit_oracle_cells(oracle, t, self->example->items);
+    self->owners[t] = NULL;
+    if (oracle->tables[t].source != SFIT_SOURCE_CONSTANT) {
+      self->owners[t] = sfit_workspace_take(self->work, cells, 1);
+      if (self->owners[t] == NULL) {
+        return false;
+      }
+      memset(self->owners[t], 0, cells);
+    }
+  }
+  return self->owners != NULL;
+}
+
+static sfit_status add_pair(drawer *self, const int32_t *outputs, sfit_part_list lists[2]) {
+  const size_t variables = self->example->variables;
+  if (memcmp(outputs, outputs + variables, variables * sizeof *outputs) == 0) {
+    return SFIT_OK;
+  }
+  for (size_t s = 0; s < 2; s++) {
+    lists[s].count = 0;
+    SFIT_TRY(sfit_part_list_add(&lists[s], self->setup->oracle, self->work, self->example,
+                                outputs + s * variables));
+  }
+  mark_owners(self, lists, true);
+  add_rows(self, lists);
+  mark_owners(self, lists, false);
+  return sfit_buffer_status(self->entries, &self->work->error);
+}
+
+sfit_status sfit_differences_draw(const sfit_loss_setup *setup, sfit_workspace *work, size_t index,
+                                  const sfit_example *example, double pairs, sfit_buffer *entries) {
+  drawer self = {.setup = setup,
+                 .work = work,
+                 .index = index,
+                 .example = example,
+                 .share = fmin(pairs, 1),
+                 .scale = sqrt(example->coefficient / (2 * pairs)),
+                 .entries = entries,
+                 .row_start = entries->length};
+  const size_t count = (size_t)ceil(pairs);
+  int32_t *outputs = sfit_workspace_take(work, 2 * count, example->variables * sizeof *outputs);
+  if (outputs == NULL || !take_owners(&self)) {
+    return SFIT_NO_MEMORY;
+  }
+  work->random = sfit_random_start(0, setup->data->records[index].index);
+  sfit_status status = sfit_oracle_sample(setup->oracle, work, example, 2 * count, outputs);
+  sfit_part_list lists[2] = {{0}};
+  for (size_t p = 0; status == SFIT_OK && p < count; p++) {
+    status = add_pair(&self, outputs + 2 * p * example->variables, lists);
+  }
+  free(lists[0].parts);
+  free(lists[1].parts);
+  return status == SFIT_IMPOSSIBLE ? SFIT_OK : status; // scores overflow, which the fit reports
+}

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/objective/sampled.h"
+
+#include "core/base/memory.h"
+#include "core/base/sort.h"
+#include "core/base/threads.h"
+#include "core/loss/differences.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_FREQUENT = 1500, PRODUCTS_PER_ENTRY = 256 };
+
+// b^2. Rare weights overlap too, so that their scaled curvatures reach far above 1. This puts the
+// frequent ones' in the midst of them.
+static const double FREQUENT_CURVATURE = 5;
+
+// For each weight: first the sum of its column's squares, and then its place in `weights`.
+typedef union tally {
+  float square;
+  uint32_t place;
+} tally;
+
+typedef struct source {
+  const sfit_entry32 *entries;
+  size_t count;
+  size_t rows;
+  tally *tallies;
+} source;
+
+// Lists the weights in G by falling curvature, and returns their number; SIZE_MAX without memory.
+static size_t rank_weights(source *from, sfit_sampled *self) {
+  tally *tallies = from->tallies;
+  size_t count = 0;
+  for (const sfit_entry32 *e = from->entries; e < from->entries + from->count; e++) {
+    if (e->column == SFIT_END_OF_ROW) {
+      from->rows++;
+    } else {
+      count += tallies[e->column].place == 0;
+      tallies[e->column].square += e->value * e->value + 1e-30F;
+    }
+  }
+  uint64_t *keys = sfit_allocate(count, 2 * sizeof *keys);
+  self->weights = sfit_allocate(count, sizeof *self->weights);
+  if (keys == NULL || self->weights == NULL) {
+    free(keys);
+    return SIZE_MAX;
+  }
+  for (size_t w = 0, next = 0; next < count; w++) {
+    // The bits of positive numbers sort as the numbers do.
+    keys[next] = sfit_key(~tallies[w].place >> 16, w);
+    next += tallies[w].place != 0;
+  }
+  sfit_sort_by_high(keys, keys + count, count);
+  for (uint32_t place = 0; place < count; place++) {
+    self->weights[place] = sfit_key_low(keys[place]);
+    tallies[self->weights[place]].place = place;
+  }
+  free(keys);
+  return count;
+}
+
+// The block's factor takes the cube of its size, and its sum the squares of the rows' lengths. Both
+// are kept in proportion to G, and so to an evaluation. Sets how many entries are frequent.
+static size_t count_frequent(const source *from, size_t weights, size_t *entries) {
+  size_t count =
+      sfit_min(sfit_min(weights, MOST_FREQUENT), (size_t)(11 * cbrt((double)from->count)));
+  for (;; count /= 2) {
+    size_t length = 0;
+    size_t products = 0;
+    *entries = 0;
+    for (const sfit_entry32 *e = from->entries; e < from->entries + from->count; e++) {
+      if (e->column == SFIT_END_OF_ROW) {
+        *entries += length;
+        products += length * length;
+        length = 0;
+      } else {
+        length += from->tallies[e->column].place < count;
+      }
+    }
+    if (products <= PRODUCTS_PER_ENTRY * from->count) {
+      return count;
+    }
+  }
+}
+
+typedef struct splitting {
+  const source *from;
+  sfit_sampled_part *parts[2];
+  size_t entries[2];
+  bool done[2];
+} splitting;
+
+static bool fill_part(const source *from, size_t first, size_t entries, sfit_sampled_part *part) {
+  sfit_compressed *by_row = &part->by_row;
+  if (!sfit_compressed_create(from->rows, entries + 1, by_row)) {
+    return false;
+  }
+  uint32_t *start = by_row->starts;
+  uint32_t next = 0;
+  for (const sfit_entry32 *e = from->entries; e < from->entries + from->count; e++) {
+    if (e->column == SFIT_END_OF_ROW) {
+      *++start = next;
+    } else {
+      const size_t column = from->tallies[e->column].place - first;
+      by_row->entries[next] = (sfit_entry32){(uint32_t)column, e->value};
+      next += column < part->count;
+    }
+  }
+  return sfit_compressed_transpose(by_row, part->count, &part->by_weight);
+}
+
+static void fill_parts(void *context, size_t first, size_t end) {
+  splitting *s = context;
+  for (size_t p = first; p < end; p++) {
+    s->done[p] = fill_part(s->from, p * s->parts[0]->count, s->entries[p], s->parts[p]);
+  }
+}
+
+static bool split(source *from, sfit_sampled *self) {
+  const size_t weights = rank_weights(from, self);
+  if (weights == SIZE_MAX) {
+    return false;
+  }
+  self->per_row = sfit_allocate(from->rows + weights, sizeof *self->per_row);
+  if (self->per_row == NULL) {
+    return false;
+  }
+  size_t entries = 0;
+  const size_t count = count_frequent(from, weights, &entries);
+  double *vectors = self->per_row + from->rows;
+  self->frequent = (sfit_sampled_part){.count = count, .weights = self->weights, .vector = vectors};
+  self->rare = (sfit_sampled_part){
+      .count = weights - count, .weights = self->weights + count, .vector = vectors + count};
+  splitting s = {.from = from,
+                 .parts = {&self->frequent, &self->rare},
+                 .entries = {entries, from->count - from->rows - entries}};
+  sfit_threads_split(2, self->function->threads, fill_parts, &s);
+  return s.done[0] && s.done[1];
+}
+
+typedef struct block {
+  const sfit_sampled *self;
+  double *matrix;
+} block;
+
+// A direction that no sample took may still curve by about one entry's square, so that is added.
+static void sum_block_rows(void *context, size_t share) {
+  const block *b = context;
+  const sfit_function *function = b->self->function;
+  const sfit_sampled_part *part = &b->self->frequent;
+  const sfit_compressed g = part->by_row;
+  const size_t width = sfit_kernels_width(part->count);
+  for (size_t i = share; i < part->count; i += (size_t)function->threads) {
+    double *row = b->matrix + i * width;
+    const sfit_entry32 *column = part->by_weight.entries + part->by_weight.starts[i];
+    const size_t length = part->by_weight.starts[i + 1] - part->by_weight.starts[i];
+    double squares = 0;
+    for (const sfit_entry32 *own = column; own < column + length; own++) {
+      const double value = own->value;
+      squares += value * value;
+      for (size_t e = g.starts[own->column], end = g.starts[own->column + 1]; e < end; e++) {
+        row[g.entries[e].column] += value * g.entries[e].value;
+      }
+    }
+    row[i] += sfit_function_merged_ridge(function, part->weights[i]) + squares / (double)length +
+              1e-8 * row[i] + 1e-30;
+  }
+}
+
+static bool factor_block(sfit_sampled *self) {
+  const size_t count = self->frequent.count;
+  const int threads = self->function->threads;
+  double *matrix = sfit_allocate_aligned(count, sfit_kernels_width(count) * sizeof *matrix);
+  if (matrix != NULL) {
+    sfit_threads_run((size_t)threads, sum_block_rows, &(block){self, matrix});
+  }
+  const bool done = matrix != NULL && sfit_cholesky_create(matrix, count, threads, &self->factor);
+  free(matrix);
+  return done;
+}
+
+bool sfit_sampled_create(const sfit_function *function, const sfit_entry32 *entries, size_t count,
+                         sfit_sampled *self) {
+  *self = (sfit_sampled){.function = function};
+  bool usable = count > 0 && count < UINT32_MAX;
+  for (size_t e = 0; e < count; e++) {
+    usable &= fabsf(entries[e].value) < 1e12F;
+  }
+  if (!usable) {
+    return true;
+  }
+  source from = {entries, count, 0, sfit_allocate(function->size, sizeof(tally))};
+  bool done = from.tallies != NULL && split(&from, self);
+  free(from.tallies);
+  done = done && factor_block(self);
+  if (!done) {
+    sfit_sampled_free(self);
+  }
+  return done;
+}
+
+void sfit_sampled_free(sfit_sampled *self) {
+  sfit_compressed_free(&self->frequent.by_row);
+  sfit_compressed_free(&self->frequent.by_weight);
+  sfit_compressed_free(&self->rare.by_row);
+  sfit_compressed_free(&self->rare.by_weight);
+  free(self->factor.rows);
+  free(self->weights);
+  free(self->per_row);
+  *self = (sfit_sampled){0};
+}
+
+// ---- The map ----
+
+void sfit_sampled_scale(const sfit_sampled *self) {
+  for (size_t i = 0; i < self->frequent.count; i++) {
+    self->function->scales[self->frequent.weights[i]] = sqrt(FREQUENT_CURVATURE);
+  }
+}
+
+// to->vector = Gto' Gfrom from->vector
+static void couple(const sfit_sampled *self, const sfit_sampled_part *from,
+                   const sfit_sampled_part *to) {
+  sfit_compressed_multiply(&from->by_row, from->vector, self->per_row, self->function->threads);
+  sfit_compressed_multiply(&to->by_weight, self->per_row, to->vector, self->function->threads);
+}
+
+typedef struct transfer {
+  const sfit_sampled *self;
+  double *vector;
+  bool transposed;
+} transfer;
+
+// Reads S z_r / b from the whole vector, or does the transpose of that and subtracts.
+static void transfer_rare(void *context, size_t first, size_t end) {
+  const transfer t = *(const transfer *)context;
+  const sfit_sampled_part rare = t.self->rare;
+  const double *scales = t.self->function->scales;
+  const double inverse = 1 / sqrt(FREQUENT_CURVATURE);
+  for (size_t i = first; i < end; i++) {
+    const size_t w = rare.weights[i];
+    if (t.transposed) {
+      t.vector[w] -= inverse * scales[w] * rare.vector[i];
+    } else {
+      rare.vector[i] = inverse * scales[w] * t.vector[w];
+    }
+  }
+}
+
+void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed) {
+  const sfit_sampled_part *frequent = &self->frequent;
+  double *own = frequent->vector;
+  transfer job = {self, vector, transposed};
+  if (!transposed) {
+    sfit_threads_split(self->rare.count, self->function->threads, transfer_rare, &job);
+    couple(self, &self->rare, frequent);
+    sfit_cholesky_solve(&self->factor, own, true);
+  }
+  for (size_t i = 0; i < frequent->count; i++) {
+    own[i] = vector[frequent->weights[i]] - (transposed ? 0 : own[i]);
+  }
+  sfit_cholesky_solve(&self->factor, own, transposed);
+  for (size_t i = 0; i < frequent->count; i++) {
+    vector[frequent->weights[i]] = own[i];
+  }
+  if (transposed) {
+    sfit_cholesky_solve(&self->factor, own, false);
+    couple(self, frequent, &self->rare);
+    sfit_threads_split(self->rare.count, self->function->threads, transfer_rare, &job);
+  }
+}
+
+// ---- Checkpoints ----
+
+static void store_row(const sfit_sampled_part *part, size_t row, sfit_buffer *bytes) {
+  for (size_t e = part->by_row.starts[row]; e < part->by_row.starts[row + 1]; e++) {
+    const sfit_entry32 entry = part->by_row.entries[e];
+    sfit_buffer_add_words(bytes, &(sfit_entry32){part->weights[entry.column], entry.value}, 2, 4);
+  }
+}
+
+// G again, but with each row's frequent entries first. That changes no sum's order.
+void sfit_sampled_store(const sfit_sampled *self, sfit_buffer *bytes) {
+  if (!sfit_sampled_in_use(self)) {
+    return;
+  }
+  const size_t rows = self->frequent.by_row.rows;
+  sfit_buffer_add_u64(bytes,
+                      rows + self->frequent.by_row.starts[rows] + self->rare.by_row.starts[rows]);
+  for (size_t row = 0; row < rows; row++) {
+    store_row(&self->frequent, row, bytes);
+    store_row(&self->rare, row, bytes);
+    sfit_buffer_add_words(bytes, &(sfit_entry32){SFIT_END_OF_ROW, 0}, 2, 4);
+  }
+}
+
+bool sfit_sampled_load(const sfit_function *function, sfit_cursor *bytes, sfit_sampled *self) {
+  *self = (sfit_sampled){0};
+  const size_t count = sfit_cursor_count(bytes, sizeof(sfit_entry32));
+  sfit_entry32 *entries = sfit_allocate(count, sizeof *entries);
+  if (entries == NULL) {
+    return false;
+  }
+  sfit_cursor_words(bytes, entries, 2 * count, 4);
+  for (size_t e = 0; e < count; e++) {
+    bytes->failed |= entries[e].column != SFIT_END_OF_ROW &&
+                     (entries[e].column >= function->size || e + 1 == count);
+  }
+  const bool done = bytes->failed || sfit_sampled_create(function, entries, count, self);
+  free(entries);
+  return done;
+}
