@@ -82,12 +82,14 @@ static double find_step(newton *self, const double *x, const double *gradient, d
   static const double dampings[] = {1e-20, 1e-12, 1e-8, 1e-4};
   sfit_search *search = self->search;
   sfit_quadratic *quadratic = &self->quadratic;
-  const size_t least =
-      search->function->size <= SMALL_MODEL ? SIZE_MAX : FIRST_PRODUCTS + search->newton_steps;
+  const bool exact = search->function->size <= SMALL_MODEL;
+  const size_t least = exact ? SIZE_MAX : FIRST_PRODUCTS + search->newton_steps;
+  const double most_fall = exact ? INFINITY : *objective; // which is never negative
   double length = 0;
   for (size_t i = 0; length == 0 && i < SFIT_COUNT_OF(dampings) && search->status == SFIT_OK; i++) {
-    const sfit_decrement decrement = sfit_quadratic_solve(
-        quadratic, x, gradient, *objective, (sfit_roughness){least, self->radius, dampings[i]});
+    const sfit_decrement decrement =
+        sfit_quadratic_solve(quadratic, x, gradient, *objective,
+                             (sfit_roughness){least, self->radius, most_fall, dampings[i]});
     search->decrement = dampings[i] <= 1e-12 ? decrement : (sfit_decrement){.fall = INFINITY};
     sfit_pieces_combine(&search->pieces, step, quadratic->target, -1, x);
     length =

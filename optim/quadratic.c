@@ -259,13 +259,14 @@ static void start(solver *s, const double *gradient) {
   }
 }
 
-// While the fall is large: once the step is too long to trust, or the last quarter of the products
-// added little to it.
+// While the fall is large: once the step is too long or promises too much to trust, or the last
+// quarter of the products added little to the fall.
 static bool rough_answer_suffices(const solver *s, sfit_roughness roughness) {
   if (2 * s->fall <= sfit_gap_allowed(s->q->search->tolerance, s->objective)) {
     return false;
   }
-  return (isfinite(roughness.radius) &&
+  return s->fall > roughness.fall ||
+         (isfinite(roughness.radius) &&
           sfit_quadratic_step_length(s->q, s->x) > roughness.radius) ||
          (s->products >= roughness.least_products &&
           s->fall - s->q->falls[s->products * 3 / 4] <= 0.03 * s->fall);

@@ -32,10 +32,11 @@ typedef struct sfit_quadratic {
 bool sfit_quadratic_create(sfit_search *search, sfit_quadratic *self);
 void sfit_quadratic_free(sfit_quadratic *self);
 
-// How rough a step may be. The first two count only while the optimum is far.
+// How rough a step may be. The first three count only while the optimum is far.
 typedef struct sfit_roughness {
   size_t least_products;
   double radius;  // a step that is longer than this is not refined
+  double fall;    // nor is one that promises more than this
   double damping; // the share of the diagonal that is added to H
 } sfit_roughness;
 

@@ -7,6 +7,17 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_INFLATION = 100 };
+
+// Whether each attribute has a weight for every column or, like a base category, for none.
+static bool has_whole_rows(const sfit_block *block) {
+  bool whole = block->columns >= 2;
+  for (size_t a = 0; whole && a < block->attributes; a++) {
+    whole = (sfit_block_start(block, a + 1) - sfit_block_start(block, a)) % block->columns == 0;
+  }
+  return whole;
+}
+
 // Tries whether the loss stays the same when each attribute's weights in a table rise together.
 // `weights` are 0 before and after.
 static sfit_status find_shift_free(sfit_preconditioner *self, sfit_loss *loss, double *weights,
@@ -17,14 +28,16 @@ static sfit_status find_shift_free(sfit_preconditioner *self, sfit_loss *loss, d
   for (size_t t = 0; t < layout->block_count; t++) {
     const sfit_block *block = &layout->blocks[t];
     const sfit_magnitude *magnitudes = self->magnitudes[block->source].attributes;
-    if (block->columns < 2 || block->count != block->attributes * block->columns) {
+    if (!has_whole_rows(block)) {
       continue;
     }
-    for (size_t w = 0; w < block->count; w++) {
-      const size_t a = w / block->columns;
+    for (size_t a = 0; a < block->attributes; a++) {
       sfit_random random = sfit_random_start(t, a);
-      weights[block->first + w] =
+      const double shift =
           sfit_random_uniform(&random) / (magnitudes != NULL ? sqrt(magnitudes[a].mean_square) : 1);
+      for (size_t w = sfit_block_start(block, a); w < sfit_block_start(block, a + 1); w++) {
+        weights[block->first + w] = shift;
+      }
     }
     double shifted = 0;
     SFIT_TRY(sfit_loss_evaluate(loss, weights, &shifted, NULL, error));
@@ -72,16 +85,45 @@ static void apply_scales(const sfit_function *function, size_t first, size_t end
   }
 }
 
+// The most that whitening multiplies an attribute's variance by, which is huge if some attributes
+// are collinear and the penalty is weak.
+static double largest_inflation(const sfit_whitening *whitening) {
+  const size_t n = whitening->attributes;
+  double largest = 0;
+  for (size_t a = 0; a < n; a++) {
+    double sum = 0;
+    for (size_t b = a; b < n; b++) {
+      sum += whitening->inverse[b * n + a] * whitening->inverse[b * n + a];
+    }
+    largest = fmax(largest, sum);
+  }
+  return largest;
+}
+
+// The function's scales are shared by an attribute's weights. Each weight's own curvature is the
+// better scale, but it would lead the search into the flat directions of collinear attributes.
+static void apply_whitening(const sfit_preconditioner *self, const sfit_whitening *whitening,
+                            double *vector) {
+  const size_t first = whitening->block->first;
+  const size_t end = first + whitening->block->count;
+  const bool own = self->all_whitened && largest_inflation(whitening) <= MOST_INFLATION;
+  for (size_t w = first; w < end; w++) {
+    vector[w] *= own ? 1 / sqrt(self->diagonal[w]) : self->function->scales[w];
+  }
+  sfit_whitening_mix(whitening, vector, true);
+  sfit_whitening_mix(whitening, vector, false);
+  for (size_t w = first; w < end; w++) {
+    vector[w] *= own ? 1 / sqrt(self->diagonal[w]) : self->function->scales[w];
+  }
+}
+
 static void apply_to_table(const sfit_preconditioner *self, size_t table, const bool *held,
                            double *vector) {
   const sfit_block *block = &self->setup.layout->blocks[table];
   const sfit_factors *factors = &self->factors[table];
   const size_t end = block->first + block->count;
   if (self->whitenings[table].block != NULL && factors->count == 0) {
-    apply_scales(self->function, block->first, end, 1, vector);
-    sfit_whitening_mix(&self->whitenings[table], vector, true);
-    sfit_whitening_mix(&self->whitenings[table], vector, false);
-    apply_scales(self->function, block->first, end, 1, vector);
+    apply_whitening(self, &self->whitenings[table], vector);
     return;
   }
   size_t first = block->first; // of the weights between two dense attributes
@@ -98,7 +140,7 @@ static void apply_to_table(const sfit_preconditioner *self, size_t table, const 
 
 // Takes from each attribute's weights their mean.
 static void centre(const sfit_block *block, double *vector) {
-  for (size_t a = 0; a < block->attributes; a++) {
+  for (size_t a = 0; a < block->count / block->columns; a++) {
     double *own = vector + block->first + a * block->columns;
     double sum = 0;
     for (size_t c = 0; c < block->columns; c++) {
@@ -172,7 +214,7 @@ void sfit_preconditioner_centre_by_curvature(const sfit_preconditioner *self, do
                                              bool transposed) {
   for (size_t t = 0; t < self->setup.layout->block_count; t++) {
     const sfit_block *block = &self->setup.layout->blocks[t];
-    for (size_t a = 0; self->shift_free[t] && a < block->attributes; a++) {
+    for (size_t a = 0; self->shift_free[t] && a < block->count / block->columns; a++) {
       const size_t first = block->first + a * block->columns;
       subtract_weighted_mean(self->diagonal + first, block->columns, transposed, vector + first);
     }

@@ -14,6 +14,7 @@ enum {
   CORRELATED = 4,
   SENTINELS = 8,
   CODES = 16,
+  INDICATORS = 32,
   ALL = 7,
   MOST_CLASSES = 3
 };
@@ -42,7 +43,8 @@ static void fill_column(table t, sfit_random *random, const double *shared, real
   }
   for (size_t i = 0; i < t.rows; i++) {
     const double own = draw(random);
-    column[i * (t.columns + 1)] = scale * (mean + loading * shared[i] + own);
+    const double value = scale * (mean + loading * shared[i] + own);
+    column[i * (t.columns + 1)] = t.faults & INDICATORS ? value > 0.8 : value;
     for (size_t k = 0; k < t.classes; k++) {
       scores[i * t.classes + k] += effects[k] * own;
     }
@@ -167,6 +169,13 @@ Test(convergence, around_two_thousand_weights) {
 // The factors come from a sample of 2,048 rows, and the whitening from one of 4,096.
 Test(convergence, where_rows_are_sampled) {
   check_penalties((table){4500, 3, 2, ALL});
+}
+
+// Newton's method scales each weight by its own curvature, unless the attributes are collinear, as
+// they are with fewer rows than columns.
+Test(convergence, with_indicators_alone) {
+  check((table){300, 20, 3, INDICATORS}, 0, 0.01, "newton");
+  check((table){16, 20, 3, INDICATORS}, 0, 0.01, "newton");
 }
 
 Test(convergence, with_sentinels_in_several_columns) {
