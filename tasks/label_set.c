@@ -35,6 +35,7 @@ enum { GOLD, FOUND, RIGHT, FLIPPED };
 
 static void count(sfit_counter *counter, sfit_output found, double *tallies) {
   const double weight = sfit_output_record(found)->weight;
+  tallies[GOLD] = tallies[FLIPPED] = (double)sfit_output_record(found)->new_labels;
   for (size_t label = 0; label < found.data->vocabulary->labels.count; label++) {
     const int32_t gold = sfit_output_gold(found)[label];
     const int32_t on = found.values[label];

@@ -90,8 +90,9 @@ typedef struct sfit_record {
   size_t line;  // where it starts, or 0
   size_t items;
   double weight;
-  uint32_t cluster; // into the data set's `clusters`, or SFIT_NO_ID
-  uint32_t fold;    // into `folds`, or SFIT_NO_ID
+  uint32_t cluster;  // into the data set's `clusters`, or SFIT_NO_ID
+  uint32_t fold;     // into `folds`, or SFIT_NO_ID
+  size_t new_labels; // of a label set: those that are on, but that the vocabulary lacks
   // Filled in by sfit_dataset_add:
   size_t variables;
   size_t chosen; // see sfit_task_type

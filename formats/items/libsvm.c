@@ -227,11 +227,12 @@ static sfit_status read_label_set(sfit_reader *reader, sfit_span list, sfit_erro
     const uint32_t j = sfit_names_find(labels, name.text, name.length);
     SFIT_TRY(check_label(name, true, place, error));
     SFIT_TRY(name.length > 0 ? sfit_reader_check_listed(reader, name, error) : SFIT_OK);
+    reader->record.new_labels += j == SFIT_NO_ID && name.length > 0;
     if (j != SFIT_NO_ID) {
       reader->item_cells[j] = 1;
     } else if (name.length > 0 && !self->warned) {
       sfit_warn(reader->reading.warnings, place,
-                "the label '%.*s' is not in the training file; such labels are not scored",
+                "the label '%.*s' is not in the training file; such labels count as missed",
                 SFIT_SHOWN(name));
       self->warned = true;
     }
@@ -278,14 +279,16 @@ static void open_sequence(sfit_reader *reader, sfit_span qid) {
   }
 }
 
-static void check_sizes(const sfit_reader *reader) {
+// Part of a file may be predicted, but a fit or a score of one that was cut short would be wrong.
+static sfit_status check_sizes(const sfit_reader *reader, sfit_error *error) {
   const libsvm *self = reader->state;
-  if (self->sizes_line != 0 && self->announced != reader->total) {
-    sfit_warn(reader->reading.warnings,
-              (sfit_place){sfit_lines_name(reader->lines), self->sizes_line, 0},
-              "this line counts %zu examples, but the file has %zu; check that it is whole",
-              self->announced, reader->total);
+  if (self->sizes_line == 0 || self->announced == reader->total || reader->reading.gold_optional) {
+    return SFIT_OK;
   }
+  return SFIT_REFUSE(error, ((sfit_place){sfit_lines_name(reader->lines), self->sizes_line, 0}),
+                     "this line counts %zu examples, but the file has %zu; get the whole file, or "
+                     "remove this line if a part is meant",
+                     self->announced, reader->total);
 }
 
 static sfit_status next(sfit_reader *reader, sfit_error *error) {
@@ -294,7 +297,7 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
     parts found;
     SFIT_TRY(sfit_reader_line(reader, error));
     if (reader->ended) {
-      check_sizes(reader);
+      SFIT_TRY(check_sizes(reader, error));
       break;
     }
     if (reader->line_number == 0 && reader->record.items > 0) {

@@ -116,16 +116,18 @@ static sfit_status read_list(sfit_reader *reader, size_t column, sfit_error *err
   for (size_t j = 0; j < labels->count; j++) {
     reader->item_cells[j] = unknown ? SFIT_UNKNOWN : 0;
   }
+  reader->record.new_labels = 0;
   sfit_span rest = unknown ? (sfit_span){0} : sfit_sheet_cell(table->roles.sheet, column);
   for (sfit_span name; (name = sfit_label_list_next(&rest, table->label_separator)).length > 0;) {
     SFIT_TRY(sfit_reader_respell(reader, SFIT_NAMING_LABEL, labels, &name, error));
     SFIT_TRY(sfit_reader_check_listed(reader, name, error));
     const uint32_t j = sfit_names_find(labels, name.text, name.length);
+    reader->record.new_labels += j == SFIT_NO_ID;
     if (j != SFIT_NO_ID) {
       reader->item_cells[j] = 1;
     } else if (!table->met_new_label) {
       sfit_warn(reader->reading.warnings, sfit_reader_place(reader, NULL),
-                "the label '%.*s' is not in the training file; such labels are not scored",
+                "the label '%.*s' is not in the training file; such labels count as missed",
                 SFIT_SHOWN(name));
       table->met_new_label = true;
     }

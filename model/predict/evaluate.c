@@ -38,7 +38,8 @@ static void count_example(sfit_counter *counter, sfit_output found, const double
                           double *tallies) {
   const size_t e = found.example;
   const size_t variables = sfit_dataset_variables(found.data, e);
-  const size_t known = variables - sfit_dataset_unknowns(found.data, e);
+  const size_t missed = sfit_output_record(found)->new_labels;
+  const size_t known = variables - sfit_dataset_unknowns(found.data, e) + missed;
   if (known == 0) {
     return;
   }
@@ -50,7 +51,7 @@ static void count_example(sfit_counter *counter, sfit_output found, const double
   tallies[SFIT_TALLY_EXACT] = correct == known;
   tallies[SFIT_TALLY_VARIABLES] = (double)known;
   tallies[SFIT_TALLY_CORRECT] = (double)correct;
-  if (losses != NULL && losses[e] == INFINITY) {
+  if (losses != NULL && (losses[e] == INFINITY || missed > 0)) {
     tallies[SFIT_TALLY_UNSCORED] = 1;
   } else if (losses != NULL) {
     tallies[SFIT_TALLY_SCORED] = 1;

@@ -142,7 +142,7 @@ Test(crfsuite, declarations_and_empty_values_are_read_as_crfsuite_reads_them) {
 Test(libsvm, a_first_line_of_sizes_is_no_example) {
   const char *data = "format: libsvm, multilabel: true";
   ASSERT_LISTS("1 1 [0]\n0 1 [3]\n", data, "bias: false", "2 4 2\n0,1 0:1\n1 3:1\n");
-  ASSERT_HOLDS(test_listing(TEST_FILES(data, "", "2 4 2\n0,1 0:1\n")),
-               "train:1: this line counts 2 examples, but the file has 1");
+  ASSERT_REFUSES("train:1: this line counts 2 examples, but the file has 1", data, "",
+                 "2 4 2\n0,1 0:1\n");
   ASSERT_REFUSES("train:1: these look like the sizes", "format: libsvm", "", "1 4 2\n1 0:1\n");
 }

@@ -167,3 +167,26 @@ Test(run, warns_once_of_a_candidate_that_training_did_not_have) {
   ASSERT_HOLDS(warnings, "test.csv:3: the candidate 'tram' is not in the training data");
   cr_assert_eq(test_count(warnings, "the candidate"), 1);
 }
+
+// The model always predicts label 1 alone. That is right for the first test example, and the second
+// has the new labels 3 and 4 too: 2 of 4 gold labels are found, and 4 of 6 decisions are right.
+Test(run, a_label_that_training_lacks_counts_as_missed_in_a_label_set) {
+  static const char *const files[][3] = {
+      {"format: libsvm, multilabel: true", "1 1:1\n2 1:1\n", "1 1:1\n1,3,4 1:1\n"},
+      {"format: csv, label_set: y, label_separator: '|'", "x,y\n1,1\n2,2\n",
+       "x,y\n1,1\n2,1|3|4\n"}};
+  test_write("w.tsv", "feature\tpart\tweight\n(bias)\t1\t2\n(bias)\t2\t-2\n");
+  for (size_t f = 0; f < sizeof files / sizeof *files; f++) {
+    test_write("a", files[f][1]);
+    test_write("b", files[f][2]);
+    test_write("e.yaml", test_format("data: {train: a, test: b, %s}\nstructure: independent\n"
+                                     "init: w.tsv\noptimizer: {max_iterations: 0}\n",
+                                     files[f][0]));
+    MUST_RUN("sfit run e.yaml --output out");
+    cr_assert_eq(test_number("out", "metrics.test.exact_match"), 0.5);
+    cr_assert_eq(test_number("out", "metrics.test.unscored"), 1);
+    ASSERT_CLOSE(test_number("out", "metrics.test.micro_f1"), 2. * 2 / (4 + 2), 1e-12);
+    ASSERT_CLOSE(test_number("out", "metrics.test.hamming_loss"), 2. / 6, 1e-12);
+    ASSERT_CLOSE(test_number("out", "metrics.test.log_loss"), 2 * log1p(exp(-2)), 1e-12);
+  }
+}
