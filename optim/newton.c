@@ -76,11 +76,12 @@ static void update_radius(newton *self, const double *x, double length) {
 
 // Finds the step and its length. Where the loss is flat, errors in the Hessian's products can send
 // the step astray, most of all if they come from differences. It is then found again with more
-// damping. Beyond 1e-12 that could hide a real fall, so the decrement is no evidence.
+// damping. Beyond `harmless` that could hide a real fall, so the decrement is no evidence.
 static double find_step(newton *self, const double *x, const double *gradient, double *objective,
                         double *step) {
-  static const double dampings[] = {1e-20, 1e-12, 1e-8, 1e-4};
   sfit_search *search = self->search;
+  const double harmless = fmin(1e-12, 1e-3 / fmax(search->function->outlier_steepness, 1));
+  const double dampings[] = {fmin(1e-20, harmless), harmless, 1e-8, 1e-4};
   sfit_quadratic *quadratic = &self->quadratic;
   const bool exact = search->function->size <= SMALL_MODEL;
   const size_t least = exact ? SIZE_MAX : FIRST_PRODUCTS + search->newton_steps;
@@ -90,7 +91,7 @@ static double find_step(newton *self, const double *x, const double *gradient, d
     const sfit_decrement decrement =
         sfit_quadratic_solve(quadratic, x, gradient, *objective,
                              (sfit_roughness){least, self->radius, most_fall, dampings[i]});
-    search->decrement = dampings[i] <= 1e-12 ? decrement : (sfit_decrement){.fall = INFINITY};
+    search->decrement = dampings[i] <= harmless ? decrement : (sfit_decrement){.fall = INFINITY};
     sfit_pieces_combine(&search->pieces, step, quadratic->target, -1, x);
     length =
         line_search(search, x, gradient, step, objective, quadratic->direction, quadratic->product);

@@ -11,7 +11,7 @@ enum { LEAST_BUDGET = 250, TEXT_BUDGET = 100 };
 // Rounding leaves a slope of about this share of sqrt(objective * the diagonal's curvature) along a
 // direction in which the loss is flat.
 static const double SLOPE_NOISE = 1e-15;
-// How much flatter than the preconditioner says a direction is ever taken to be.
+// How much flatter than the preconditioner says a direction is ever taken to be, outliers aside.
 static const double FLATTEST = 1e-12;
 
 bool sfit_quadratic_create(sfit_search *search, sfit_quadratic *self) {
@@ -117,7 +117,7 @@ static double significant(const solver *s, double descent, const double *directi
     return 0;
   }
   const bool matters =
-      descent > FLATTEST * fmax(allowed, s->fall) ||
+      descent > FLATTEST * fmax(allowed, s->fall) / fmax(function->outlier_steepness, 1) ||
       function->fall_behind_outliers(function->self, s->q->target, s->q->slopes) > allowed / 10;
   return matters ? descent : 0;
 }
@@ -304,6 +304,9 @@ sfit_decrement sfit_quadratic_solve(sfit_quadratic *self, const double *x, const
       going = try_proximal_step(&s, proximal_descent);
     } else if (descent > 0) {
       going = follow_direction(&s);
+    } else if (self->basis.count > 0 && search->function->outlier_steepness > 1e16 &&
+               sfit_pieces_dot(s.pieces, self->slopes, self->direction) > 0) {
+      self->basis.count = 0; // its rounding has turned the direction uphill, and may hide a fall
     } else {
       rest = 0;
       going = false;

@@ -36,6 +36,10 @@ typedef struct sfit_function {
   // ordinary values, given the smallest subgradient; 0 if no column has such values. It comes after
   // `prepare_inverse`.
   double (*fall_behind_outliers)(void *self, const double *x, const double *slopes);
+  // How many times the `diagonal` of such a column exceeds the curvature of its ordinary values, at
+  // most; and at least 1. Where the huge values of two weights cancel, the loss is that much
+  // flatter than the diagonal says. `prepare_inverse` sets it.
+  double outlier_steepness;
 
   // The preconditioner: F F' is like the inverse Hessian, where F = diag(scales) Mix.
   double *scales; // [size]

@@ -273,3 +273,23 @@ double sfit_preconditioner_fall_behind_outliers(const sfit_preconditioner *self,
   }
   return most;
 }
+
+double sfit_preconditioner_outlier_steepness(const sfit_preconditioner *self,
+                                             const double *diagonal) {
+  const sfit_layout *layout = self->setup.layout;
+  double most = 1;
+  for (const sfit_block *block = layout->blocks; block < layout->blocks + layout->block_count;
+       block++) {
+    const sfit_magnitude *magnitudes = self->magnitudes[block->source].attributes;
+    for (size_t a = 0; magnitudes != NULL && a < block->attributes; a++) {
+      const sfit_magnitude *own = &magnitudes[a];
+      const bool outliers = own->mean_square > sfit_magnitude_ordinary(own);
+      const size_t end = block->first + sfit_block_start(block, a + 1);
+      for (size_t w = block->first + sfit_block_start(block, a); outliers && w < end; w++) {
+        const double ridge = sfit_function_ridge(self->function, w);
+        most = fmax(most, diagonal[w] / (own->count * own->typical_square + ridge));
+      }
+    }
+  }
+  return most;
+}

@@ -103,6 +103,8 @@ static void mix(void *self, double *vector, bool transposed) {
 
 static sfit_status prepare_inverse(void *self, const double *diagonal, sfit_error *error) {
   sfit_objective *objective = self;
+  objective->function.outlier_steepness =
+      sfit_preconditioner_outlier_steepness(&objective->preconditioner, diagonal);
   return sfit_preconditioner_prepare_inverse(&objective->preconditioner, objective->loss, diagonal,
                                              error);
 }

@@ -46,5 +46,7 @@ void sfit_preconditioner_proximal_step(const sfit_preconditioner *self, const sf
 
 double sfit_preconditioner_fall_behind_outliers(const sfit_preconditioner *self, const double *x,
                                                 const double *slopes);
+double sfit_preconditioner_outlier_steepness(const sfit_preconditioner *self,
+                                             const double *diagonal);
 
 #endif

@@ -96,7 +96,8 @@ Test(tables, a_column_of_lists_is_a_label_set) {
   const char *lists = "format: csv, label_set: y, label_separator: ','";
   const char *text = "x\ty\n2\tjoy\n3\tfear, joy\n4\t\n5\t['fear']\n";
   ASSERT_LISTS("1 0 [x:2]\n1 1 [x:3]\n0 0 [x:4]\n0 1 [x:5]\n", lists, PLAIN, text);
-  ASSERT_LISTS("warning: other:2: the label 'awe' is not in the training file; such labels count as missed\n0 1 [x:6]\n",
+  ASSERT_LISTS("warning: other:2: the label 'awe' is not in the training file; such labels count "
+               "as missed\n0 1 [x:6]\n",
                lists, PLAIN, text, "x\ty\n6\tawe,fear\n");
   text = "x\ty\n2\tjoy\n3\tfear,joy\n4\tfear\n";
   ASSERT_REFUSES("train: the label 'fear,joy' is a list of others", CLASSES, PLAIN, text);

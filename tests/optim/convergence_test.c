@@ -194,6 +194,29 @@ Test(convergence, with_codes_in_two_columns) {
   check((table){68, 3, 3, CODES}, 0, 1, "lbfgs");
 }
 
+// Four kinds of row and four weights, so each kind gets its own odds at the minimum. The codes of x
+// and z cancel there, along a direction that is 1e19 times flatter than the Hessian's diagonal.
+Test(convergence, with_codes_that_cancel) {
+  static const char *const rows[] = {"0,0,0", "1,0,0", "0,0,1", "9999999999,9999999999,0"};
+  static const double counts[][4][2] = {{{25, 30}, {27, 27}, {1, 7}, {30, 28}},
+                                        {{20, 1}, {20, 21}, {27, 7}, {9, 2}},
+                                        {{10, 10}, {17, 28}, {8, 15}, {15, 17}}};
+  test_write("e.yaml", "{data: {train: table.csv, label: y, weight: n}, structure: independent, "
+                       "objective: {l2: 0}, threads: 1}");
+  for (size_t c = 0; c < SFIT_COUNT_OF(counts); c++) {
+    const char *text = "x,z,v,y,n\n";
+    double minimum = 0;
+    for (size_t r = 0; r < SFIT_COUNT_OF(rows); r++) {
+      const double *n = counts[c][r];
+      text = test_format("%s%s,no,%g\n%s,yes,%g\n", text, rows[r], n[0], rows[r], n[1]);
+      minimum -= n[0] * log(n[0] / (n[0] + n[1])) + n[1] * log(n[1] / (n[0] + n[1]));
+    }
+    test_write("table.csv", text);
+    MUST_RUN("sfit run e.yaml --quiet --output out");
+    ASSERT_CLOSE(test_number("out", "fit.objective"), minimum, 1e-9);
+  }
+}
+
 // The slope that balances this value comes from a probability of 1 - 1e-30, which rounds to 1.
 Test(convergence, a_fit_that_cannot_get_there_fails) {
   test_write("table.csv", "x,y\n1,a\n2,a\n-1,a\n-2,b\n-1,b\n1,b\n1e30,b\n");
