@@ -97,9 +97,9 @@ void sfit_history_add(sfit_history *history, const sfit_search *search, const sf
 static void enter(const pass *p, size_t first, size_t count, double *probe) {
   const sfit_history *history = p->history;
   const double *scales = p->function->scales + first;
-  double *partial = p->direction->partial + first;
-  const double *slopes =
-      sfit_search_slopes(p->function, p->points->x, p->points->gradient, first, count, partial);
+  double *partial = p->points->x + first;
+  const double *slopes = sfit_search_slopes(p->function, p->points->old_x, p->points->old_gradient,
+                                            first, count, partial);
   if (slopes != partial) {
     memcpy(partial, slopes, count * sizeof *partial);
   }
@@ -118,7 +118,7 @@ static void enter(const pass *p, size_t first, size_t count, double *probe) {
 static void leave(const pass *p, size_t first, size_t count, const double *probe, double *sums) {
   const sfit_history *history = p->history;
   const double *scales = p->function->scales + first;
-  double *partial = p->direction->partial + first;
+  double *partial = p->points->x + first;
   double square = 0;
 #pragma omp simd reduction(+ : square)
   for (size_t i = 0; i < count; i++) {
@@ -134,13 +134,13 @@ static void leave(const pass *p, size_t first, size_t count, const double *probe
 
 static void enter_piece(void *context, size_t first, size_t count, double *sums) {
   const pass *p = context;
-  enter(p, first, count, p->points->old_x + first);
+  enter(p, first, count, p->points->gradient + first);
   (void)sums;
 }
 
 static void leave_piece(void *context, size_t first, size_t count, double *sums) {
   const pass *p = context;
-  leave(p, first, count, p->points->old_x + first, sums);
+  leave(p, first, count, p->points->gradient + first, sums);
 }
 
 static void through_piece(void *context, size_t first, size_t count, double *sums) {
@@ -169,9 +169,9 @@ void sfit_history_aim(const sfit_history *history, const sfit_search *search,
   double sums[SFIT_HISTORY_MOST + 1];
   if (function->mix != NULL) {
     sfit_pieces_run(&search->pieces, enter_piece, &p, NULL, 0);
-    function->mix(function->self, points->old_x, true);
-    function->mix(function->self, direction->partial, true);
-    function->mix(function->self, direction->partial, false);
+    function->mix(function->self, points->gradient, true);
+    function->mix(function->self, points->x, true);
+    function->mix(function->self, points->x, false);
   }
   sfit_pieces_run(&search->pieces, function->mix != NULL ? leave_piece : through_piece, &p, sums,
                   count + 1);
@@ -189,8 +189,7 @@ void sfit_history_aim(const sfit_history *history, const sfit_search *search,
 }
 
 void sfit_history_finish(const sfit_history *history, const sfit_direction *direction, size_t first,
-                         size_t count) {
-  double *partial = direction->partial + first;
+                         size_t count, double *partial) {
   const double gamma = direction->gamma;
   for (size_t i = 0; i < count; i++) {
     partial[i] *= -gamma;

@@ -38,17 +38,17 @@ void sfit_history_add(sfit_history *history, const sfit_search *search, const sf
 
 // The quasi-Newton direction is  -(gamma * partial + sum_k coefficients[k] * s_k).
 typedef struct sfit_direction {
-  double *partial; // [size]
   double gamma;
   double coefficients[SFIT_HISTORY_MOST];
 } sfit_direction;
 
-// It overwrites points->old_x. Without a pair, `objective` sets the length.
+// From the old point. To save memory it leaves `partial` in points->x, and overwrites
+// points->gradient. Without a pair, `objective` sets the length.
 void sfit_history_aim(const sfit_history *history, const sfit_search *search,
                       const sfit_points *points, double objective, sfit_direction *direction);
 // Turns a piece of `partial` into the direction, so that the caller can use it in the same pass.
 void sfit_history_finish(const sfit_history *history, const sfit_direction *direction, size_t first,
-                         size_t count);
+                         size_t count, double *partial);
 
 void sfit_history_store(const sfit_history *history, sfit_buffer *bytes);
 void sfit_history_load(sfit_history *history, sfit_cursor *bytes);

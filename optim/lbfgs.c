@@ -12,6 +12,7 @@ typedef struct lbfgs {
   sfit_search *search;
   sfit_history history;
   sfit_points points;
+  double *own_vector; // one of the two gradients
   sfit_direction direction;
   double step;
 } lbfgs;
@@ -19,7 +20,7 @@ typedef struct lbfgs {
 // A long history saves evaluations, and costs memory traffic in proportion to the weights. A
 // sampled Hessian already knows what it would learn.
 static size_t default_memory(const sfit_function *function) {
-  return function->sampled ? 6 : sfit_min(40, sfit_max(6, 4000000 / function->size));
+  return function->sampled ? 3 : sfit_min(40, sfit_max(6, 4000000 / function->size));
 }
 
 // Sums: the l1 term at the trial point, and the fall that the subgradient predicts there.
@@ -28,14 +29,14 @@ static void trial_piece(void *context, size_t first, size_t count, double *sums)
   const sfit_function *function = self->search->function;
   const sfit_points at = self->points;
   const double *old_x = at.old_x + first;
-  const double *direction = self->direction.partial + first;
   double *x = at.x + first;
+  sfit_history_finish(&self->history, &self->direction, first, count, x);
   const double step = self->step;
   double room[SFIT_PIECE];
   const double *slopes =
       sfit_search_slopes(function, at.old_x, at.old_gradient, first, count, room);
   for (size_t i = 0; i < count; i++) {
-    x[i] = old_x[i] + step * direction[i];
+    x[i] = old_x[i] + step * x[i];
   }
   double l1_term = 0;
   for (size_t i = 0; function->l1 > 0 && i < count; i++) {
@@ -54,22 +55,15 @@ static void trial_piece(void *context, size_t first, size_t count, double *sums)
   sums[1] = fall;
 }
 
-static void first_trial_piece(void *context, size_t first, size_t count, double *sums) {
-  const lbfgs *self = context;
-  const sfit_points at = self->points;
-  sfit_history_finish(&self->history, &self->direction, first, count);
-  memcpy(at.old_x + first, at.x + first, count * sizeof *at.x);
-  memcpy(at.old_gradient + first, at.gradient + first, count * sizeof *at.x);
-  trial_piece(context, first, count, sums);
-}
-
 // Backtracks from a whole step until the objective falls by a fair share of what was predicted.
+// The first trial nearly always does, so the direction is found again in place of being kept.
 static bool line_search(lbfgs *self, double *objective) {
   sfit_search *search = self->search;
   self->step = 1;
   for (int trial = 0; trial < MOST_TRIALS && search->status == SFIT_OK; trial++) {
     double sums[2];
-    sfit_pieces_run(&search->pieces, trial == 0 ? first_trial_piece : trial_piece, self, sums, 2);
+    sfit_history_aim(&self->history, search, &self->points, *objective, &self->direction);
+    sfit_pieces_run(&search->pieces, trial_piece, self, sums, 2);
     const double predicted = sums[1];
     if (predicted < 0 && search->function->l1 > 0) { // it was cut short at 0 too often to descend
       self->step /= 2;
@@ -90,19 +84,24 @@ static bool line_search(lbfgs *self, double *objective) {
   return false;
 }
 
+// The present point and the old one trade their memory. GSL's `dx` serves as the old x.
+static void trade_points(lbfgs *self, gsl_vector *x, gsl_vector *gradient, gsl_vector *dx) {
+  self->points = (sfit_points){dx->data, self->points.old_gradient, x->data, gradient->data};
+  x->data = self->points.x;
+  gradient->data = self->points.gradient;
+  dx->data = self->points.old_x;
+}
+
 static int iterate(void *state, gsl_multimin_function_fdf *fdf, gsl_vector *x, double *f,
                    gsl_vector *gradient, gsl_vector *dx) {
   lbfgs *self = state;
-  const sfit_points *points = &self->points;
   (void)fdf;
-  self->direction.partial = dx->data;
-  sfit_history_aim(&self->history, self->search, points, *f, &self->direction);
+  trade_points(self, x, gradient, dx);
   if (!line_search(self, f)) {
-    memcpy(x->data, points->old_x, x->size * sizeof(double));
-    memcpy(gradient->data, points->old_gradient, x->size * sizeof(double));
+    trade_points(self, x, gradient, dx);
     return GSL_ENOPROG;
   }
-  sfit_history_add(&self->history, self->search, points);
+  sfit_history_add(&self->history, self->search, &self->points);
   return GSL_SUCCESS;
 }
 
@@ -112,13 +111,11 @@ static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x,
   sfit_search *search = self->search = fdf->params;
   (void)step_size;
   (void)tolerance;
-  self->points =
-      (sfit_points){x->data, gradient->data, sfit_allocate_aligned(x->size, sizeof(double)),
-                    sfit_allocate_aligned(x->size, sizeof(double))};
+  self->points.old_gradient = self->own_vector = sfit_allocate_aligned(x->size, sizeof(double));
   const double memory =
       sfit_value_number(search->options, "memory", (double)default_memory(search->function));
-  const bool ready = sfit_history_create(x->size, (size_t)memory, &self->history) &&
-                     self->points.old_x != NULL && self->points.old_gradient != NULL;
+  const bool ready =
+      sfit_history_create(x->size, (size_t)memory, &self->history) && self->own_vector != NULL;
   if (!sfit_search_ready(search, ready)) {
     return GSL_ENOMEM;
   }
@@ -140,8 +137,8 @@ static int restart(void *state) {
 static void release(void *state) {
   lbfgs *self = state;
   sfit_history_free(&self->history);
-  free(self->points.old_x);
-  free(self->points.old_gradient);
+  free(self->own_vector);
+  *self = (lbfgs){0};
 }
 
 static void store(const void *state, sfit_buffer *bytes) {
@@ -154,7 +151,7 @@ static void load(void *state, sfit_cursor *bytes) {
 
 static const sfit_option options[] = {
     {"memory", SFIT_OPTION_INTEGER, NULL, 1, SFIT_HISTORY_MOST, NULL,
-     "steps remembered (from 40 for a small model down to 6 for a large one)"},
+     "steps remembered (from 40 for a small model down to 3 for text)"},
     {0},
 };
 

@@ -307,6 +307,9 @@ static sfit_status run(loop *self) {
     }
     SFIT_TRY(status);
   }
+  if (!framed(self)) { // our own types can be released twice, and this makes room for the weights
+    self->minimizer->type->free(self->minimizer->state);
+  }
   how->finish(how->context, position(self));
   return SFIT_OK;
 }

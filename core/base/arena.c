@@ -27,8 +27,9 @@ static bool advance(sfit_arena *arena, size_t bytes) {
   block **link = arena->current != NULL ? &arena->current->next : &arena->first;
   if (*link == NULL || (*link)->capacity < bytes) {
     free_from(*link);
+    const size_t spare = sfit_min(bytes / 8, SMALLEST_BLOCK); // for the small takes that follow
     const size_t capacity =
-        sfit_max(bytes + bytes / 8, sfit_max(arena->least_block, SMALLEST_BLOCK) - sizeof(block));
+        sfit_max(bytes + spare, sfit_max(arena->least_block, SMALLEST_BLOCK) - sizeof(block));
     *link = sfit_allocate_aligned(1, sizeof(block) + capacity);
     if (*link == NULL) {
       return false;

@@ -8,6 +8,9 @@
 // Attributes are ranked by the fourfold steps of their use, and keep their order within a rank, so
 // that copying runs through memory in a few streams.
 enum { RANKS = 7 };
+// A table with every pair is read in place from this size on, if its rows' mean use is below that.
+// Rows shorter than a vector would be summed cell by cell.
+enum { LARGE_COPY = 1 << 20, SELDOM = 32, SHORTEST_ROW = 8 };
 
 static size_t rank_of(uint32_t uses) {
   return RANKS - 1 - sfit_min((size_t)(32 - __builtin_clz(uses)) / 2, RANKS - 1);
@@ -39,15 +42,19 @@ sfit_status sfit_local_create(const sfit_block *block, size_t stride, uint32_t *
   const bool sparse = block->starts != NULL;
   size_t rows[RANKS] = {0};
   size_t cells[RANKS] = {0};
+  size_t uses = 0;
   for (size_t a = 0; a < block->attributes; a++) {
     if (places[a] != 0) {
       const bool wide = is_wide(local, a, places[a]);
       (wide ? rows : cells)[rank_of(places[a])] += wide ? 1 : weights_of(block, a);
+      uses += places[a];
       local->link_count += sparse ? weights_of(block, a) : 1;
     }
   }
   local->wide_count = accumulate(rows, 0);
   local->size = accumulate(cells, local->wide_count * stride);
+  local->in_place = !sparse && block->columns >= SHORTEST_ROW && local->size >= LARGE_COPY &&
+                    uses < SELDOM * local->wide_count;
   if (sparse && sfit_max(local->size, block->count) >= UINT32_MAX) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "a sparse table has over 4 billion weights, which is the limit; raise "

@@ -18,7 +18,10 @@ typedef struct sfit_local {
   const sfit_block *block;
   size_t stride; // of the table's scores, and of the rows
   size_t wide_count;
-  size_t size;            // in doubles
+  size_t size; // in doubles
+  // Most of the rows are used too seldom to repay a copy, so scores are summed from the whole
+  // weight vector. Only the gradient is local.
+  bool in_place;
   sfit_local_link *links; // in rising order of `shared`
   size_t link_count;
 } sfit_local;

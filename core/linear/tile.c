@@ -8,8 +8,14 @@ void sfit_tile_forward(const sfit_tile *tile, const sfit_local *local, const dou
                        double *scores) {
   const sfit_kernels *kernels = sfit_kernels_active();
   const size_t stride = local->stride;
-  if (local->wide_count == 0) {
+  if (local->wide_count == 0 || local->in_place) {
     memset(scores, 0, tile->rows * stride * sizeof *scores);
+  }
+  if (local->in_place) {
+    const size_t columns = local->block->columns;
+    kernels->gather(
+        &(sfit_row_sums){columns, scores, stride, weights + local->block->first, columns},
+        tile->rows, tile->listed.starts, tile->listed.ids, tile->listed.values);
   } else if (tile->dense != NULL) {
     kernels->product(&(sfit_product){.rows = tile->rows,
                                      .inner = local->wide_count,

@@ -12,6 +12,7 @@ typedef struct sfit_tile {
   double *dense;       // [rows][wide_count] if most entries are there; then the next two are empty
   sfit_sparse by_row;  // row of scores <- rows of wide attributes
   sfit_sparse by_slot; // its transpose
+  sfit_rows listed;    // takes the place of `by_row` if the weights are read in place
   sfit_sparse cells;   // cell of scores <- weights of narrow attributes
 } sfit_tile;
 
@@ -28,7 +29,8 @@ typedef struct sfit_tiling {
 sfit_status sfit_tile_build(const sfit_tiling *tiling, const sfit_rows *rows, size_t count,
                             sfit_tile *tile, sfit_error *error);
 
-// `weights` and `gradient` are laid out as `local` says. The first overwrites the scores.
+// `weights` and `gradient` are laid out as `local` says, but weights that are read in place are the
+// whole vector. The first overwrites the scores.
 void sfit_tile_forward(const sfit_tile *tile, const sfit_local *local, const double *weights,
                        double *scores);
 // With `squares`, which it needs as scratch, it takes each attribute's value squared.

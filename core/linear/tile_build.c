@@ -31,7 +31,7 @@ static void drop_ones(sfit_entries *entries) {
   entries->values = ones ? NULL : entries->values;
 }
 
-// `wide` leads from slots to rows, and `narrow` from attributes to rows.
+// Both lead from attributes to rows.
 static void list_entries(const sfit_tiling *tiling, const sfit_rows *rows, size_t count,
                          sfit_entries *wide, sfit_entries *narrow) {
   size_t row = 0;
@@ -42,7 +42,7 @@ static void list_entries(const sfit_tiling *tiling, const sfit_rows *rows, size_
         const double value = sfit_rows_value(own, e);
         if (a != SFIT_NO_ID && value != 0) {
           const uint32_t place = tiling->places[a];
-          offer(wide, place < tiling->local->wide_count, row, place, value);
+          offer(wide, place < tiling->local->wide_count, row, a, value);
           offer(narrow, place >= tiling->local->wide_count, row, a, value);
         }
       }
@@ -66,15 +66,47 @@ static bool build_dense(const sfit_tiling *tiling, const sfit_entries *wide, sfi
   return true;
 }
 
+static bool build_listed(const sfit_tiling *tiling, const sfit_entries *wide, sfit_tile *tile) {
+  sfit_rows *listed = &tile->listed;
+  listed->starts = sfit_arena_take(tiling->store, tile->rows + 1, sizeof *listed->starts);
+  listed->ids = sfit_arena_take(tiling->store, wide->count, sizeof *listed->ids);
+  if (wide->values != NULL) {
+    listed->values = sfit_arena_take(tiling->store, wide->count, sizeof *listed->values);
+  }
+  if (listed->starts == NULL || listed->ids == NULL ||
+      (wide->values != NULL && listed->values == NULL)) {
+    return false;
+  }
+  for (size_t row = 0, i = 0; row <= tile->rows; row++) {
+    listed->starts[row] = i;
+    while (i < wide->count && sfit_key_high(wide->keys[i]) == row) {
+      i++;
+    }
+  }
+  memcpy(listed->ids, wide->sources, wide->count * sizeof *listed->ids);
+  if (wide->values != NULL) {
+    memcpy(listed->values, wide->values, wide->count * sizeof *listed->values);
+  }
+  return true;
+}
+
 static bool build_wide(const sfit_tiling *tiling, const sfit_entries *wide, sfit_tile *tile) {
-  if (tiling->local->wide_count == 0) {
+  const sfit_local *local = tiling->local;
+  if (local->wide_count == 0) {
     return true;
   }
+  if (local->in_place && !build_listed(tiling, wide, tile)) {
+    return false;
+  }
+  for (size_t i = 0; i < wide->count; i++) {
+    wide->sources[i] = tiling->places[wide->sources[i]];
+  }
   // A matrix product does a cell in about half the time that a list does an entry.
-  if (tile->rows * tiling->local->wide_count <= 2 * wide->count) {
+  if (tile->rows * local->wide_count <= 2 * wide->count) {
     return build_dense(tiling, wide, tile);
   }
-  if (!sfit_sparse_build(wide, tile->rows, tiling->scratch, tiling->store, &tile->by_row)) {
+  if (!local->in_place &&
+      !sfit_sparse_build(wide, tile->rows, tiling->scratch, tiling->store, &tile->by_row)) {
     return false;
   }
   for (size_t i = 0; i < wide->count; i++) {

@@ -325,7 +325,7 @@ static sfit_status batch_curvature(const sfit_pass_batch *batch, double *sums) {
 static double affordable_pairs(const double *sums) {
   enum { WORK_PER_ENTRY = 7, MOST_ENTRIES = 4000000, MOST_PAIRS = 16 };
   const double pairs = fmin(sums[WORK] / WORK_PER_ENTRY, MOST_ENTRIES) / sums[DIFFERING];
-  return pairs >= 1 ? fmin(round(pairs), MOST_PAIRS) : pairs;
+  return pairs >= 1 ? fmin(floor(pairs), MOST_PAIRS) : pairs;
 }
 
 sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *diagonal,

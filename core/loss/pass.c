@@ -175,19 +175,26 @@ static double **take_matrices(const sfit_pass *pass, const sfit_batch *batch,
   return tables;
 }
 
+// Where the embedding starts in a worker's own vector.
+static size_t own_size(const sfit_local *local, role which) {
+  return local->in_place && which != RESULT ? 0 : local->size;
+}
+
 static double **forward(const sfit_pass *pass, worker *self, const sfit_batch *batch, role from,
                         double *const *constants) {
   double **tables = take_matrices(pass, batch, constants, &self->work.context);
   for (size_t t = 0; tables != NULL && t < pass->table_count; t++) {
     const sfit_local *local = &self->shard->locals[t];
     const sfit_tiles *table = &batch->tables[t];
+    const double *own = self->own[from][t];
+    const double *whole = from == WEIGHTS ? pass->job->weights : pass->job->direction;
     double *scores = tables[t];
     for (size_t i = 0; !is_constant(pass, t) && i < table->count; i++) {
-      sfit_tile_forward(&table->tiles[i], local, self->own[from][t], scores);
+      sfit_tile_forward(&table->tiles[i], local, local->in_place ? whole : own, scores);
       scores += table->tiles[i].rows * local->stride;
     }
     sfit_embedding_forward(&self->shard->embeddings[t], table->words, table->rows,
-                           self->own[from][t] + local->size, tables[t]);
+                           own + own_size(local, from), tables[t]);
   }
   return tables;
 }
@@ -276,7 +283,7 @@ static bool refresh(const sfit_pass *pass, worker *self, role which, const doubl
       fresh ? sfit_arena_take(&shard->store, pass->table_count, sizeof *own) : self->own[which];
   for (size_t t = 0; own != NULL && t < pass->table_count; t++) {
     const sfit_local *local = &shard->locals[t];
-    const size_t size = local->size + shard->embeddings[t].size;
+    const size_t size = own_size(local, which) + shard->embeddings[t].size;
     own[t] = fresh ? sfit_arena_take(&shard->store, size, sizeof(double)) : own[t];
     if (own[t] == NULL) {
       return false;
@@ -284,9 +291,11 @@ static bool refresh(const sfit_pass *pass, worker *self, role which, const doubl
     if (fresh || shared == NULL) {
       memset(own[t], 0, size * sizeof(double));
     }
-    if (shared != NULL) {
+    if (shared != NULL && !local->in_place) {
       sfit_local_fill(local, shared, own[t]);
-      sfit_embedding_fill(&shard->embeddings[t], shared, own[t] + local->size);
+    }
+    if (shared != NULL) {
+      sfit_embedding_fill(&shard->embeddings[t], shared, own[t] + own_size(local, which));
     }
   }
   self->own[which] = own;
@@ -348,7 +357,12 @@ static void sum_stretches(void *context, size_t first_stretch, size_t end_stretc
 static void collect_bytes(const sfit_pass *pass, sfit_buffer *bytes) {
   for (worker *w = pass->workers; bytes != NULL && w < pass->workers + pass->plan.shard_count;
        w++) {
-    sfit_buffer_add(bytes, w->bytes.bytes, w->bytes.length);
+    if (bytes->bytes == NULL && !bytes->failed) {
+      *bytes = w->bytes;
+      w->bytes = (sfit_buffer){0};
+    } else {
+      sfit_buffer_add(bytes, w->bytes.bytes, w->bytes.length);
+    }
     sfit_buffer_free(&w->bytes);
   }
 }

@@ -200,12 +200,12 @@ static bool all_zero(const double *numbers, size_t count) {
 
 static sfit_status renew_sampled(sfit_preconditioner *self, sfit_loss *loss, const double *weights,
                                  sfit_error *error) {
+  sfit_sampled_retire(&self->sampled);
   sfit_buffer entries = {0};
   sfit_status status = sfit_loss_sample_hessian(loss, weights, &entries, error);
   if (status == SFIT_OK) {
     sfit_sampled_free(&self->sampled);
-    const bool done = sfit_sampled_create(self->function, (const sfit_entry32 *)entries.bytes,
-                                          entries.length / sizeof(sfit_entry32), &self->sampled);
+    const bool done = sfit_sampled_create(self->function, &entries, &self->sampled);
     status = sfit_team_allocated(self->setup.team, done, error);
   }
   sfit_buffer_free(&entries);

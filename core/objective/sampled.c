@@ -15,47 +15,79 @@ enum { MOST_FREQUENT = 1500, PRODUCTS_PER_ENTRY = 256 };
 // frequent ones' in the midst of them.
 static const double FREQUENT_CURVATURE = 5;
 
-// For each weight: first the sum of its column's squares, and then its place in `weights`.
-typedef union tally {
-  float square;
-  uint32_t place;
-} tally;
-
 typedef struct source {
-  const sfit_entry32 *entries;
+  sfit_entry32 *entries; // whose columns become places in `weights`
   size_t count;
   size_t rows;
-  tally *tallies;
 } source;
 
-// Lists the weights in G by falling curvature, and returns their number; SIZE_MAX without memory.
-static size_t rank_weights(source *from, sfit_sampled *self) {
-  tally *tallies = from->tallies;
-  size_t count = 0;
-  for (const sfit_entry32 *e = from->entries; e < from->entries + from->count; e++) {
+// 64 weights: which of them are in G, and how many earlier ones are.
+typedef struct presence {
+  uint64_t bits;
+  size_t before;
+} presence;
+
+// Numbers the weights in G in their order, in the entries too. Returns them, or null.
+static uint32_t *number_weights(source *from, size_t size, size_t *count) {
+  presence *words = sfit_allocate(size / 64 + 1, sizeof *words);
+  sfit_entry32 *end = from->entries + from->count;
+  for (const sfit_entry32 *e = from->entries; words != NULL && e < end; e++) {
     if (e->column == SFIT_END_OF_ROW) {
       from->rows++;
     } else {
-      count += tallies[e->column].place == 0;
-      tallies[e->column].square += e->value * e->value + 1e-30F;
+      words[e->column / 64].bits |= UINT64_C(1) << e->column % 64;
     }
   }
+  for (size_t i = 0; words != NULL && i <= size / 64; i++) {
+    words[i].before = *count;
+    *count += (size_t)__builtin_popcountll(words[i].bits);
+  }
+  uint32_t *weights = words != NULL ? sfit_allocate(*count, sizeof *weights) : NULL;
+  for (sfit_entry32 *e = from->entries; weights != NULL && e < end; e++) {
+    if (e->column != SFIT_END_OF_ROW) {
+      const presence word = words[e->column / 64];
+      const uint64_t earlier = word.bits & ((UINT64_C(1) << e->column % 64) - 1);
+      const size_t number = word.before + (size_t)__builtin_popcountll(earlier);
+      weights[number] = e->column;
+      e->column = (uint32_t)number;
+    }
+  }
+  free(words);
+  return weights;
+}
+
+// Lists the weights in G by falling curvature. Returns their number, or 0 if no memory is left.
+static size_t rank_weights(source *from, sfit_sampled *self) {
+  size_t count = 0;
+  uint32_t *numbered = number_weights(from, self->function->size, &count);
+  float *squares = sfit_allocate(count, sizeof *squares);
   uint64_t *keys = sfit_allocate(count, 2 * sizeof *keys);
   self->weights = sfit_allocate(count, sizeof *self->weights);
-  if (keys == NULL || self->weights == NULL) {
-    free(keys);
-    return SIZE_MAX;
+  const bool ready = numbered != NULL && squares != NULL && keys != NULL && self->weights != NULL;
+  sfit_entry32 *end = from->entries + from->count;
+  for (const sfit_entry32 *e = from->entries; ready && e < end; e++) {
+    if (e->column != SFIT_END_OF_ROW) {
+      squares[e->column] += e->value * e->value;
+    }
   }
-  for (size_t w = 0, next = 0; next < count; w++) {
-    // The bits of positive numbers sort as the numbers do.
-    keys[next] = sfit_key(~tallies[w].place >> 16, w);
-    next += tallies[w].place != 0;
+  count = ready ? count : 0;
+  for (size_t n = 0; n < count; n++) {
+    uint32_t bits = 0; // those of positive numbers sort as the numbers do
+    memcpy(&bits, &squares[n], sizeof bits);
+    keys[n] = sfit_key(~bits >> 16, n);
   }
-  sfit_sort_by_high(keys, keys + count, count);
+  if (ready) {
+    sfit_sort_by_high(keys, keys + count, count);
+  }
   for (uint32_t place = 0; place < count; place++) {
-    self->weights[place] = sfit_key_low(keys[place]);
-    tallies[self->weights[place]].place = place;
+    self->weights[place] = numbered[sfit_key_low(keys[place])];
+    numbered[sfit_key_low(keys[place])] = place;
   }
+  for (sfit_entry32 *e = from->entries; ready && e < end; e++) {
+    e->column = e->column != SFIT_END_OF_ROW ? numbered[e->column] : SFIT_END_OF_ROW;
+  }
+  free(numbered);
+  free(squares);
   free(keys);
   return count;
 }
@@ -75,7 +107,7 @@ static size_t count_frequent(const source *from, size_t weights, size_t *entries
         products += length * length;
         length = 0;
       } else {
-        length += from->tallies[e->column].place < count;
+        length += e->column < count;
       }
     }
     if (products <= PRODUCTS_PER_ENTRY * from->count) {
@@ -102,12 +134,16 @@ static bool fill_part(const source *from, size_t first, size_t entries, sfit_sam
     if (e->column == SFIT_END_OF_ROW) {
       *++start = next;
     } else {
-      const size_t column = from->tallies[e->column].place - first;
+      const size_t column = e->column - first;
       by_row->entries[next] = (sfit_entry32){(uint32_t)column, e->value};
       next += column < part->count;
     }
   }
-  return sfit_compressed_transpose(by_row, part->count, &part->by_weight);
+  return true;
+}
+
+static bool transpose(sfit_sampled_part *part) {
+  return sfit_compressed_transpose(&part->by_row, part->count, &part->by_weight);
 }
 
 static void fill_parts(void *context, size_t first, size_t end) {
@@ -119,7 +155,7 @@ static void fill_parts(void *context, size_t first, size_t end) {
 
 static bool split(source *from, sfit_sampled *self) {
   const size_t weights = rank_weights(from, self);
-  if (weights == SIZE_MAX) {
+  if (weights == 0) {
     return false;
   }
   self->per_row = sfit_allocate(from->rows + weights, sizeof *self->per_row);
@@ -180,32 +216,34 @@ static bool factor_block(sfit_sampled *self) {
   return done;
 }
 
-bool sfit_sampled_create(const sfit_function *function, const sfit_entry32 *entries, size_t count,
-                         sfit_sampled *self) {
+bool sfit_sampled_create(const sfit_function *function, sfit_buffer *g, sfit_sampled *self) {
   *self = (sfit_sampled){.function = function};
-  bool usable = count > 0 && count < UINT32_MAX;
-  for (size_t e = 0; e < count; e++) {
-    usable &= fabsf(entries[e].value) < 1e12F;
+  source from = {(sfit_entry32 *)g->bytes, g->length / sizeof(sfit_entry32), 0};
+  bool usable = from.count > 0 && from.count < UINT32_MAX;
+  for (size_t e = 0; e < from.count; e++) {
+    usable &= fabsf(from.entries[e].value) < 1e12F;
   }
-  if (!usable) {
-    return true;
-  }
-  source from = {entries, count, 0, sfit_allocate(function->size, sizeof(tally))};
-  bool done = from.tallies != NULL && split(&from, self);
-  free(from.tallies);
-  done = done && factor_block(self);
+  bool done = !usable || split(&from, self);
+  sfit_buffer_free(g);
+  done = done &&
+         (!usable || (transpose(&self->frequent) && factor_block(self) && transpose(&self->rare)));
   if (!done) {
     sfit_sampled_free(self);
   }
   return done;
 }
 
-void sfit_sampled_free(sfit_sampled *self) {
-  sfit_compressed_free(&self->frequent.by_row);
+void sfit_sampled_retire(sfit_sampled *self) {
   sfit_compressed_free(&self->frequent.by_weight);
-  sfit_compressed_free(&self->rare.by_row);
   sfit_compressed_free(&self->rare.by_weight);
   free(self->factor.rows);
+  self->factor.rows = NULL;
+}
+
+void sfit_sampled_free(sfit_sampled *self) {
+  sfit_sampled_retire(self);
+  sfit_compressed_free(&self->frequent.by_row);
+  sfit_compressed_free(&self->rare.by_row);
   free(self->weights);
   free(self->per_row);
   *self = (sfit_sampled){0};
@@ -298,16 +336,17 @@ void sfit_sampled_store(const sfit_sampled *self, sfit_buffer *bytes) {
 bool sfit_sampled_load(const sfit_function *function, sfit_cursor *bytes, sfit_sampled *self) {
   *self = (sfit_sampled){0};
   const size_t count = sfit_cursor_count(bytes, sizeof(sfit_entry32));
-  sfit_entry32 *entries = sfit_allocate(count, sizeof *entries);
+  sfit_buffer g = {0};
+  sfit_entry32 *entries = (sfit_entry32 *)sfit_buffer_extend(&g, count * sizeof *entries);
   if (entries == NULL) {
     return false;
   }
   sfit_cursor_words(bytes, entries, 2 * count, 4);
   for (size_t e = 0; e < count; e++) {
-    bytes->failed |= entries[e].column != SFIT_END_OF_ROW &&
-                     (entries[e].column >= function->size || e + 1 == count);
+    const bool ends_row = entries[e].column == SFIT_END_OF_ROW;
+    bytes->failed |= ends_row ? e == 0 : entries[e].column >= function->size || e + 1 == count;
   }
-  const bool done = bytes->failed || sfit_sampled_create(function, entries, count, self);
-  free(entries);
+  const bool done = bytes->failed || sfit_sampled_create(function, &g, self);
+  sfit_buffer_free(&g);
   return done;
 }

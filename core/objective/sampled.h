@@ -40,10 +40,11 @@ typedef struct sfit_sampled {
   double *per_row;   // [G's rows]; it owns the parts' vectors too
 } sfit_sampled;
 
-// `entries` is G, as sfit_differences_draw writes it. It stays out of use if G is empty, or has
-// values too large to square. False if no memory is left.
-bool sfit_sampled_create(const sfit_function *function, const sfit_entry32 *entries, size_t count,
-                         sfit_sampled *self);
+// `g` is as sfit_differences_draw writes it, and is freed as soon as it is read. It stays out of
+// use if G is empty, or has values too large to square. False if no memory is left.
+bool sfit_sampled_create(const sfit_function *function, sfit_buffer *g, sfit_sampled *self);
+// Frees all that sfit_sampled_store does not need.
+void sfit_sampled_retire(sfit_sampled *self);
 void sfit_sampled_free(sfit_sampled *self);
 
 static inline bool sfit_sampled_in_use(const sfit_sampled *self) {
