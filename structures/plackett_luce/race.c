@@ -4,17 +4,74 @@
 #include <math.h>
 #include <stdbool.h>
 
-// A runner arrives while log(w t) is between these, but for a chance of 1e-14.
-static const double EARLIEST = -32;
+// A runner arrives while log(w t) is between these, but for a chance of 1e-15.
+static const double EARLIEST = -35;
 static const double LATEST = 3.6;
 // Two scores this far apart fix their runners' order to within rounding, and so do any further.
 static const double CERTAIN_GAP = 40;
 static const double NEGLIGIBLE = 1e-19;
 
+// Falling from 0, with no gap above CERTAIN_GAP.
+static void find_log_rates(const sfit_race *race, double *log_rates) {
+  for (size_t i = 0; i < race->count; i++) {
+    const double gap = i > 0 ? race->runners[i - 1].priority - race->runners[i].priority : 0;
+    log_rates[i] = i > 0 ? log_rates[i - 1] - fmin(gap, CERTAIN_GAP) : 0;
+  }
+}
+
+// ---- Few runners: a sum over the sets S of those that still run ----
+//
+//   p(i is next | S) = w_i / sum_{j in S} w_j        p(S less i) += p(S) p(i is next | S)
+
+// Up to here that is quicker than the integrals, and no rate underflows.
+enum { FEW_RUNNERS = 12 };
+
+// Adds to `probabilities` as sfit_race_marginals does, and to `entropy`. Either may be null.
+static sfit_status sum_over_sets(sfit_context *context, const sfit_race *race, size_t values,
+                                 double *probabilities, double *entropy) {
+  const unsigned all = (1U << race->count) - 1;
+  double *chances = context->take(context, (size_t)all + 1, 2 * sizeof *chances);
+  if (chances == NULL) {
+    return SFIT_NO_MEMORY;
+  }
+  double *totals = chances + all + 1;
+  double log_rates[FEW_RUNNERS];
+  double rates[FEW_RUNNERS];
+  find_log_rates(race, log_rates);
+  for (size_t i = 0; i < race->count; i++) {
+    rates[i] = exp(log_rates[i]);
+  }
+  for (unsigned set = 0; set <= all; set++) {
+    totals[set] = set > 0 ? totals[set & (set - 1)] + rates[__builtin_ctz(set)] : 0;
+    chances[set] = set == all;
+  }
+  for (unsigned set = all; set > 0; set--) {
+    const size_t place = race->first_place + race->count - (size_t)__builtin_popcount(set);
+    const int best = __builtin_ctz(set);
+    const double scale = chances[set] / totals[set];
+    double behind = 0; // p(S) times how far the next runner's log rate is below the best's
+    for (unsigned rest = set; rest != 0; rest &= rest - 1) {
+      const int i = __builtin_ctz(rest);
+      const double next = scale * rates[i];
+      chances[set ^ 1U << i] += next;
+      behind += next * (log_rates[best] - log_rates[i]);
+      if (probabilities != NULL) {
+        probabilities[race->runners[i].major * values + place] += next;
+      }
+    }
+    if (entropy != NULL) {
+      *entropy += behind + chances[set] * log(totals[set] / rates[best]);
+    }
+  }
+  return SFIT_OK;
+}
+
+// ---- More runners: integrals ----
+
 // The race at one node of the integral over log t.
 typedef struct moment {
   size_t count;
-  double *log_rates; // [count]: falling from 0, with no gap above CERTAIN_GAP
+  double *log_rates; // [count]
   double step;
   double log_time;
   size_t first; // the runners before this one have arrived,
@@ -39,10 +96,7 @@ static sfit_status start_race(sfit_context *context, const sfit_race *race, mome
                   .arrived = arrays + n,
                   .running = arrays + 2 * n,
                   .weights = arrays + 3 * n};
-  for (size_t i = 0; i < n; i++) {
-    const double gap = i > 0 ? race->runners[i - 1].priority - race->runners[i].priority : 0;
-    arrays[i] = i > 0 ? arrays[i - 1] - fmin(gap, CERTAIN_GAP) : 0;
-  }
+  find_log_rates(race, arrays);
   return SFIT_OK;
 }
 
@@ -111,7 +165,7 @@ static void add_places(const moment *now, const arrivals *all, size_t i, double 
   }
 }
 
-sfit_status sfit_race_marginals(sfit_context *context, const sfit_race *race, size_t values,
+static sfit_status integrate_places(sfit_context *context, const sfit_race *race, size_t values,
                                 double *probabilities) {
   moment now;
   SFIT_TRY(start_race(context, race, &now));
@@ -126,8 +180,15 @@ sfit_status sfit_race_marginals(sfit_context *context, const sfit_race *race, si
       add_places(&now, &all, i, probabilities + race->runners[i].major * values);
     }
   }
+  return SFIT_OK;
+}
+
+sfit_status sfit_race_marginals(sfit_context *context, const sfit_race *race, size_t values,
+                                double *probabilities) {
+  SFIT_TRY(race->count <= FEW_RUNNERS ? sum_over_sets(context, race, values, probabilities, NULL)
+                                      : integrate_places(context, race, values, probabilities));
   for (size_t i = 0; i < race->count; i++) {
-    double *places = probabilities + race->runners[i].major * values;
+    double *places = probabilities + race->runners[i].major * values + race->first_place;
     for (size_t r = 0; r < race->count; r++) {
       places[r] = fmin(fmax(places[r], 0), 1);
     }
@@ -145,10 +206,10 @@ sfit_status sfit_race_marginals(sfit_context *context, const sfit_race *race, si
 
 static const double X_STEP = 0.3;
 // The integrand is below both t / x and n x / t, so this many nodes around x = t hold all of it.
-enum { X_BEFORE = 130, X_NODES = 240 };
+enum { X_BEFORE = 130, X_NODES = 250 };
 
 // Row j holds 1 - exp(-w_j x) at all nodes where runner j is needed. Those start at its `origin`.
-enum { ROW_NODES = X_NODES + 124 };
+enum { ROW_NODES = X_NODES + 134 };
 
 static double node_at(double log_time) {
   return floor(log_time / X_STEP) - X_BEFORE;
@@ -188,6 +249,10 @@ static double entropy_at(const moment *now, const double *rows) {
 }
 
 sfit_status sfit_race_entropy(sfit_context *context, const sfit_race *race, double *entropy) {
+  *entropy = 0;
+  if (race->count <= FEW_RUNNERS) {
+    return sum_over_sets(context, race, 0, NULL, entropy);
+  }
   moment now;
   SFIT_TRY(start_race(context, race, &now));
   double *rows = context->take(context, race->count, ROW_NODES * sizeof *rows);
@@ -200,7 +265,6 @@ sfit_status sfit_race_entropy(sfit_context *context, const sfit_race *race, doub
       rows[j * ROW_NODES + x] = -expm1(-exp(now.log_rates[j] + log_x));
     }
   }
-  *entropy = 0;
   while (advance(&now)) {
     *entropy += entropy_at(&now, rows);
   }

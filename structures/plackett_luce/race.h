@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A Plackett-Luce ranking is the order of arrival in a race, where runner i takes an exponential
 // time with the rate w_i = exp(score). Given one runner's time, the others are independent. So sums
-// over all n! rankings become integrals over that time.
+// over all n! rankings become integrals over that time. A few runners are summed over directly.
 //
 // In log time the integrands are analytic and vanish at both ends. The trapezoid rule's error then
 // falls exponentially with 1 / step, and the steps here leave it near 1e-13.

@@ -109,6 +109,35 @@ Test(plackett_luce, has_exact_marginals_and_entropy_for_200_candidates) {
   test_oracle_close(&fixture);
 }
 
+// Up to 12 candidates are summed over, as the conformance suite checks, and more are integrated. A
+// 13th that is sure to be last changes nothing for the others.
+Test(plackett_luce, integrates_to_what_it_sums_for_12_candidates) {
+  enum { FEW = 12, MORE = FEW + 1 };
+  test_oracle fixture;
+  ASSERT_OK(test_oracle_open(&fixture, ranking));
+  sfit_random random = sfit_random_start(6, 0);
+  for (int spread = 1; spread <= 1000; spread *= 10) {
+    const sfit_example few = test_oracle_example(&fixture, FEW);
+    const sfit_example more = test_oracle_example(&fixture, MORE);
+    for (size_t i = 0; i < FEW; i++) {
+      *test_oracle_score(&few, 0, i, 0) = *test_oracle_score(&more, 0, i, 0) =
+          spread * sfit_random_uniform(&random);
+    }
+    *test_oracle_score(&more, 0, FEW, 0) = -100;
+    double summed[FEW * FEW + 1]; // the entropy, and then the marginals
+    double integrated[MORE * MORE + 1];
+    ASSERT_OK(sfit_oracle_marginals(fixture.oracle, &fixture.work, &few, summed + 1));
+    ASSERT_OK(sfit_oracle_marginals(fixture.oracle, &fixture.work, &more, integrated + 1));
+    ASSERT_OK(sfit_oracle_entropy(fixture.oracle, &fixture.work, &few, summed));
+    ASSERT_OK(sfit_oracle_entropy(fixture.oracle, &fixture.work, &more, integrated));
+    ASSERT_CLOSE(integrated[0], summed[0], 1e-12);
+    for (size_t cell = 0; cell < (size_t)FEW * FEW; cell++) {
+      ASSERT_CLOSE(integrated[1 + cell / FEW * MORE + cell % FEW], summed[1 + cell], 1e-12);
+    }
+  }
+  test_oracle_close(&fixture);
+}
+
 Test(plackett_luce, refuses_to_condition_on_a_later_place_alone) {
   test_oracle fixture;
   ASSERT_OK(test_oracle_open(&fixture, ranking));
