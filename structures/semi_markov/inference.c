@@ -16,13 +16,15 @@ static void clear_counts(sfit_lattice *lattice) {
   memset(lattice->counts.steps, 0, sfit_lattice_step_cells(lattice) * sizeof(double));
 }
 
-// Sums over a lattice that is loaded.
-static void solve(sfit_lattice *lattice, bool constrained, bool with_counts) {
+// Sums over a lattice that is loaded. Returns whether that was done in probability space.
+static bool solve(sfit_lattice *lattice, bool constrained, bool with_counts) {
   clear_counts(lattice);
-  if (!sfit_lattice_sum_scaled(lattice, constrained)) {
-    clear_counts(lattice);
-    sfit_lattice_sum_logs(lattice, with_counts);
+  if (sfit_lattice_sum_scaled(lattice, constrained)) {
+    return true;
   }
+  clear_counts(lattice);
+  sfit_lattice_sum_logs(lattice, with_counts);
+  return false;
 }
 
 static void add_scaled(double *to, const double *from, size_t count, double coefficient) {
@@ -137,11 +139,13 @@ sfit_status sfit_segments_span_probabilities(const void *self, sfit_context *con
   const sfit_segment_model *model = self;
   sfit_lattice lattice;
   SFIT_TRY(sfit_lattice_reserve(model, context, example->items, &lattice));
-  solve(&lattice, sfit_lattice_load(model, example, false, &lattice), true);
+  const bool scaled = solve(&lattice, sfit_lattice_load(model, example, false, &lattice), true);
   if (lattice.log_z == -INFINITY) {
     return NONE_ALLOWED(context->error);
   }
-  sfit_lattice_sum_logs(&lattice, false);
+  if (!scaled) {
+    sfit_lattice_sum_logs(&lattice, false);
+  }
   for (size_t s = 0; s < count; s++) {
     const size_t last = spans[s].end - 1;
     spans[s].probability = 0;
@@ -151,7 +155,7 @@ sfit_status sfit_segments_span_probabilities(const void *self, sfit_context *con
         const double ends = roles[sfit_lattice_role(&lattice, last, SFIT_TAG_SINGLE)] +
                             roles[sfit_lattice_role(&lattice, last, SFIT_TAG_LAST)];
         const sfit_segment segment = {spans[s].start, spans[s].end - spans[s].start, t};
-        spans[s].probability = ends * sfit_lattice_share(&lattice, segment);
+        spans[s].probability = ends * (scaled ? sfit_lattice_share_scaled : sfit_lattice_share)(&lattice, segment);
       }
     }
   }
@@ -182,15 +186,12 @@ sfit_status sfit_segments_sample(const void *self, sfit_context *context,
   const sfit_segment_model *model = self;
   sfit_lattice lattice;
   SFIT_TRY(sfit_lattice_reserve(model, context, example->items, &lattice));
-  const bool constrained = sfit_lattice_load(model, example, false, &lattice);
-  clear_counts(&lattice);
-  if (sfit_lattice_sum_scaled(&lattice, constrained)) {
+  if (solve(&lattice, sfit_lattice_load(model, example, false, &lattice), false)) {
     for (size_t i = 0; i < count; i++) {
       sfit_lattice_sample_scaled(&lattice, &model->spelling, context, outputs + i * example->items);
     }
     return SFIT_OK;
   }
-  sfit_lattice_sum_logs(&lattice, false);
   sfit_segment_decisions back = sfit_lattice_decisions(&lattice, &model->spelling);
   return lattice.log_z > -INFINITY ? sfit_decisions_sample(&back.decisions, context, count, outputs)
                                    : NONE_ALLOWED(context->error);

@@ -97,7 +97,7 @@ void sfit_lattice_count_roles(const sfit_lattice *lattice, double coefficient, d
   sfit_kernels_active()->count_roles(&sums, coefficient, marginals);
 }
 
-// ---- Samples ----
+// ---- Samples, and the shares of segments ----
 // An output is drawn from its end. Each forward value is a sum, and a draw takes its terms from a
 // uniform share of it until nothing is left. Rounding never makes it end on a term of 0.
 
@@ -119,25 +119,43 @@ static double role_factor(const sfit_lattice *lattice, size_t i, sfit_tag_role r
   return lattice->factors.roles[sfit_lattice_role(lattice, i, role) + type];
 }
 
+// The term of leave[j][type] for the segment of l + 1 items. `later` is the factor of its items after
+// the first, and moves on to that of the next longer segment.
+static double leave_term(const sfit_lattice *lattice, size_t j, size_t type, size_t l,
+                         double *later) {
+  const size_t i = j - l;
+  double term = lattice->enter[i * lattice->width + type] *
+                role_factor(lattice, i, sfit_role_at(true, l == 0), type) * *later *
+                lattice->factors.lengths[l * lattice->width + type];
+  if (l < lattice->reach) {
+    term *= lattice->factors.wholes[sfit_lattice_whole(lattice, i, l) + type];
+  }
+  *later *= role_factor(lattice, i, sfit_role_at(false, l == 0), type);
+  return term;
+}
+
 // The length of a span of `type` that ends at item j.
 static size_t draw_length(const sfit_lattice *lattice, size_t j, size_t type, double uniform) {
-  const size_t width = lattice->width;
-  double left = uniform * lattice->leave[j * width + type];
-  double later = 1; // the factor of the segment's items after its first
+  double left = uniform * lattice->leave[j * lattice->width + type];
+  double later = 1;
   size_t drawn = 0;
   for (size_t l = 0; left >= 0 && l < sfit_min(lattice->longest, j + 1); l++) {
-    const size_t i = j - l;
-    double term = lattice->enter[i * width + type] *
-                  role_factor(lattice, i, sfit_role_at(true, l == 0), type) * later *
-                  lattice->factors.lengths[l * width + type];
-    if (l < lattice->reach) {
-      term *= lattice->factors.wholes[sfit_lattice_whole(lattice, i, l) + type];
-    }
+    const double term = leave_term(lattice, j, type, l, &later);
     drawn = term > 0 ? l : drawn;
     left -= term;
-    later *= role_factor(lattice, i, sfit_role_at(false, l == 0), type);
   }
   return drawn + 1;
+}
+
+double sfit_lattice_share_scaled(const sfit_lattice *lattice, sfit_segment segment) {
+  const size_t j = segment.start + segment.length - 1;
+  const double all = lattice->leave[j * lattice->width + segment.type];
+  double later = 1;
+  double term = 0;
+  for (size_t l = 0; segment.length <= lattice->longest && l < segment.length; l++) {
+    term = leave_term(lattice, j, segment.type, l, &later);
+  }
+  return all > 0 ? fmin(term / all, 1) : 0;
 }
 
 void sfit_lattice_sample_scaled(const sfit_lattice *lattice, const sfit_spelling *spelling,

@@ -268,7 +268,7 @@ sfit_status sfit_second_top_k(const sfit_chain *chain, sfit_context *context,
   return sfit_decisions_top_k(&l.decisions, context, k, outputs, found);
 }
 
-sfit_status sfit_second_sample(const sfit_chain *chain, sfit_context *context,
+sfit_status sfit_second_sample_in_logs(const sfit_chain *chain, sfit_context *context,
                                const sfit_example *example, size_t count, int32_t *outputs) {
   lattice l;
   SFIT_TRY(start_decoding(&l, chain, context, example, false));

@@ -107,6 +107,12 @@ static double exponentiate_steps(const group *g, size_t t, size_t e) {
   return shift - lowest <= SFIT_SECOND_SAFE_SPREAD ? shift : NAN;
 }
 
+// Where a sparse triple's pair lies in a matrix.
+static size_t cell_of(const group *g, uint32_t place) {
+  const sfit_listed_pair *pairs = g->triples->pairs;
+  return pairs != NULL ? pairs[place].j * g->chain->width + pairs[place].k : place;
+}
+
 // u_t[j][k] = sum_i u_t-1[i][j] T[i][j][k]
 static void advance(const group *g, size_t t) {
   const size_t labels = g->chain->labels;
@@ -132,7 +138,7 @@ static void advance(const group *g, size_t t) {
     double *u = matrix_at(g, g->u, t, e);
     outer_product(g, g->reached + e * width, g->ones, u);
     for (size_t c = 0; t > 1 && c < g->chain->triples->count; c++) {
-      u[sparse[c].after] += sparse[c].excess * before[sparse[c].before];
+      u[cell_of(g, sparse[c].after)] += sparse[c].excess * before[cell_of(g, sparse[c].before)];
     }
   }
 }
@@ -345,14 +351,36 @@ static void add_triple_sums(const group *g, double *marginals) {
   }
 }
 
-sfit_status sfit_second_scaled(const sfit_chain *chain, sfit_context *context,
-                               sfit_example *const *batch, size_t count, bool expected) {
-  const sfit_chain_prepared *prepared = context->prepared;
-  group g = {.chain = chain,
+static group start_group(const sfit_chain *chain, const sfit_chain_prepared *prepared) {
+  return (group){.chain = chain,
              .prepared = prepared,
              .triples = prepared->triples,
              .kernels = sfit_kernels_active(),
              .cells = chain->labels * chain->width};
+}
+
+sfit_status sfit_second_forward_alone(const sfit_chain *chain, sfit_context *context,
+                                      const sfit_example *example, sfit_second_forward *values) {
+  sfit_example copy = *example;
+  group g = start_group(chain, context->prepared);
+  g.examples = (sfit_example *[]){&copy};
+  g.count = 1;
+  g.items = example->items;
+  *values = (sfit_second_forward){0};
+  if (g.triples->needs_logs) {
+    return SFIT_OK;
+  }
+  if (!take_memory(&g, context, g.examples, 1)) {
+    return SFIT_NO_MEMORY;
+  }
+  forward(&g);
+  *values = (sfit_second_forward){isnan(copy.log_z) ? NULL : g.u, g.s};
+  return SFIT_OK;
+}
+
+sfit_status sfit_second_scaled(const sfit_chain *chain, sfit_context *context,
+                               sfit_example *const *batch, size_t count, bool expected) {
+  group g = start_group(chain, context->prepared);
   const bool counts_constants = expected && batch[0]->marginals[TRANSITIONS] != NULL;
   if (counts_constants) {
     g.pair_sums = take_filled(context, g.cells, 0);

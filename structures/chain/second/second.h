@@ -102,7 +102,18 @@ sfit_status sfit_second_in_logs(const sfit_chain *chain, sfit_context *context,
 sfit_status sfit_second_top_k(const sfit_chain *chain, sfit_context *context,
                               const sfit_example *example, size_t k, int32_t *outputs,
                               size_t *found);
+// The forward values of scaled.c for one example.
+typedef struct sfit_second_forward {
+  const double *u; // [items][labels][width]; null if probability space is not safe
+  const double *s; // [items][width]
+} sfit_second_forward;
+
+sfit_status sfit_second_forward_alone(const sfit_chain *chain, sfit_context *context,
+                                      const sfit_example *example, sfit_second_forward *values);
+// The first falls back on the second where probability space is not safe.
 sfit_status sfit_second_sample(const sfit_chain *chain, sfit_context *context,
+                               const sfit_example *example, size_t count, int32_t *outputs);
+sfit_status sfit_second_sample_in_logs(const sfit_chain *chain, sfit_context *context,
                                const sfit_example *example, size_t count, int32_t *outputs);
 
 // ---- What the three share, in sums.c ----
