@@ -33,23 +33,25 @@ void sfit_workspace_free(sfit_workspace *work) {
   sfit_arena_free(&work->scratch);
 }
 
-sfit_example sfit_oracle_example(const sfit_oracle *oracle, size_t items) {
+static sfit_example make_example(const sfit_oracle *oracle, size_t items, size_t chosen) {
   const sfit_shape shape = oracle->task->shape(oracle->label_count, items);
   return (sfit_example){
       .size = sizeof(sfit_example),
       .items = items,
       .variables = shape.variables,
       .values = shape.values,
-      .chosen = oracle->task->count_chosen != NULL ? (items + 1) / 2 : 0,
+      .chosen = chosen,
       .strides = oracle->strides,
       .coefficient = 1,
   };
 }
 
+sfit_example sfit_oracle_example(const sfit_oracle *oracle, size_t items) {
+  return make_example(oracle, items, oracle->task->count_chosen != NULL ? (items + 1) / 2 : 0);
+}
+
 sfit_example sfit_oracle_record(const sfit_oracle *oracle, const sfit_record *record) {
-  sfit_example example = sfit_oracle_example(oracle, record->items);
-  example.chosen = record->chosen;
-  return example;
+  return make_example(oracle, record->items, record->chosen);
 }
 
 double **sfit_oracle_tables(const sfit_oracle *oracle, sfit_workspace *work, size_t items) {

@@ -166,7 +166,7 @@ static void add_places(const moment *now, const arrivals *all, size_t i, double 
 }
 
 static sfit_status integrate_places(sfit_context *context, const sfit_race *race, size_t values,
-                                double *probabilities) {
+                                    double *probabilities) {
   moment now;
   SFIT_TRY(start_race(context, race, &now));
   arrivals all = {.chances = context->take(context, race->count + 1, sizeof(double))};

@@ -155,7 +155,8 @@ sfit_status sfit_segments_span_probabilities(const void *self, sfit_context *con
         const double ends = roles[sfit_lattice_role(&lattice, last, SFIT_TAG_SINGLE)] +
                             roles[sfit_lattice_role(&lattice, last, SFIT_TAG_LAST)];
         const sfit_segment segment = {spans[s].start, spans[s].end - spans[s].start, t};
-        spans[s].probability = ends * (scaled ? sfit_lattice_share_scaled : sfit_lattice_share)(&lattice, segment);
+        spans[s].probability =
+            ends * (scaled ? sfit_lattice_share_scaled : sfit_lattice_share)(&lattice, segment);
       }
     }
   }

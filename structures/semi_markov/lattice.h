@@ -89,8 +89,8 @@ void sfit_lattice_count_roles(const sfit_lattice *lattice, double coefficient, d
 void sfit_lattice_sample_scaled(const sfit_lattice *lattice, const sfit_spelling *spelling,
                                 sfit_context *context, int32_t *output);
 
-// The probability of a segment, given that one of its type ends where it does. The first comes after
-// sfit_lattice_sum_scaled, and the second after sfit_lattice_sum_logs without counts.
+// The probability of a segment, given that one of its type ends where it does. The first comes
+// after sfit_lattice_sum_scaled, and the second after sfit_lattice_sum_logs without counts.
 double sfit_lattice_share_scaled(const sfit_lattice *lattice, sfit_segment segment);
 double sfit_lattice_share(const sfit_lattice *lattice, sfit_segment segment);
 

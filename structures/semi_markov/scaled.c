@@ -119,8 +119,8 @@ static double role_factor(const sfit_lattice *lattice, size_t i, sfit_tag_role r
   return lattice->factors.roles[sfit_lattice_role(lattice, i, role) + type];
 }
 
-// The term of leave[j][type] for the segment of l + 1 items. `later` is the factor of its items after
-// the first, and moves on to that of the next longer segment.
+// The term of leave[j][type] for the segment of l + 1 items. `later` is the factor of its items
+// after the first, and moves on to that of the next longer segment.
 static double leave_term(const sfit_lattice *lattice, size_t j, size_t type, size_t l,
                          double *later) {
   const size_t i = j - l;

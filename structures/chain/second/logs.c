@@ -269,7 +269,8 @@ sfit_status sfit_second_top_k(const sfit_chain *chain, sfit_context *context,
 }
 
 sfit_status sfit_second_sample_in_logs(const sfit_chain *chain, sfit_context *context,
-                               const sfit_example *example, size_t count, int32_t *outputs) {
+                                       const sfit_example *example, size_t count,
+                                       int32_t *outputs) {
   lattice l;
   SFIT_TRY(start_decoding(&l, chain, context, example, false));
   return sfit_decisions_sample(&l.decisions, context, count, outputs);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Samples of order 2 in probability space. After the forward pass of scaled.c, labels are drawn from
-// the last item, t, to the first. Each is in proportion to
+// Samples of order 2 in probability space. After the forward pass of scaled.c, labels are drawn
+// from the last item, t, to the first. Each is in proportion to
 //
-//   p(k) = s_t[k] sum_j u_t[j][k]      p(j | k) = u_t[j][k]      p(i | j, k) = u_t-1[i][j] T[i][j][k]
+//   p(k) = s_t[k] sum_j u_t[j][k]      p(j | k) = u_t[j][k]      p(i | j, k) = u_t-1[i][j]
+//   T[i][j][k]
 #include "core/base/random.h"
 #include "structures/chain/second/second.h"
 

@@ -353,10 +353,10 @@ static void add_triple_sums(const group *g, double *marginals) {
 
 static group start_group(const sfit_chain *chain, const sfit_chain_prepared *prepared) {
   return (group){.chain = chain,
-             .prepared = prepared,
-             .triples = prepared->triples,
-             .kernels = sfit_kernels_active(),
-             .cells = chain->labels * chain->width};
+                 .prepared = prepared,
+                 .triples = prepared->triples,
+                 .kernels = sfit_kernels_active(),
+                 .cells = chain->labels * chain->width};
 }
 
 sfit_status sfit_second_forward_alone(const sfit_chain *chain, sfit_context *context,

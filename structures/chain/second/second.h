@@ -114,7 +114,7 @@ sfit_status sfit_second_forward_alone(const sfit_chain *chain, sfit_context *con
 sfit_status sfit_second_sample(const sfit_chain *chain, sfit_context *context,
                                const sfit_example *example, size_t count, int32_t *outputs);
 sfit_status sfit_second_sample_in_logs(const sfit_chain *chain, sfit_context *context,
-                               const sfit_example *example, size_t count, int32_t *outputs);
+                                       const sfit_example *example, size_t count, int32_t *outputs);
 
 // ---- What the three share, in sums.c ----
 
