@@ -7,6 +7,7 @@
 #include "core/base/names.h"
 #include "core/base/number.h"
 
+#include <assert.h>
 #include <math.h>
 #include <muParserDLL.h>
 #include <string.h>
@@ -321,6 +322,7 @@ sfit_status sfit_expression_replace_tests(const char *text, const sfit_names *un
   lexemes[0].start = "";
   for (lexemes[1].start = text + strspn(text, SPACES); *lexemes[end].start != '\0'; end++) {
     lexemes[end + 1].start = read_token(lexemes[end].start).next;
+    assert(lexemes[end + 1].start != NULL); // every quote is closed
   }
   for (size_t i = 1; i < end; i++) {
     const token name = read_token(lexemes[i].start);
