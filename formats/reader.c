@@ -179,7 +179,11 @@ sfit_span sfit_added_value(const sfit_added_cells *added, size_t index, sfit_fie
     return sfit_span_of("?");
   }
   if ((added->data->vocabulary->task->roles & SFIT_GOLD_LABEL) != 0 && index + 1 == added->count) {
-    return sfit_span_of(sfit_dataset_label(added->data, (size_t)value));
+    const sfit_names *labels = &added->data->vocabulary->labels;
+    const size_t label = (size_t)value;
+    return label < labels->count
+               ? (sfit_span){sfit_names_text(labels, label), sfit_names_length(labels, label)}
+               : sfit_span_of(sfit_dataset_label(added->data, label));
   }
   snprintf(room->text, sizeof room->text, "%d", value);
   return sfit_span_of(room->text);
@@ -266,7 +270,7 @@ void sfit_reader_write(sfit_reader *reader, const sfit_dataset *data, const bool
     } else {
       sfit_span_append(text, piece_text(reader, p));
     }
-    sfit_buffer_add(text, "\n", 1);
+    sfit_buffer_add_byte(text, '\n');
   }
 }
 

@@ -11,10 +11,12 @@ sfit_status sfit_reader_line(sfit_reader *reader, sfit_error *error) {
     reader->held = false;
     return SFIT_OK;
   }
-  sfit_line line = {0};
+  sfit_line line;
   SFIT_TRY(sfit_lines_next(reader->lines, &line, error));
-  reader->line = line.text != NULL ? line.composed : (sfit_span){"", 0};
-  reader->saved = line.text != NULL ? (sfit_span){line.text, line.length} : reader->line;
+  reader->line = (sfit_span){line.text != NULL ? line.composed.text : "",
+                             line.text != NULL ? line.composed.length : 0};
+  reader->saved =
+      (sfit_span){line.text != NULL ? line.text : "", line.text != NULL ? line.length : 0};
   reader->line_number = line.number;
   reader->ended = line.text == NULL;
   return SFIT_OK;
@@ -201,7 +203,11 @@ void sfit_reader_set_cells(sfit_reader *reader, size_t item, size_t line, const 
     reader->failed = true;
     return;
   }
-  memcpy(reader->cells + item * reader->cell_count, cells, reader->cell_count * sizeof *cells);
+  if (reader->cell_count == 1) {
+    reader->cells[item] = cells[0];
+  } else {
+    memcpy(reader->cells + item * reader->cell_count, cells, reader->cell_count * sizeof *cells);
+  }
   reader->item_lines[item] = line;
 }
 

@@ -226,6 +226,20 @@ static sfit_status read_history(loader *l) {
 
 // ---- Weights ----
 
+enum { COUNTS_AT_ONCE = 256 };
+
+// How many weights each attribute has.
+static void write_counts(sfit_buffer *body, const sfit_block *block) {
+  for (size_t first = 0; first < block->attributes; first += COUNTS_AT_ONCE) {
+    uint32_t counts[COUNTS_AT_ONCE];
+    const size_t some = sfit_min(COUNTS_AT_ONCE, block->attributes - first);
+    for (size_t i = 0; i < some; i++) {
+      counts[i] = (uint32_t)(block->starts[first + i + 1] - block->starts[first + i]);
+    }
+    sfit_buffer_add_words(body, counts, some, sizeof *counts);
+  }
+}
+
 static void write_layout(sfit_buffer *body, const sfit_layout *layout) {
   sfit_buffer_add_u64(body, layout->block_count);
   for (size_t t = 0; t < layout->block_count; t++) {
@@ -235,13 +249,27 @@ static void write_layout(sfit_buffer *body, const sfit_layout *layout) {
     sfit_buffer_add_u64(body, block->columns);
     sfit_buffer_add_u64(body, block->starts != NULL);
     if (block->starts != NULL) {
-      for (size_t a = 0; a < block->attributes; a++) {
-        const uint32_t kept = (uint32_t)(block->starts[a + 1] - block->starts[a]);
-        sfit_buffer_add_words(body, &kept, 1, sizeof kept);
-      }
+      write_counts(body, block);
       sfit_buffer_add_words(body, block->kept, block->count, sizeof *block->kept);
     }
   }
+}
+
+// They may fall only where an attribute starts. Counting spares a short loop for each attribute.
+static bool columns_rise(const sfit_block *block) {
+  size_t falls = 0;
+  size_t beyond = 0;
+  for (size_t w = 0; w < block->count; w++) {
+    falls += w > 0 && block->kept[w - 1] >= block->kept[w];
+    beyond += block->kept[w] >= block->columns;
+  }
+  for (size_t a = 0; a < block->attributes; a++) {
+    const size_t w = block->starts[a];
+    if (w > 0 && w < block->starts[a + 1]) {
+      falls -= block->kept[w - 1] >= block->kept[w];
+    }
+  }
+  return falls == 0 && beyond == 0;
 }
 
 static sfit_status read_kept(loader *l, sfit_block *block) {
@@ -249,23 +277,19 @@ static sfit_status read_kept(loader *l, sfit_block *block) {
   if (block->starts == NULL) {
     return SFIT_OUT_OF_MEMORY(l->error);
   }
-  for (size_t a = 0; a < block->attributes; a++) {
-    uint32_t kept = 0;
-    sfit_cursor_words(l->cursor, &kept, 1, sizeof kept);
-    block->starts[a + 1] = block->starts[a] + kept;
+  for (size_t first = 0; first < block->attributes; first += COUNTS_AT_ONCE) {
+    uint32_t counts[COUNTS_AT_ONCE] = {0};
+    const size_t some = sfit_min(COUNTS_AT_ONCE, block->attributes - first);
+    sfit_cursor_words(l->cursor, counts, some, sizeof *counts);
+    for (size_t i = 0; i < some; i++) {
+      block->starts[first + i + 1] = block->starts[first + i] + counts[i];
+    }
   }
   block->count = block->starts[block->attributes];
   void *words = NULL;
   SFIT_TRY(read_words(l, block->count, sizeof *block->kept, &words));
   block->kept = words;
-  bool rising = true;
-  for (size_t a = 0; a < block->attributes; a++) {
-    for (size_t w = block->starts[a]; w < block->starts[a + 1]; w++) {
-      rising &= block->kept[w] < block->columns &&
-                (w == block->starts[a] || block->kept[w - 1] < block->kept[w]);
-    }
-  }
-  return require(l, rising);
+  return require(l, columns_rise(block));
 }
 
 // The names and the oracle settle each block's shape. The stored one only has to agree.

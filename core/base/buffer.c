@@ -30,8 +30,8 @@ char *sfit_buffer_extend(sfit_buffer *buffer, size_t length) {
 
 void sfit_buffer_add(sfit_buffer *buffer, const void *bytes, size_t length) {
   char *room = sfit_buffer_extend(buffer, length);
-  if (room != NULL && length > 0) {
-    memcpy(room, bytes, length);
+  if (room != NULL) {
+    sfit_copy_short(room, bytes, length);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 // Zero-initialise to start. Once anything is added, a NUL follows the bytes.
 typedef struct sfit_buffer {
@@ -16,6 +17,24 @@ typedef struct sfit_buffer {
   size_t capacity;
   bool failed;
 } sfit_buffer;
+
+// memcpy, without the call for the few bytes that most words have.
+static inline void sfit_copy_short(char *to, const char *from, size_t length) {
+  if (length > 16) {
+    memcpy(to, from, length);
+  } else if (length >= 4) { // four words that overlap
+    const size_t last = length - 4;
+    const size_t second = length >= 8 ? 4 : 0;
+    memcpy(to, from, 4);
+    memcpy(to + second, from + second, 4);
+    memcpy(to + last - second, from + last - second, 4);
+    memcpy(to + last, from + last, 4);
+  } else if (length > 0) {
+    to[0] = from[0];
+    to[length / 2] = from[length / 2];
+    to[length - 1] = from[length - 1];
+  }
+}
 
 // Adds `length` bytes for the caller to fill in; null on failure.
 char *sfit_buffer_extend(sfit_buffer *buffer, size_t length);
@@ -26,6 +45,18 @@ void sfit_buffer_print(sfit_buffer *buffer, const char *pattern, ...) SFIT_PRINT
 void sfit_buffer_add_words(sfit_buffer *buffer, const void *words, size_t count, size_t word_bytes);
 void sfit_buffer_add_u64(sfit_buffer *buffer, uint64_t number);
 void sfit_buffer_add_f64(sfit_buffer *buffer, double number);
+
+static inline void sfit_buffer_add_byte(sfit_buffer *buffer, char byte) {
+  const size_t length = buffer->length;
+  if (buffer->failed || length + 2 > buffer->capacity) {
+    sfit_buffer_add(buffer, &(char){byte}, 1);
+    return;
+  }
+  char *room = buffer->bytes + length;
+  buffer->length = length + 1;
+  room[0] = byte;
+  room[1] = '\0';
+}
 
 const char *sfit_buffer_text(const sfit_buffer *buffer); // never null
 sfit_status sfit_buffer_status(const sfit_buffer *buffer, sfit_error *error);

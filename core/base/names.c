@@ -10,7 +10,7 @@
 typedef struct sfit_names_slot slot;
 
 // The slot that holds the name, or the empty one where it would go.
-static slot *probe(const sfit_names *names, const char *name, size_t length, uint32_t hash) {
+static inline slot *probe(const sfit_names *names, const char *name, size_t length, uint32_t hash) {
   const size_t mask = names->slot_count - 1;
   for (size_t i = hash & mask;; i = (i + 1) & mask) {
     slot *found = &names->slots[i];
@@ -78,25 +78,52 @@ uint32_t sfit_names_find_hashed(const sfit_names *names, const char *name, size_
 }
 
 uint32_t sfit_names_add_hashed(sfit_names *names, const char *name, size_t length, uint32_t hash) {
-  const uint32_t known = sfit_names_find_hashed(names, name, length, hash);
-  if (known != SFIT_NO_ID) {
-    return known;
+  slot *place = names->slots != NULL ? probe(names, name, length, hash) : NULL;
+  if (place != NULL && place->id_plus_one != 0) {
+    return place->id_plus_one - 1;
   }
-  if (!sfit_names_reserve(names, names->count + 1) ||
-      !SFIT_RESERVE(names->starts, names->starts_capacity, names->count + 2)) {
-    return SFIT_NO_ID;
+  if (place == NULL || names->count >= names->slot_count / 3 * 2) {
+    if (!sfit_names_reserve(names, names->count + 1)) {
+      return SFIT_NO_ID;
+    }
+    place = probe(names, name, length, hash);
   }
-  char *room = sfit_buffer_extend(&names->text, length + 1);
+  char *room = SFIT_RESERVE(names->starts, names->starts_capacity, names->count + 2)
+                   ? sfit_buffer_extend(&names->text, length + 1)
+                   : NULL;
   if (room == NULL) {
     return SFIT_NO_ID;
   }
-  memcpy(room, name, length);
+  sfit_copy_short(room, name, length);
   room[length] = '\0';
   const uint32_t id = (uint32_t)names->count++;
   names->starts[id] = names->text.length - length - 1;
   names->starts[id + 1] = names->text.length;
-  *probe(names, name, length, hash) = (slot){hash, id + 1};
+  *place = (slot){hash, id + 1};
   return id;
+}
+
+bool sfit_names_index(sfit_names *names, bool *repeated) {
+  enum { AHEAD = 16 }; // names between asking for a slot and filling it
+  uint32_t hashes[AHEAD];
+  *repeated = false;
+  if (!sfit_names_reserve(names, names->count)) {
+    return false;
+  }
+  for (size_t next = 0; next < names->count + AHEAD; next++) {
+    if (next >= AHEAD) {
+      const size_t id = next - AHEAD;
+      const uint32_t hash = hashes[next % AHEAD];
+      slot *place = probe(names, sfit_names_text(names, id), sfit_names_length(names, id), hash);
+      *repeated |= place->id_plus_one != 0;
+      *place = (slot){hash, (uint32_t)id + 1};
+    }
+    if (next < names->count) {
+      hashes[next % AHEAD] =
+          sfit_names_hash(names, sfit_names_text(names, next), sfit_names_length(names, next));
+    }
+  }
+  return true;
 }
 
 uint32_t sfit_names_find(const sfit_names *names, const char *name, size_t length) {

@@ -39,6 +39,10 @@ void sfit_names_prefetch(const sfit_names *names, uint32_t hash, bool text);
 // Sizes the table for `count` names in all, so that adding them never rebuilds it.
 bool sfit_names_reserve(sfit_names *names, size_t count);
 
+// For names whose `count`, `text` and `starts` were filled in directly: makes the slots, and says
+// whether a name stands twice. False if no memory is left.
+bool sfit_names_index(sfit_names *names, bool *repeated);
+
 // Valid until the next name is added.
 static inline const char *sfit_names_text(const sfit_names *names, size_t id) {
   return names->text.bytes + names->starts[id];

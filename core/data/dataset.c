@@ -37,6 +37,28 @@ bool sfit_rows_add(sfit_rows *rows, const uint32_t *ids, const double *values, s
   return true;
 }
 
+bool sfit_rows_add_grid(sfit_rows *rows, const uint32_t *grid, size_t count, size_t width) {
+  assert(rows->values == NULL && rows->use_count == 0);
+  if (!SFIT_RESERVE(rows->ids, rows->ids_capacity, rows->entries + count * width) ||
+      !SFIT_RESERVE(rows->starts, rows->starts_capacity, rows->count + count + 1)) {
+    return false;
+  }
+  uint32_t *to = rows->ids + rows->entries;
+  rows->starts[0] = 0;
+  for (size_t r = 0; r < count; r++, grid += width) {
+#pragma GCC unroll 4
+    for (size_t c = 0; c < width; c++) {
+      const uint32_t id = grid[c];
+      *to = id;
+      to += ~id >> 31; // of all ids, only SFIT_NO_ID has that bit
+    }
+    rows->starts[rows->count + r + 1] = (size_t)(to - rows->ids);
+  }
+  rows->count += count;
+  rows->entries = (size_t)(to - rows->ids);
+  return true;
+}
+
 bool sfit_rows_end(sfit_rows *rows) {
   if (!SFIT_RESERVE(rows->starts, rows->starts_capacity, rows->count + 2)) {
     return false;

@@ -31,6 +31,9 @@ static inline double sfit_rows_value(const sfit_rows *rows, size_t entry) {
 // Adds to the open row, and closes it. Null `values` are all 1. False if no memory is left.
 bool sfit_rows_add(sfit_rows *rows, const uint32_t *ids, const double *values, size_t count);
 bool sfit_rows_end(sfit_rows *rows);
+// Adds a row for each of the grid's, [count][width], with the ids that are not SFIT_NO_ID and the
+// value 1. The rows so far must have no other value, and no vectors.
+bool sfit_rows_add_grid(sfit_rows *rows, const uint32_t *grid, size_t count, size_t width);
 void sfit_rows_free(sfit_rows *rows);
 // Adds a use before the first row, and returns its `ids` to fill in, or null if no memory is left.
 // sfit_rows_end gives a row no words; set them afterwards.

@@ -35,6 +35,29 @@ typedef struct sfit_row_sums {
   size_t from_stride;
 } sfit_row_sums;
 
+enum { SFIT_HEAD_CELLS = 8, SFIT_MOST_SCALED_CELLS = 32 };
+
+// A multiple of a row. Its first SFIT_HEAD_CELLS cells and its others each start at a place of
+// their own in an array, so that rows can share a part.
+typedef struct sfit_scaled_row {
+  double scale;
+  uint32_t head;
+  uint32_t tail;
+} sfit_scaled_row;
+
+// to[r] = the sum of values[e] * scaled[ids[e]] over e in starts[r]..starts[r + 1], for r < rows.
+typedef struct sfit_scaled_sums {
+  size_t rows;
+  size_t width;
+  const size_t *starts;
+  const uint32_t *ids;
+  size_t readable;      // how many of those there are, since later ones are fetched ahead
+  const double *values; // or null for all 1
+  const sfit_scaled_row *scaled;
+  const double *cells; // their array
+  double *to;
+} sfit_scaled_sums;
+
 // `count` lists, each of a target and then its `length` sources.
 typedef struct sfit_lists {
   uint32_t count;
@@ -94,6 +117,7 @@ typedef struct sfit_kernels {
   // `values` are all 1.
   void (*gather)(const sfit_row_sums *sums, size_t rows, const size_t *starts, const uint32_t *ids,
                  const double *values);
+  void (*gather_scaled)(const sfit_scaled_sums *sums);
   // to[target] = the sum of value * from[source], on rows of `width`; and the same with +=.
   void (*sum_lists)(const sfit_lists *lists, size_t width, const double *from, double *to);
   void (*add_lists)(const sfit_lists *lists, size_t width, const double *from, double *to);
@@ -110,6 +134,8 @@ typedef struct sfit_kernels {
   // to[j] = plus[j] + max_i (from[i] + steps[i][j]), for i < count.
   void (*best_step)(double *to, const double *from, const double *steps, const double *plus,
                     size_t count, size_t width);
+  // The first i < count with the largest a[i] + b[i]. Both are padded to whole vectors.
+  size_t (*best_sum)(const double *a, const double *b, size_t count);
 
   // to = factors * exp(from), for a count of whole vectors. Returns the largest |from|, and beyond
   // 708 the results mean nothing.

@@ -86,6 +86,21 @@ INLINE vector larger(vector a, vector b) {
 #endif
 }
 
+// Bit i is set if a[i] >= b[i].
+INLINE unsigned lanes_at_least(vector a, vector b) {
+#if LANES == 4 && defined(__AVX2__)
+  return (unsigned)_mm256_movemask_pd((__m256d)(a >= b));
+#elif LANES == 8 && defined(__AVX512F__)
+  return _mm512_cmp_pd_mask(a, b, _CMP_GE_OQ);
+#else
+  unsigned set = 0;
+  UNROLL for (size_t i = 0; i < LANES; i++) {
+    set |= (unsigned)(a[i] >= b[i]) << i;
+  }
+  return set;
+#endif
+}
+
 // True in the first `count` lanes.
 INLINE mask first_lanes(size_t count) {
   mask lanes = {0};

@@ -64,7 +64,7 @@ INLINE void best_step_run(double *to, const double *from, const double *steps, c
   UNROLL for (size_t v = 0; v < vectors; v++) {
     best[v] = broadcast(-INFINITY);
   }
-  for (size_t i = 0; i < count; i++) {
+  _Pragma("GCC unroll 2") for (size_t i = 0; i < count; i++) {
     UNROLL for (size_t v = 0; v < vectors; v++) {
       best[v] = larger(best[v], from[i] + load(steps + i * width + v * LANES));
     }
@@ -85,6 +85,24 @@ static void best_step(double *to, const double *from, const double *steps, const
     }
     j += vectors * LANES;
   }
+}
+
+static size_t best_sum(const double *a, const double *b, size_t count) {
+  const size_t last = (count - 1) / LANES * LANES;
+  static const double numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  vector top = choose(load(numbers) < (double)(count - last), load(a + last) + load(b + last),
+                      broadcast(-INFINITY));
+  for (size_t i = 0; i < last; i += LANES) {
+    top = larger(top, load(a + i) + load(b + i));
+  }
+  top = largest_lane(top);
+  for (size_t i = 0; i <= last; i += LANES) {
+    const unsigned best = lanes_at_least(load(a + i) + load(b + i), top);
+    if (best != 0) {
+      return i + (size_t)__builtin_ctz(best);
+    }
+  }
+  return 0;
 }
 
 static double dot(const float *a, const double *b, size_t count) {

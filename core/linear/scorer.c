@@ -13,7 +13,6 @@ struct sfit_scorer {
   const sfit_layout *layout;
   const double *weights;
   sfit_wide *wide;     // per table
-  double **rows;       // per table, its packed rows
   double **constants;  // per table, the scores of a constant one
   sfit_workspace work; // holds `constants` and what the oracle prepared from them
 };
@@ -21,27 +20,19 @@ struct sfit_scorer {
 static sfit_status set_up(sfit_scorer *scorer, sfit_error *error) {
   const sfit_oracle *oracle = scorer->oracle;
   scorer->wide = sfit_allocate(oracle->table_count, sizeof *scorer->wide);
-  scorer->rows = sfit_allocate(oracle->table_count, sizeof *scorer->rows);
   scorer->constants = sfit_example_arrays(oracle, &scorer->work, 1, NULL);
-  if (scorer->wide == NULL || scorer->rows == NULL || scorer->constants == NULL) {
+  if (scorer->wide == NULL || scorer->constants == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
   for (size_t t = 0; t < oracle->table_count; t++) {
     const sfit_block *block = &scorer->layout->blocks[t];
-    sfit_wide *wide = &scorer->wide[t];
     if (block->source == SFIT_SOURCE_CONSTANT) {
       sfit_block_add(block, scorer->weights, 0, 1, scorer->constants[t]);
       continue;
     }
     scorer->constants[t] = NULL;
-    if (sfit_wide_choose(block, oracle->strides[t], wide)) {
-      scorer->rows[t] = sfit_wide_allocate(wide);
-    }
-    if (scorer->rows[t] == NULL) {
+    if (!sfit_wide_create(block, oracle->strides[t], scorer->weights, &scorer->wide[t])) {
       return SFIT_OUT_OF_MEMORY(error);
-    }
-    for (size_t slot = 0; wide->packed && slot < wide->count; slot++) {
-      sfit_wide_pack(wide, slot, scorer->weights, scorer->rows[t]);
     }
   }
   const sfit_status status =
@@ -69,13 +60,10 @@ void sfit_scorer_free(sfit_scorer *scorer) {
   if (scorer == NULL) {
     return;
   }
-  for (size_t t = 0;
-       scorer->wide != NULL && scorer->rows != NULL && t < scorer->oracle->table_count; t++) {
+  for (size_t t = 0; scorer->wide != NULL && t < scorer->oracle->table_count; t++) {
     sfit_wide_free(&scorer->wide[t]);
-    free(scorer->rows[t]);
   }
   free(scorer->wide);
-  free(scorer->rows);
   sfit_workspace_free(&scorer->work);
   free(scorer);
 }
@@ -160,21 +148,40 @@ static bool add_narrow(const sfit_wide *wide, const double *weights, sfit_contex
   return true;
 }
 
-static bool score_table(const sfit_scorer *scorer, size_t t, sfit_rows rows, sfit_workspace *work,
-                        double *scores) {
-  const sfit_wide *wide = &scorer->wide[t];
+static bool add_rows(const sfit_wide *wide, const double *weights, sfit_rows rows,
+                     sfit_workspace *work, double *scores) {
   const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
-  if (wide->slots != NULL && !add_narrow(wide, scorer->weights, &work->context, &rows, scores)) {
+  if (wide->slots != NULL && !add_narrow(wide, weights, &work->context, &rows, scores)) {
     return false;
   }
-  const sfit_row_sums sums = {.columns = sfit_wide_step(wide),
+  const sfit_row_sums sums = {.columns = wide->step,
                               .to = scores,
                               .to_stride = wide->stride,
-                              .from = wide->packed ? scorer->rows[t]
-                                                   : scorer->weights + wide->block->first,
-                              .from_stride = sfit_wide_step(wide)};
+                              .from = wide->rows,
+                              .from_stride = wide->step};
   sfit_kernels_active()->gather(&sums, rows.count, rows.starts, rows.ids, rows.values);
   sfit_arena_rewind(&work->scratch, mark);
+  return true;
+}
+
+// `rows` is an example's part of `all`.
+static bool score_table(const sfit_scorer *scorer, size_t t, const sfit_rows *all, sfit_rows rows,
+                        sfit_workspace *work, double *scores) {
+  const sfit_wide *wide = &scorer->wide[t];
+  if (wide->scaled != NULL) {
+    const sfit_scaled_sums sums = {.rows = rows.count,
+                                   .width = wide->stride,
+                                   .starts = rows.starts,
+                                   .ids = rows.ids,
+                                   .readable = all->entries,
+                                   .values = rows.values,
+                                   .scaled = wide->scaled,
+                                   .cells = wide->packed,
+                                   .to = scores};
+    sfit_kernels_active()->gather_scaled(&sums);
+  } else if (!add_rows(wide, scorer->weights, rows, work, scores)) {
+    return false;
+  }
   return sfit_embedding_score(wide->block, scorer->weights, &rows, wide->stride, &work->scratch,
                               scores);
 }
@@ -204,8 +211,9 @@ sfit_status sfit_scorer_example(const sfit_scorer *scorer, const sfit_dataset *d
     if (oracle->tables[t].source == SFIT_SOURCE_CONSTANT) {
       continue;
     }
-    const sfit_rows rows = sfit_dataset_rows(data, index, oracle->tables[t].source);
-    if (!score_table(scorer, t, rows, work, scores[t])) {
+    const sfit_source source = oracle->tables[t].source;
+    const sfit_rows rows = sfit_dataset_rows(data, index, source);
+    if (!score_table(scorer, t, &data->rows[source], rows, work, scores[t])) {
       return SFIT_NO_MEMORY;
     }
     if (rows.values != NULL && !in_range(scores[t], rows.count * oracle->strides[t])) {

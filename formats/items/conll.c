@@ -199,7 +199,7 @@ static sfit_status read_item(sfit_reader *reader, size_t count, sfit_error *erro
   if (labelled && reader->reading.growing == NULL && !reader->reading.gold_optional) {
     watch_for_title(reader, cells[label]);
   }
-  if (!labelled) {
+  if (!labelled && count > label) {
     memmove(cells + label + 1, cells + label, (count - label) * sizeof *cells);
   }
   // The blank before a delimiter is a cell.
@@ -237,7 +237,8 @@ static sfit_status next(sfit_reader *reader, sfit_error *error) {
     SFIT_TRY(sfit_reader_line(reader, error));
     const sfit_span line = present_line(reader);
     const size_t count = split_line(reader, line);
-    if (count > 0 && sfit_conll_is_comment(&self->syntax, line, fits(reader, count))) {
+    if (count > 0 && self->syntax.comment.length > 0 &&
+        sfit_conll_is_comment(&self->syntax, line, fits(reader, count))) {
       sfit_reader_keep(reader, reader->saved, SFIT_PIECE_TEXT);
     } else if (count > 0 && !sfit_conll_starts_document(self->items.cells[0])) {
       SFIT_TRY(read_item(reader, count, error));
@@ -273,9 +274,9 @@ static void write_item(const sfit_reader *reader, sfit_span line, const sfit_add
   const char separator = separator_of(reader, line);
   sfit_span_append(text, line);
   if (separator == '\t' && sfit_conll_split(&self->syntax, line, NULL, 0) < self->width) {
-    sfit_buffer_add(text, &separator, 1); // an empty label keeps its place
+    sfit_buffer_add_byte(text, separator); // an empty label keeps its place
   }
-  sfit_buffer_add(text, &separator, 1);
+  sfit_buffer_add_byte(text, separator);
   sfit_added_append(added, separator, text);
 }
 

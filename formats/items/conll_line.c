@@ -18,8 +18,23 @@ sfit_status sfit_conll_syntax_read(const sfit_value *data, sfit_conll_syntax *sy
   return SFIT_OK;
 }
 
+static size_t split_words(sfit_span line, sfit_span *cells, size_t room) {
+  size_t count = 0;
+  for (size_t start = 0, end = 0; end < line.length; start = ++end) {
+    while (!sfit_is_space(line.text[end]) && ++end < line.length) {
+    }
+    if (end > start && count++ < room) {
+      cells[count - 1] = (sfit_span){line.text + start, end - start};
+    }
+  }
+  return count;
+}
+
 size_t sfit_conll_split(const sfit_conll_syntax *syntax, sfit_span line, sfit_span *cells,
                         size_t room) {
+  if (syntax->delimiter == 0) {
+    return split_words(line, cells, room);
+  }
   size_t filled = 0;
   for (size_t c = 0; line.length > 0; c++) {
     const sfit_span cell = sfit_conll_take_cell(syntax, &line);

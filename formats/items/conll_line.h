@@ -28,7 +28,8 @@ size_t sfit_conll_split(const sfit_conll_syntax *syntax, sfit_span line, sfit_sp
 bool sfit_conll_is_comment(const sfit_conll_syntax *syntax, sfit_span line, bool fits);
 
 static inline bool sfit_conll_starts_document(sfit_span line) {
-  return sfit_span_is_keyword(sfit_span_word(&line), "-docstart-");
+  static const char mark[] = "-docstart-";
+  return line.length >= sizeof mark - 1 && sfit_span_is_keyword(sfit_span_word(&line), mark);
 }
 
 #endif

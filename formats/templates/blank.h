@@ -14,6 +14,11 @@ typedef struct sfit_blank_columns {
   size_t count;
 } sfit_blank_columns;
 
+// Whether more items can make a difference.
+static inline bool sfit_blank_columns_watch(const sfit_blank_columns *blank) {
+  return blank->items == 0 || blank->count > 0;
+}
+
 // Takes in an item's cells. False if no memory is left.
 bool sfit_blank_columns_add(sfit_blank_columns *blank, const sfit_templates *templates,
                             const sfit_span *cells);

@@ -8,7 +8,7 @@ enum {
   BLOCK_ROWS = 128,
   // What is remembered is dropped at this size, so a stream of any length takes bounded memory.
   MOST_REMEMBERED_BYTES = 1 << 26,
-  BYTES_PER_VALUE = 24, // in a dictionary, besides its text
+  BYTES_PER_VALUE = 64, // in a dictionary, besides its text
   OFFSETS = 2 * SFIT_MAX_TREE_ITEMS + 1,
 };
 
@@ -40,7 +40,7 @@ static sfit_status start(sfit_expander *expander, sfit_reader *reader, sfit_erro
 
 sfit_status sfit_expander_add(sfit_expander *expander, sfit_reader *reader, const sfit_span *cells,
                               size_t line, sfit_error *error) {
-  if (reader->reading.growing == NULL) {
+  if (reader->reading.growing == NULL && sfit_blank_columns_watch(&reader->blank)) {
     reader->failed |= !sfit_blank_columns_add(&reader->blank, &reader->schema->templates, cells);
   }
   if (reader->failed) {
@@ -53,7 +53,7 @@ sfit_status sfit_expander_add(sfit_expander *expander, sfit_reader *reader, cons
     return status;
   }
   const sfit_place place = {sfit_lines_name(reader->lines), line, 0};
-  return sfit_tracks_add(&expander->tracks, cells, place, error);
+  return sfit_tracks_add(&expander->tracks, cells, &place, error);
 }
 
 // Ends the rows of numbers of all items before `item`.
@@ -135,6 +135,10 @@ static void add_rows(sfit_expander *expander, sfit_source source, size_t first, 
   sfit_reader *reader = expander->memo.reader;
   sfit_rows *rows = &reader->data->rows[source];
   sfit_memo_resolve(&expander->memo);
+  if (!numbers && !expander->tracks.templates->numeric && rows->values == NULL) {
+    reader->failed = reader->failed || !sfit_rows_add_grid(rows, expander->grid, count, width);
+    return;
+  }
   for (size_t r = 0; r < count && !reader->failed; r++) {
     uint32_t *row = expander->grid + r * width;
     if (expander->tracks.templates->numeric &&
@@ -281,7 +285,7 @@ static void expand_arcs(sfit_expander *expander, uint32_t bias) {
 }
 
 static size_t remembered_bytes(const sfit_expander *expander) {
-  size_t bytes = expander->memo.bytes;
+  size_t bytes = sfit_memo_bytes(&expander->memo);
   for (size_t v = 0; v < expander->tracks.templates->view_count; v++) {
     const sfit_names *values = &expander->tracks.tracks[v].values;
     bytes += values->text.length + values->count * BYTES_PER_VALUE;

@@ -1,30 +1,35 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+// The ids that a template's macros read in a row are a tuple. Tuples are numbered as they are met,
+// and attributes are stored by those numbers. Templates such as %x[-1,0]/%x[0,0] and
+// %x[0,0]/%x[1,0] read the same tuples, a row apart. They are a family, which numbers them once.
 #include "formats/templates/memo.h"
 
 enum {
-  RUN = 64,     // rows whose slots are fetched together
-  ARC_BITS = 5, // of a key, for a direction or a distance
-  STORED = 2,   // added to a stored attribute, so that SFIT_NO_ID is 1 and an empty slot is 0
+  RUN = 64,          // rows whose slots are fetched together
+  ARC_BITS = 5,      // of a key, for a direction or a distance
+  STORED = 2,        // added to a stored attribute, so that SFIT_NO_ID is 1 and an empty slot is 0
+  FAMILY_REACH = 64, // how many templates back the first of a family is looked for
 };
 
-typedef struct slot {
-  uint64_t key;
-  uint32_t stored;
-} slot;
-
-// One template's attributes by key, which packs the ids of its macros.
+// A template's place in its family. The fields from `members` on are used in the first alone.
 typedef struct sfit_memo_page {
-  unsigned bits;      // of a key, for each macro with a view
-  sfit_id_map direct; // with at most one macro
-  slot *slots;        // with more
-  size_t slot_count;  // a power of two
-  size_t used;
+  struct sfit_memo_page *first;
+  size_t member;
+  ptrdiff_t shift; // in row r it reads the tuple that the first reads in row r + shift
+
+  size_t members;
+  ptrdiff_t least_shift;
+  ptrdiff_t most_shift;
+  unsigned bits;       // of a key, for each macro with a view
+  sfit_key_map tuples; // with two macros or more. The number 0 is for ids that do not fit a key
+  uint32_t *numbers;   // of the tuples in the rows last asked for, from row `least_shift` on
+  size_t numbers_capacity;
+  sfit_id_map attributes; // [tuples][members]
 } page;
 
 typedef struct sfit_memo_miss {
   size_t template;
-  uint64_t key;
-  bool keyed; // false if it is not to be remembered, as when the ids were too large to pack
+  size_t at;  // in its family's `attributes`, or SFIT_NONE if it is not to be remembered
   size_t end; // in `names`
   uint32_t *found;
 } miss;
@@ -44,57 +49,51 @@ uint32_t sfit_arc_distance(ptrdiff_t offset) {
   return 2 * bin - (offset < 0);
 }
 
+static bool read_same_tuples(const sfit_template *a, const sfit_template *b) {
+  bool same = a->source == b->source && a->source != SFIT_SOURCE_ARC &&
+              a->macro_count == b->macro_count && a->macro_count > 0;
+  for (size_t m = 0; same && m < a->macro_count; m++) {
+    const sfit_macro *x = &a->macros[m];
+    const sfit_macro *y = &b->macros[m];
+    same = x->view == y->view && !x->absolute && !y->absolute &&
+           x->offset - a->macros[0].offset == y->offset - b->macros[0].offset;
+  }
+  return same;
+}
+
+static unsigned bits_per_view(const sfit_template *template) {
+  size_t views = 0;
+  for (size_t m = 0; m < template->macro_count; m++) {
+    views += sfit_macro_has_view(&template->macros[m]);
+  }
+  const size_t taken = ARC_BITS * (template->macro_count - views);
+  return (unsigned)sfit_min(taken <= 64 ? (64 - taken) / sfit_max(views, 1) : 0, 32);
+}
+
+static void join_family(const sfit_template *templates, size_t t, page *pages) {
+  size_t f = t - sfit_min(t, FAMILY_REACH);
+  while (f < t && (pages[f].member > 0 || !read_same_tuples(&templates[f], &templates[t]))) {
+    f++;
+  }
+  page *first = &pages[f];
+  const ptrdiff_t shift = templates[t].macros[0].offset - templates[f].macros[0].offset;
+  pages[t].first = first;
+  pages[t].member = first->members++;
+  pages[t].shift = shift;
+  pages[t].bits = bits_per_view(&templates[t]);
+  first->least_shift = shift < first->least_shift ? shift : first->least_shift;
+  first->most_shift = shift > first->most_shift ? shift : first->most_shift;
+}
+
 bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_tracks *tracks) {
   const sfit_templates *templates = tracks->templates;
   memo->reader = reader;
   memo->tracks = tracks;
   memo->pages = sfit_allocate(templates->count, sizeof *memo->pages);
   for (size_t t = 0; memo->pages != NULL && t < templates->count; t++) {
-    const sfit_template *template = &templates->items[t];
-    size_t views = 0;
-    for (size_t m = 0; m < template->macro_count; m++) {
-      views += sfit_macro_has_view(&template->macros[m]);
-    }
-    const size_t taken = ARC_BITS * (template->macro_count - views);
-    const size_t bits = taken <= 64 ? (64 - taken) / sfit_max(views, 1) : 0;
-    memo->pages[t].bits = (unsigned)sfit_min(bits, 32);
+    join_family(templates->items, t, memo->pages);
   }
   return memo->pages != NULL;
-}
-
-static size_t home(const page *self, uint64_t key) {
-  key *= 0x9e3779b97f4a7c15U;
-  return (size_t)((key ^ key >> 32) * 0xbf58476d1ce4e5b9U >> 32) & (self->slot_count - 1);
-}
-
-static slot *probe(const page *self, uint64_t key, size_t i) {
-  while (self->slots[i].stored != 0 && self->slots[i].key != key) {
-    i = (i + 1) & (self->slot_count - 1);
-  }
-  return &self->slots[i];
-}
-
-// Keeps room for one more, with the slots at most two thirds full.
-static bool make_room(sfit_memo *memo, page *self) {
-  if (3 * (self->used + 1) <= 2 * self->slot_count) {
-    return true;
-  }
-  page grown = *self;
-  grown.slot_count = sfit_max(2 * self->slot_count, 64);
-  grown.slots = sfit_allocate_aligned(grown.slot_count, sizeof *grown.slots);
-  if (grown.slots == NULL) {
-    return false;
-  }
-  for (size_t i = 0; i < self->slot_count; i++) {
-    const slot old = self->slots[i];
-    if (old.stored != 0) {
-      *probe(&grown, old.key, home(&grown, old.key)) = old;
-    }
-  }
-  memo->bytes += (grown.slot_count - self->slot_count) * sizeof *grown.slots;
-  free(self->slots);
-  *self = grown;
-  return true;
 }
 
 static sfit_span macro_value(const sfit_memo *memo, const sfit_macro *macro, uint32_t id) {
@@ -105,33 +104,32 @@ static sfit_span macro_value(const sfit_memo *memo, const sfit_macro *macro, uin
   return (sfit_span){sfit_names_text(values, id), sfit_names_length(values, id)};
 }
 
-// Spells out the attribute of one row.
-static void add_miss(sfit_memo *memo, const sfit_operand *operands, size_t row, miss missed) {
-  const sfit_template *template = &memo->tracks->templates->items[missed.template];
-  sfit_span pieces[2 * SFIT_MAX_MACROS + 1];
-  size_t count = 0;
-  size_t done = 0;
+// Spells out the attribute that template t gives for one row.
+static void add_miss(sfit_memo *memo, const sfit_operand *operands, size_t row, size_t t, size_t at,
+                     uint32_t *found) {
+  const sfit_template *template = &memo->tracks->templates->items[t];
+  sfit_span values[SFIT_MAX_MACROS];
   size_t length = template->text.length;
   for (size_t m = 0; m < template->macro_count; m++) {
     const sfit_macro *macro = &template->macros[m];
-    pieces[count++] = (sfit_span){template->text.text + done, macro->start - done};
-    const sfit_span value = macro_value(memo, macro, operands[m].ids[row * operands[m].stride]);
-    pieces[count++] = value;
-    length = length - (macro->end - macro->start) + value.length;
-    done = macro->end;
+    values[m] = macro_value(memo, macro, operands[m].ids[row * operands[m].stride]);
+    length += values[m].length - (macro->end - macro->start);
   }
-  pieces[count] = sfit_span_from(template->text, done);
-  count += done < template->text.length;
   char *name = sfit_buffer_extend(&memo->names, length);
   if (name == NULL || !SFIT_RESERVE(memo->misses, memo->misses_capacity, memo->miss_count + 1)) {
     memo->reader->failed = true;
     return;
   }
-  for (size_t p = 0, at = 0; p < count; at += pieces[p++].length) {
-    memcpy(name + at, pieces[p].text, pieces[p].length);
+  size_t done = 0;
+  for (size_t m = 0; m < template->macro_count; m++) {
+    const size_t before = template->macros[m].start - done;
+    sfit_copy_short(name, template->text.text + done, before);
+    sfit_copy_short(name + before, values[m].text, values[m].length);
+    name += before + values[m].length;
+    done = template->macros[m].end;
   }
-  memo->misses[memo->miss_count] = missed;
-  memo->misses[memo->miss_count++].end = memo->names.length;
+  sfit_copy_short(name, template->text.text + done, template->text.length - done);
+  memo->misses[memo->miss_count++] = (miss){t, at, memo->names.length, found};
 }
 
 static size_t value_count(const sfit_memo *memo, const sfit_macro *macro) {
@@ -139,93 +137,125 @@ static size_t value_count(const sfit_memo *memo, const sfit_macro *macro) {
                                     : SFIT_COUNT_OF(distances);
 }
 
-static void ask_direct(sfit_memo *memo, size_t t, const sfit_operand *operands, size_t count,
-                       uint32_t *found, size_t stride) {
-  static const uint32_t zero = 0;
-  const sfit_template *template = &memo->tracks->templates->items[t];
-  const bool constant = template->macro_count == 0;
-  const sfit_operand only = constant ? (sfit_operand){&zero, 0} : operands[0];
-  sfit_id_map *direct = &memo->pages[t].direct;
-  const size_t before = direct->count;
-  if (!sfit_id_map_cover(direct, constant ? 1 : value_count(memo, &template->macros[0]))) {
-    memo->reader->failed = true;
-    return;
-  }
-  memo->bytes += (direct->count - before) * sizeof *direct->slots;
-  const uint32_t *slots = direct->slots;
-  for (size_t i = 0; i < count; i++) {
-    const uint32_t key = only.ids[i * only.stride];
-    const uint32_t stored = slots[key];
-    found[i * stride] = stored - STORED;
-    if (stored == 0) {
-      add_miss(memo, operands, i, (miss){t, key, true, .found = &found[i * stride]});
-    }
-  }
-}
-
-// The keys of rows first..first + count. False if some id may not fit its bits.
-static bool pack_keys(const sfit_memo *memo, size_t t, const sfit_operand *operands, size_t first,
-                      size_t count, uint64_t *keys) {
+// The keys of `count` rows from `first` on. False if some id may not fit its bits.
+static bool pack_keys(const sfit_memo *memo, size_t t, const sfit_operand *operands,
+                      ptrdiff_t first, size_t count, uint64_t *keys) {
   const sfit_template *template = &memo->tracks->templates->items[t];
   bool fits = memo->pages[t].bits > 0;
-  memset(keys, 0, count * sizeof *keys);
   for (size_t m = 0; m < template->macro_count; m++) {
     const unsigned bits =
         sfit_macro_has_view(&template->macros[m]) ? memo->pages[t].bits : ARC_BITS;
-    const sfit_operand operand = operands[m];
+    const size_t stride = operands[m].stride;
+    const uint32_t *ids = operands[m].ids + first * (ptrdiff_t)stride;
     fits &= value_count(memo, &template->macros[m]) <= (uint64_t)1 << bits;
     for (size_t i = 0; i < count; i++) {
-      keys[i] = keys[i] << bits | operand.ids[(first + i) * operand.stride];
+      keys[i] = (m > 0 ? keys[i] << bits : 0) | ids[i * stride];
     }
   }
   return fits;
+}
+
+// Sets the `numbers` of the family whose first template is t, for all its members' `count` rows.
+static bool number_tuples(sfit_memo *memo, size_t t, const sfit_operand *operands, size_t count) {
+  page *self = &memo->pages[t];
+  count += (size_t)(self->most_shift - self->least_shift);
+  if (!SFIT_RESERVE(self->numbers, self->numbers_capacity, count)) {
+    return false;
+  }
+  const size_t macros = memo->tracks->templates->items[t].macro_count;
+  if (macros <= 1) { // the same in every row
+    for (size_t i = 0; i < count; i++) {
+      self->numbers[i] = macros == 1 ? operands[0].ids[0] : 0;
+    }
+    return true;
+  }
+  if (!sfit_key_map_reserve(&self->tuples, count)) {
+    return false;
+  }
+  sfit_key_map tuples = self->tuples;
+  for (size_t first = 0; first < count; first += RUN) {
+    const size_t rows = sfit_min(RUN, count - first);
+    uint64_t keys[RUN];
+    size_t homes[RUN];
+    if (!pack_keys(memo, t, operands, self->least_shift + (ptrdiff_t)first, rows, keys)) {
+      memset(self->numbers, 0, count * sizeof *self->numbers);
+      break;
+    }
+    for (size_t i = 0; i < rows; i++) {
+      homes[i] = sfit_key_map_home(&tuples, keys[i]);
+      __builtin_prefetch(&tuples.slots[homes[i]]);
+    }
+    for (size_t i = 0; i < rows; i++) {
+      sfit_key_slot *slot = sfit_key_map_probe(&tuples, keys[i], homes[i]);
+      if (slot->number == 0) {
+        *slot = (sfit_key_slot){keys[i], (uint32_t)++tuples.count};
+      }
+      self->numbers[first + i] = slot->number;
+    }
+  }
+  self->tuples = tuples;
+  return true;
+}
+
+// The numbers of the tuples that template t reads, or null if no memory is left. A single id is its
+// own number.
+static const uint32_t *find_numbers(sfit_memo *memo, size_t t, const sfit_operand *operands,
+                                    size_t count) {
+  const sfit_template *template = &memo->tracks->templates->items[t];
+  const page *self = &memo->pages[t];
+  page *family = self->first;
+  const bool single = template->macro_count == 1 && operands[0].stride == 1;
+  if (self == family) {
+    const size_t tuples = template->macro_count == 1 ? value_count(memo, &template->macros[0]) : 0;
+    if ((!single && !number_tuples(memo, t, operands, count)) ||
+        !sfit_id_map_cover(&family->attributes,
+                           sfit_max(tuples, family->tuples.count + 1) * family->members)) {
+      return NULL;
+    }
+  }
+  return single ? operands[0].ids : family->numbers + (self->shift - family->least_shift);
+}
+
+// Returns the first row from `row` on whose attribute is not stored, or `count`.
+static size_t copy_stored(const uint32_t *attributes, size_t members, const uint32_t *numbers,
+                          size_t row, size_t count, uint32_t *found, size_t stride) {
+#pragma GCC unroll 4
+  for (size_t cell = row * stride; row < count; row++, cell += stride) {
+    const uint32_t stored = attributes[numbers[row] * members];
+    if (stored == 0) {
+      break;
+    }
+    found[cell] = stored - STORED;
+  }
+  return row;
 }
 
 void sfit_memo_ask(sfit_memo *memo, size_t template, const sfit_operand *operands, size_t count,
                    uint32_t *found, size_t stride) {
   if (!memo->remembering) {
     for (size_t i = 0; i < count; i++) {
-      add_miss(memo, operands, i, (miss){template, .found = &found[i * stride]});
+      add_miss(memo, operands, i, template, SFIT_NONE, &found[i * stride]);
     }
     return;
   }
-  if (memo->tracks->templates->items[template].macro_count <= 1) {
-    ask_direct(memo, template, operands, count, found, stride);
-    return;
-  }
-  if (!make_room(memo, &memo->pages[template])) {
+  const uint32_t *numbers =
+      memo->reader->failed ? NULL : find_numbers(memo, template, operands, count);
+  if (numbers == NULL) {
     memo->reader->failed = true;
     return;
   }
-  const page self = memo->pages[template];
-  for (size_t first = 0; first < count; first += RUN) {
-    const size_t rows = sfit_min(RUN, count - first);
-    uint64_t keys[RUN];
-    size_t homes[RUN];
-    const bool keyed = pack_keys(memo, template, operands, first, rows, keys);
-    for (size_t i = 0; i < rows; i++) {
-      homes[i] = home(&self, keys[i]);
-      __builtin_prefetch(&self.slots[homes[i]]);
+  const page *self = &memo->pages[template];
+  const size_t members = self->first->members;
+  const uint32_t *attributes = self->first->attributes.slots + self->member;
+  for (size_t i = 0;; i++) {
+    i = copy_stored(attributes, members, numbers, i, count, found, stride);
+    if (i == count) {
+      return;
     }
-    for (size_t i = 0; i < rows; i++) {
-      const uint32_t stored = keyed ? probe(&self, keys[i], homes[i])->stored : 0;
-      uint32_t *cell = &found[(first + i) * stride];
-      *cell = stored - STORED;
-      if (stored == 0) {
-        add_miss(memo, operands, first + i, (miss){template, keys[i], keyed, .found = cell});
-      }
-    }
-  }
-}
-
-static void remember(sfit_memo *memo, const miss *missed, uint32_t attribute) {
-  page *self = &memo->pages[missed->template];
-  if (self->slots == NULL) {
-    self->direct.slots[missed->key] = attribute + STORED;
-  } else if (make_room(memo, self)) {
-    slot *place = probe(self, missed->key, home(self, missed->key));
-    self->used += place->stored == 0;
-    *place = (slot){missed->key, attribute + STORED};
+    const size_t number = numbers[i];
+    const bool keyed = number > 0 || self->first->tuples.slots == NULL;
+    const size_t at = keyed ? number * members + self->member : SFIT_NONE;
+    add_miss(memo, operands, i, template, at, &found[i * stride]);
   }
 }
 
@@ -251,8 +281,9 @@ static void look_up(sfit_memo *memo, size_t first, size_t count) {
   for (size_t i = 0; i < count && !memo->reader->failed; i++) {
     *misses[i].found = sfit_reader_hashed(memo->reader, sources[i], names[i], hashes[i],
                                           memo->tracks->templates->items[misses[i].template].kind);
-    if (misses[i].keyed) {
-      remember(memo, &misses[i], *misses[i].found);
+    if (misses[i].at != SFIT_NONE) {
+      page *family = memo->pages[misses[i].template].first;
+      family->attributes.slots[misses[i].at] = *misses[i].found + STORED;
     }
   }
 }
@@ -266,10 +297,20 @@ void sfit_memo_resolve(sfit_memo *memo) {
   sfit_buffer_clear(&memo->names);
 }
 
+size_t sfit_memo_bytes(const sfit_memo *memo) {
+  size_t bytes = 0;
+  for (size_t t = 0; t < memo->tracks->templates->count; t++) {
+    bytes += memo->pages[t].attributes.count * sizeof(uint32_t) +
+             memo->pages[t].tuples.slot_count * sizeof(sfit_key_slot);
+  }
+  return bytes;
+}
+
 void sfit_memo_free(sfit_memo *memo) {
   for (size_t t = 0; memo->pages != NULL && t < memo->tracks->templates->count; t++) {
-    free(memo->pages[t].direct.slots);
-    free(memo->pages[t].slots);
+    free(memo->pages[t].attributes.slots);
+    free(memo->pages[t].tuples.slots);
+    free(memo->pages[t].numbers);
   }
   free(memo->pages);
   free(memo->misses);

@@ -22,7 +22,6 @@ typedef struct sfit_memo {
   sfit_reader *reader;
   const sfit_tracks *tracks;
   struct sfit_memo_page *pages; // [templates]
-  size_t bytes;                 // that the pages hold
   struct sfit_memo_miss *misses;
   size_t miss_count;
   size_t misses_capacity;
@@ -33,10 +32,12 @@ typedef struct sfit_memo {
 // Start from a zeroed memo.
 bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_tracks *tracks);
 // Sets found[i * stride] to the attribute of each of `count` rows, or SFIT_NO_ID. New ones are set
-// only by sfit_memo_resolve, so that their waits for memory overlap.
+// only by sfit_memo_resolve, so that their waits for memory overlap. Ask the templates of items or
+// steps in their order, each for the same rows.
 void sfit_memo_ask(sfit_memo *memo, size_t template, const sfit_operand *operands, size_t count,
                    uint32_t *found, size_t stride);
 void sfit_memo_resolve(sfit_memo *memo);
+size_t sfit_memo_bytes(const sfit_memo *memo);
 void sfit_memo_free(sfit_memo *memo);
 
 #endif

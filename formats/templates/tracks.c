@@ -8,10 +8,7 @@
 
 enum { STORED = 2 }; // added to a remembered id, so that SFIT_NO_ID is 1 and an empty slot is 0
 
-bool sfit_id_map_cover(sfit_id_map *map, size_t count) {
-  if (count <= map->count) {
-    return true;
-  }
+bool sfit_id_map_grow(sfit_id_map *map, size_t count) {
   if (!SFIT_RESERVE(map->slots, map->capacity, count)) {
     return false;
   }
@@ -107,6 +104,35 @@ sfit_status sfit_tracks_start(sfit_tracks *self, const sfit_templates *templates
 
 // ---- An item ----
 
+// Most cells fit in a key with their length. That is found in one access to memory, not three.
+static sfit_status add_cell(sfit_track *track, sfit_span cell, uint32_t *id, sfit_error *error) {
+  enum { SHORT = 7 };
+  if (cell.length == 0 || cell.length > SHORT) {
+    return add_value(track, cell, id, error);
+  }
+  const unsigned char *bytes = (const unsigned char *)cell.text;
+  uint32_t head = 0;
+  if (cell.length >= 4) {
+    memcpy(&head, bytes, 4);
+    bytes += cell.length - 3;
+  }
+  const size_t last = cell.length >= 4 ? 2 : cell.length - 1;
+  const uint64_t key = (uint64_t)head << 32 | cell.length << 24 | (uint64_t)bytes[0] << 16 |
+                       (uint64_t)bytes[(last + 1) / 2] << 8 | bytes[last];
+  sfit_key_map *map = &track->of_short;
+  if (!sfit_key_map_reserve(map, 1)) {
+    return SFIT_OUT_OF_MEMORY(error);
+  }
+  sfit_key_slot *slot = sfit_key_map_probe(map, key, sfit_key_map_home(map, key));
+  if (slot->number == 0) {
+    SFIT_TRY(add_value(track, cell, id, error));
+    *slot = (sfit_key_slot){key, *id + 1};
+    map->count++;
+  }
+  *id = slot->number - 1;
+  return SFIT_OK;
+}
+
 static uint32_t input_id(const sfit_tracks *self, const sfit_view *view, size_t item) {
   return self->tracks[view->input].ids[self->templates->views[view->input].reach + item];
 }
@@ -154,7 +180,7 @@ static sfit_status add_number(sfit_tracks *self, size_t v, sfit_span cell, sfit_
   return SFIT_OK;
 }
 
-sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, sfit_place place,
+sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, const sfit_place *place,
                             sfit_error *error) {
   for (size_t v = 0; v < self->templates->view_count; v++) {
     const sfit_view *view = &self->templates->views[v];
@@ -164,11 +190,11 @@ sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, sfit_plac
     }
     uint32_t *id = &track->ids[view->reach + self->items];
     if (view->kind == SFIT_VIEW_CELL) {
-      SFIT_TRY(add_value(track, cells[view->column], id, error));
+      SFIT_TRY(add_cell(track, cells[view->column], id, error));
     } else if (view->kind == SFIT_VIEW_VALUE) {
-      SFIT_TRY(add_number(self, v, cells[view->column], place, error));
+      SFIT_TRY(add_number(self, v, cells[view->column], *place, error));
     } else if (view->kind != SFIT_VIEW_LEXICON) {
-      SFIT_TRY(derive(self, v, &place, id, error));
+      SFIT_TRY(derive(self, v, place, id, error));
     }
   }
   self->items++;
@@ -233,6 +259,7 @@ bool sfit_tracks_close(sfit_tracks *self) {
 void sfit_tracks_free(sfit_tracks *self) {
   for (size_t v = 0; self->tracks != NULL && v < self->templates->view_count; v++) {
     sfit_names_free(&self->tracks[v].values);
+    free(self->tracks[v].of_short.slots);
     free(self->tracks[v].of_input.slots);
     free(self->tracks[v].ids);
     free(self->tracks[v].numbers);

@@ -5,6 +5,7 @@
 #define SFIT_FORMATS_TEMPLATES_TRACKS_H
 
 #include "core/base/names.h"
+#include "formats/templates/key_map.h"
 #include "formats/templates/templates.h"
 
 // An array by id that reads 0 where nothing was stored. Zero-initialise to start.
@@ -14,13 +15,18 @@ typedef struct sfit_id_map {
   size_t capacity;
 } sfit_id_map;
 
-bool sfit_id_map_cover(sfit_id_map *map, size_t count);
+bool sfit_id_map_grow(sfit_id_map *map, size_t count);
+
+static inline bool sfit_id_map_cover(sfit_id_map *map, size_t count) {
+  return count <= map->count || sfit_id_map_grow(map, count);
+}
 
 // One view's values. The ids of %vector are the numbers of its words instead, or SFIT_NO_ID.
 typedef struct sfit_track {
   sfit_names values;
-  sfit_id_map of_input; // remembers the value's id, by the id in the input's track
-  uint32_t *ids;        // [reach + items + reach], with _B-1 and _B+1 beside the items
+  sfit_key_map of_short; // remembers a short cell's id, plus 1, by its bytes
+  sfit_id_map of_input;  // remembers the value's id, by the id in the input's track
+  uint32_t *ids;         // [reach + items + reach], with _B-1 and _B+1 beside the items
   size_t ids_capacity;
   double *numbers; // [items], for %value in place of ids
   size_t numbers_capacity;
@@ -40,7 +46,7 @@ typedef struct sfit_tracks {
 sfit_status sfit_tracks_start(sfit_tracks *self, const sfit_templates *templates,
                               sfit_error *error);
 // `cells` is [templates->width]; those that no template reads may be anything.
-sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, sfit_place place,
+sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, const sfit_place *place,
                             sfit_error *error);
 // Matches lexicons, and puts the boundary marks after the last item. False if no memory is left.
 bool sfit_tracks_close(sfit_tracks *self);

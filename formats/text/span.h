@@ -36,7 +36,7 @@ static inline void sfit_span_append(sfit_buffer *text, sfit_span span) {
 }
 
 static inline bool sfit_is_space(char byte) {
-  return byte == ' ' || (byte >= '\t' && byte <= '\r');
+  return (unsigned char)byte <= ' ' && (byte == ' ' || (byte >= '\t' && byte <= '\r'));
 }
 
 static inline bool sfit_is_digit(char byte) {

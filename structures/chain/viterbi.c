@@ -62,6 +62,20 @@ static void take_label(sfit_decisions *decisions, size_t step, size_t label, int
   output[decisions->variables - 1 - step] = (int32_t)label;
 }
 
+// The way back for the one best output, with plain steps.
+static void trace_best(const way_back *self, int32_t *output) {
+  const size_t width = self->chain->width;
+  const sfit_kernels *kernels = sfit_kernels_active();
+  size_t t = self->example->items - 1;
+  const double *last = self->best + t * width;
+  output[t] = (int32_t)kernels->best_sum(last, last, self->chain->labels); // no step follows
+  for (; t > 0; t--) {
+    output[t - 1] = (int32_t)kernels->best_sum(self->best + (t - 1) * width,
+                                               self->prepared->into + (size_t)output[t] * width,
+                                               self->chain->labels);
+  }
+}
+
 sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sfit_example *example,
                                size_t k, int32_t *outputs, size_t *found) {
   const sfit_chain *chain = self;
@@ -73,11 +87,16 @@ sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sf
   if (best == NULL || room == NULL) {
     return SFIT_NO_MEMORY;
   }
+  const bool plain_items = example->allowed == NULL && example->strides[ITEMS] == width;
   for (size_t t = 0; t < example->items; t++) {
     double *now = best + t * width;
-    sfit_chain_item_scores(chain, prepared, example, t, now);
+    const double *item = example->scores[ITEMS] + t * example->strides[ITEMS];
+    if (t == 0 || t + 1 == example->items || !plain_items) {
+      sfit_chain_item_scores(chain, prepared, example, t, now);
+      item = now;
+    }
     if (t > 0) {
-      kernels->best_step(now, now - width, steps_into(chain, prepared, example, t, room), now,
+      kernels->best_step(now, now - width, steps_into(chain, prepared, example, t, room), item,
                          chain->labels, width);
     }
   }
@@ -93,5 +112,10 @@ sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sf
                    prepared,
                    example,
                    best};
+  if (k == 1 && !chain->steps) {
+    trace_best(&back, outputs);
+    *found = 1;
+    return SFIT_OK;
+  }
   return sfit_decisions_top_k(&back.decisions, context, k, outputs, found);
 }

@@ -55,6 +55,51 @@ Test(templates, expansion_equals_pasting_strings) {
   sfit_buffer_free(&wanted);
 }
 
+enum { FAMILY_REACH = 9, MOST_WORDS = 300 };
+
+// Appends a sequence of random words, some of which differ in a single byte, and its listing.
+static void add_family_sequence(sfit_random *random, size_t items, sfit_buffer *train,
+                                sfit_buffer *wanted) {
+  const char *words[FAMILY_REACH + MOST_WORDS + FAMILY_REACH];
+  for (size_t i = 0; i < FAMILY_REACH; i++) {
+    words[i] = test_format("_B-%zu", FAMILY_REACH - i);
+    words[FAMILY_REACH + items + i] = test_format("_B+%zu", i + 1);
+  }
+  const char **first = words + FAMILY_REACH;
+  for (size_t i = 0; i < items; i++) {
+    char word[] = "aaaaaaaaa";
+    word[sfit_random_below(random, 9)] = 'b';
+    first[i] = test_format("%.*s", 1 + (int)sfit_random_below(random, 9), word);
+    sfit_buffer_print(train, "%s A\n", first[i]);
+    sfit_buffer_add_text(wanted, i == 0 ? "A" : " A");
+  }
+  for (const char **w = first; w < first + items; w++) {
+    sfit_buffer_print(wanted, " [U0%s/%s U1%s U2%s/%s U3%s/%s U4%s U5%s/%s U6%s]", w[0], w[1], w[2],
+                      w[-9], w[-8], w[0], w[2], w[-1], w[8], w[9], first[0]);
+  }
+  for (const char **w = first + 1; w < first + items; w++) {
+    sfit_buffer_print(wanted, " [B%s/%s]", w[-1], w[0]);
+  }
+  sfit_buffer_add_text(train, "\n");
+  sfit_buffer_add_text(wanted, "\n");
+}
+
+Test(templates, those_that_read_the_same_words_at_other_offsets_stay_apart) {
+  sfit_random random = sfit_random_start(2, 0);
+  sfit_buffer train = {0};
+  sfit_buffer wanted = {0};
+  for (size_t s = 0; s < 40; s++) {
+    add_family_sequence(&random, s == 20 ? MOST_WORDS : 1 + s % 13, &train, &wanted);
+  }
+  const char *features = "templates: ['U0%x[0,0]/%x[1,0]', 'U1%x[2,0]', 'U2%x[-9,0]/%x[-8,0]', "
+                         "'B%x[-1,0]/%x[0,0]', 'U3%x[0,0]/%x[2,0]', 'U4%x[-1,0]', "
+                         "'U5%x[8,0]/%x[9,0]', 'U6%x[@1,0]']";
+  ASSERT_LISTS(wanted.bytes, "format: conll", features, train.bytes);
+  ASSERT_LISTS(wanted.bytes, "format: conll", features, train.bytes, train.bytes);
+  sfit_buffer_free(&train);
+  sfit_buffer_free(&wanted);
+}
+
 // The rows are each dependent's heads in turn, from the root on.
 Test(templates, arcs_read_head_dependent_and_what_lies_between) {
   ASSERT_LISTS("2 0 2 [A_ROOT>a/root] [] [Ab>a/+1] [Ac>a/+2 AV,right]"

@@ -87,6 +87,22 @@ Test(kernels, gather) {
   for_each_width(check_sums);
 }
 
+// Few different values, so that the best is often tied. The padding would win if it counted.
+static void check_best_sum(const sfit_kernels *kernels, size_t columns, size_t width) {
+  size_t best = 0;
+  for (size_t i = 0; i < width; i++) {
+    a[i] = i >= columns ? 100 : a[i] < -0.5 ? -INFINITY : floor(3 * a[i]);
+    b[i] = floor(3 * b[i]);
+    best = i < columns && a[i] + b[i] > a[best] + b[best] ? i : best;
+  }
+  cr_assert_eq(kernels->best_sum(a, b, columns), best, "%s, %zu", kernels->name, columns);
+  refill();
+}
+
+Test(kernels, best_sum) {
+  for_each_width(check_best_sum);
+}
+
 static void check_lists(const sfit_kernels *kernels, size_t columns, size_t width) {
   static const uint32_t ids[2 * 4 + SFIT_LISTS_SLACK] = {2, 3, 0, 3, 0, 5, 1, 2};
   for (int way = 0; way < 4; way++) {
