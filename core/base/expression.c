@@ -7,7 +7,6 @@
 #include "core/base/names.h"
 #include "core/base/number.h"
 
-#include <assert.h>
 #include <math.h>
 #include <muParserDLL.h>
 #include <string.h>
@@ -320,10 +319,11 @@ sfit_status sfit_expression_replace_tests(const char *text, const sfit_names *un
   }
   size_t end = 1;
   lexemes[0].start = "";
-  for (lexemes[1].start = text + strspn(text, SPACES); *lexemes[end].start != '\0'; end++) {
-    lexemes[end + 1].start = read_token(lexemes[end].start).next;
-    assert(lexemes[end + 1].start != NULL); // every quote is closed
+  for (const char *at = text + strspn(text, SPACES); at != NULL && *at != '\0'; end++) {
+    lexemes[end].start = at;
+    at = read_token(at).next;
   }
+  lexemes[end].start = text + strlen(text);
   for (size_t i = 1; i < end; i++) {
     const token name = read_token(lexemes[i].start);
     if (name.kind == NAME && *name.next != '(' &&
