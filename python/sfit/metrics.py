@@ -90,7 +90,10 @@ def evaluate(y_true: _Many, y_pred: _Many) -> dict[str, Any]:
 def _span_score(name: str, y_true: _Many, y_pred: _Many) -> float:
     scores = evaluate(y_true, y_pred)
     if name not in scores and {row["label"] for row in scores["labels"]} - {"O"}:
-        raise InputError("these labels mark no spans; give chunk tags such as B-PER, I-PER and O")
+        raise InputError(
+            "these labels mark no spans, or one of them is no span tag; "
+            "give only tags such as B-PER, I-PER and O"
+        )
     return float(scores.get(name) or 0)
 
 

@@ -379,6 +379,8 @@ def test_span_scores_count_whole_spans():
     assert sfit.metrics.span_f1_score([["O"]], [["O"]]) == 0
     with pytest.raises(ValueError, match="no spans"):
         sfit.metrics.span_f1_score([["NOUN"]], [["VERB"]])
+    with pytest.raises(ValueError, match="no span tag"):
+        sfit.metrics.span_f1_score([["B-X", "X", "I-X", "O"]], [["B-X", "I-X", "I-X", "O"]])
     with pytest.raises(ValueError, match=r"y_true\[0\] has 4"):
         sfit.metrics.flat_accuracy_score(gold, found[::-1])
 
