@@ -44,6 +44,33 @@ static void exp_array(double *to, const double *from, size_t count) {
   }
 }
 
+// log(1 + x) for x in [0, 1], as 2 atanh z with z = x / (2 + x), whose series is good to an ulp.
+INLINE vector log1p_vector(vector x) {
+  const vector z = x / (2 + x);
+  const vector z2 = z * z;
+  const vector z4 = z2 * z2;
+  vector even = {0}; // two short chains of products
+  vector odd = {0};
+  UNROLL for (int k = 16; k >= 0; k -= 2) {
+    even = even * z4 + 2.0 / (2 * k + 1);
+    odd = odd * z4 + 2.0 / (2 * k + 3);
+  }
+  return z * (even + z2 * odd);
+}
+
+static void softmax_pairs(double *a, double *b, size_t count, double *totals) {
+  for (size_t i = 0; i < count; i += LANES) {
+    const mask b_wins = load(b + i) > load(a + i);
+    const vector top = choose(b_wins, load(b + i), load(a + i));
+    const vector low = choose(b_wins, load(a + i), load(b + i));
+    const vector odds = exp_vector(low - larger(top, broadcast(-DBL_MAX)));
+    const vector winner = 1 / (1 + odds);
+    store(totals + i, top + log1p_vector(odds));
+    store(a + i, choose(b_wins, odds * winner, winner));
+    store(b + i, choose(b_wins, winner, odds * winner));
+  }
+}
+
 // Takes each row's largest value out of it. The rows are `listed`, or else follow each other.
 INLINE void shift_rows(double *to, const double *from, const double *const *listed, size_t rows,
                        size_t columns, double *shifts, size_t width) {

@@ -112,6 +112,9 @@ typedef struct sfit_kernels {
   // The same, from rows that lie anywhere.
   void (*exp_listed_rows)(double *to, const double *const *from, size_t rows, size_t columns,
                           size_t width, double *shifts);
+  // totals[i] = log(exp a[i] + exp b[i]), and the two become their shares of that sum, for a count
+  // of whole vectors. Two of -INFINITY become 1 and 0.
+  void (*softmax_pairs)(double *a, double *b, size_t count, double *totals);
 
   // to[r] += sum of values[e] * from[ids[e]] over e in starts[r]..starts[r + 1], for r < rows. Null
   // `values` are all 1.

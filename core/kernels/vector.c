@@ -21,6 +21,7 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .exp = exp_array,
     .exp_rows = exp_rows,
     .exp_listed_rows = exp_listed_rows,
+    .softmax_pairs = softmax_pairs,
     .gather = gather,
     .gather_scaled = gather_scaled,
     .sum_lists = sum_lists,

@@ -3,6 +3,7 @@
 // rest multiplies those probabilities, and so cannot overflow.
 #include "structures/pairwise/junction.h"
 
+#include "core/kernels/kernels.h"
 #include "structures/decisions.h"
 #include "structures/pairwise/subsets.h"
 
@@ -89,6 +90,11 @@ static void send_down(const sfit_clique *clique, const double *cells, double at_
 
 // message[s] = log(exp off[s] + exp on[s]), and the two become p(label | s).
 static void sum_out(double *off, double *on, size_t half, double *message) {
+  const sfit_kernels *kernels = sfit_kernels_active();
+  if (half >= kernels->lanes) { // both are powers of 2
+    kernels->softmax_pairs(off, on, half, message);
+    return;
+  }
   for (size_t s = 0; s < half; s++) {
     const bool on_wins = on[s] > off[s];
     const double top = on_wins ? on[s] : off[s];

@@ -9,9 +9,9 @@
 
 #include <string.h>
 
-// A cell of the junction tree takes an exp and a log. A label set in the halves takes three
-// multiplications in vector lanes, and this many cost as much.
-enum { SETS_PER_CELL = 64 };
+// A cell of the junction tree takes an exp and a log, in vector lanes if its clique is wide. A
+// label set in the halves takes three multiplications, and about this many cost as much.
+enum { SETS_PER_CELL = 32 };
 
 static const sfit_option options[] = {
     {.name = "graph",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Every kernel that this processor runs, against plain loops, at every width up to several runs.
+#include "core/base/logspace.h"
 #include "core/base/random.h"
 #include "core/kernels/kernels.h"
 #include "tests/support/support.h"
@@ -156,6 +157,27 @@ static void check_exp_rows(const sfit_kernels *kernels, size_t columns, size_t w
 
 Test(kernels, exp_rows) {
   for_each_width(check_exp_rows);
+}
+
+static void check_softmax_pairs(const sfit_kernels *kernels, size_t columns, size_t width) {
+  for (size_t j = 0; j < width; j++) {
+    const double first = found[j] = j == 1 ? -INFINITY : a[j] * (double)(j * j);
+    const double second = found[width + j] = j == 2 ? first : b[j];
+    const double total = wanted[2 * width + j] = sfit_log_add(first, second);
+    wanted[j] = 1 / (1 + exp(second - first));
+    wanted[width + j] = exp(second - total);
+  }
+  found[0] = found[width] = -INFINITY;
+  wanted[0] = 1;
+  wanted[width] = 0;
+  kernels->softmax_pairs(found, found + width, width, found + 2 * width);
+  cr_assert(found[2 * width] == -INFINITY);
+  found[2 * width] = wanted[2 * width];
+  compare(kernels, "softmax_pairs", columns);
+}
+
+Test(kernels, softmax_pairs) {
+  for_each_width(check_softmax_pairs);
 }
 
 Test(kernels, exp_is_good_to_three_ulps_over_its_range) {
