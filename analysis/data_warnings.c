@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/random.h"
+#include "core/base/threads.h"
 
 #include <math.h>
 #include <string.h>
@@ -197,16 +198,33 @@ static uint64_t fingerprint(const sfit_dataset *data, size_t example) {
   return hash;
 }
 
-static sfit_status gather_fingerprints(const sfit_dataset *data, const sfit_team *team,
+enum { HASH_BYTES = sizeof(uint64_t) };
+
+typedef struct hashing {
+  const sfit_dataset *data;
+  char *hashes; // [data->count][HASH_BYTES], little-endian
+} hashing;
+
+static void hash_examples(void *context, size_t first, size_t end) {
+  const hashing *self = context;
+  for (size_t e = first; e < end; e++) {
+    const uint64_t hash = fingerprint(self->data, e);
+    for (size_t i = 0; i < HASH_BYTES; i++) {
+      self->hashes[e * HASH_BYTES + i] = (char)(hash >> 8 * i);
+    }
+  }
+}
+
+static sfit_status gather_fingerprints(const sfit_dataset *data, int threads, const sfit_team *team,
                                        sfit_buffer *hashes, sfit_error *error) {
-  for (size_t e = 0; e < data->count; e++) {
-    sfit_buffer_add_u64(hashes, fingerprint(data, e));
+  hashing self = {data, sfit_buffer_extend(hashes, data->count * HASH_BYTES)};
+  if (self.hashes != NULL) {
+    sfit_threads_split(data->count, sfit_threads_for(data->item_count * 16, threads), hash_examples,
+                       &self);
   }
   SFIT_TRY(sfit_team_agree(team, sfit_buffer_status(hashes, error), error));
   return sfit_team_join(team, hashes, error);
 }
-
-enum { HASH_BYTES = sizeof(uint64_t) };
 
 static int compare_hashes(const void *a, const void *b) {
   return memcmp(a, b, HASH_BYTES);
@@ -239,14 +257,14 @@ static void warn_of_shared(sfit_buffer *train, const sfit_buffer *test, const ch
   }
 }
 
-sfit_status sfit_warn_of_overlap(const sfit_dataset *train, const sfit_dataset *test,
+sfit_status sfit_warn_of_overlap(const sfit_dataset *train, const sfit_dataset *test, int threads,
                                  const sfit_team *team, const sfit_warnings *warnings,
                                  sfit_error *error) {
   sfit_buffer trained = {0};
   sfit_buffer tested = {0};
-  sfit_status status = gather_fingerprints(train, team, &trained, error);
+  sfit_status status = gather_fingerprints(train, threads, team, &trained, error);
   if (status == SFIT_OK) {
-    status = gather_fingerprints(test, team, &tested, error);
+    status = gather_fingerprints(test, threads, team, &tested, error);
   }
   if (status == SFIT_OK && trained.length > 0) {
     warn_of_shared(&trained, &tested, test->path, warnings);

@@ -11,7 +11,7 @@ sfit_status sfit_warn_of_columns(const sfit_dataset *data, const sfit_team *team
                                  const sfit_warnings *warnings, sfit_error *error);
 
 // Test examples that are also in training. Both are in the model's vocabulary.
-sfit_status sfit_warn_of_overlap(const sfit_dataset *train, const sfit_dataset *test,
+sfit_status sfit_warn_of_overlap(const sfit_dataset *train, const sfit_dataset *test, int threads,
                                  const sfit_team *team, const sfit_warnings *warnings,
                                  sfit_error *error);
 

@@ -52,7 +52,7 @@ static sfit_status examples_for(const sfit_model *model, const sfit_data *data, 
   }
   SFIT_TRY(check_fit(&model->vocabulary, data, error));
   *examples = room;
-  return sfit_dataset_translate((sfit_subset){.data = &data->examples}, &model->vocabulary, room,
+  return sfit_dataset_translate((sfit_subset){.data = &data->examples}, &model->vocabulary, 1, room,
                                 error);
 }
 

@@ -129,6 +129,17 @@ static void check_labels(sfit_reader *reader) {
   }
 }
 
+static sfit_status read_examples(sfit_reader *reader, size_t items, sfit_error *error) {
+  const sfit_dataset *data = reader->data;
+  for (bool ready = true; ready && !reader->ended && data->item_count < sfit_max(items, 1);) {
+    SFIT_TRY(reader->schema->format->next(reader, error));
+    if (items != SIZE_MAX && data->count > 0) {
+      SFIT_TRY(sfit_lines_ready(reader->lines, reader->held, &ready, error));
+    }
+  }
+  return SFIT_OK;
+}
+
 sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *data,
                              sfit_error *error) {
   const char *name = sfit_lines_whole_name(reader->lines);
@@ -146,12 +157,10 @@ sfit_status sfit_reader_read(sfit_reader *reader, size_t items, sfit_dataset *da
     SFIT_TRY(start(reader, error));
     reader->started = true;
   }
-  for (bool ready = true; ready && !reader->ended && data->item_count < sfit_max(items, 1);) {
-    SFIT_TRY(reader->schema->format->next(reader, error));
-    if (items != SIZE_MAX && data->count > 0) {
-      SFIT_TRY(sfit_lines_ready(reader->lines, reader->held, &ready, error));
-    }
-  }
+  const sfit_status status = read_examples(reader, items, error);
+  reader->failed |= status != SFIT_OK && reader->queue.tracks != NULL; // so the queue is dropped
+  sfit_queue_flush(&reader->queue, reader);
+  SFIT_TRY(status);
   data->total = reader->total;
   if (reader->failed) {
     return SFIT_OUT_OF_MEMORY(error);

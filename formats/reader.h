@@ -23,6 +23,7 @@ typedef struct sfit_reading {
   bool keep_text; // for sfit_reader_write and sfit_reader_item_text
   bool
       warns_of_counts; // with no summary to say so, warn of examples left out and numbers filled in
+  int threads;         // that may expand templates. The result is the same for any number
   // Every member reads the whole file and keeps only its share, balanced by work. No sum is made.
   const sfit_team *team;
   // If not null, says by its number whether an example is needed. A table with groups, which comes

@@ -7,6 +7,7 @@
 #include "formats/format.h"
 #include "formats/shifted_labels.h"
 #include "formats/templates/blank.h"
+#include "formats/templates/queue.h"
 #include "formats/text/spellings.h"
 
 #define SFIT_BIAS_NAME "(bias)"
@@ -62,6 +63,7 @@ struct sfit_reader {
   const sfit_counts *counts; // the format's; null if it leaves nothing out
   sfit_spellings spellings[SFIT_NAMINGS];
   bool misspelt[SFIT_NAMINGS]; // a warning was given
+  sfit_sequence_queue queue;   // empty between two reads
   sfit_blank_columns blank;
   sfit_shifted_labels shifted;
   sfit_place *label_places; // [label_place_count]: where each label first stands, or the line 0

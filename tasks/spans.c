@@ -28,8 +28,13 @@ static bool is_stray(const char *label) {
 
 // `outputs` is laid out like the data's gold values.
 static double count_strays(const sfit_dataset *data, const int32_t *outputs) {
+  bool any = false;
+  for (size_t label = 0; label < data->vocabulary->labels.count + data->new_labels.count; label++) {
+    any |= is_stray(sfit_dataset_label(data, label));
+  }
   double count = 0;
-  for (const sfit_record *record = data->records; record < data->records + data->count; record++) {
+  for (const sfit_record *record = data->records; any && record < data->records + data->count;
+       record++) {
     for (size_t v = record->first_gold; v < record->first_gold + record->variables; v++) {
       count += outputs[v] != SFIT_UNKNOWN && is_stray(sfit_dataset_label(data, (size_t)outputs[v]));
     }

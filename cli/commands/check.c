@@ -55,8 +55,8 @@ static sfit_status check_sizes(checker *self, sfit_error *error) {
   add_size(self, "train", &start->train);
   if (reading.files != NULL) {
     SFIT_TRY(sfit_data_file_read(&reading, &start->model->vocabulary, &self->test, error));
-    SFIT_TRY(
-        sfit_warn_of_overlap(&start->train, &self->test.data, call->team, call->warnings, error));
+    SFIT_TRY(sfit_warn_of_overlap(&start->train, &self->test.data, call->threads, call->team,
+                                  call->warnings, error));
     add_size(self, "test", &self->test.data);
     sfit_data_file_free(&self->test);
   }

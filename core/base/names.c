@@ -2,6 +2,7 @@
 #include "core/base/names.h"
 
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 
 #include <string.h>
 #define XXH_INLINE_ALL
@@ -54,9 +55,7 @@ bool sfit_names_reserve(sfit_names *names, size_t count) {
 
 uint32_t sfit_names_hash(const sfit_names *names, const char *name, size_t length) {
   const uint32_t hash = (uint32_t)XXH3_64bits(name, length);
-  if (names->slots != NULL) {
-    __builtin_prefetch(&names->slots[hash & (names->slot_count - 1)]);
-  }
+  sfit_names_prefetch_slot(names, hash);
   return hash;
 }
 
@@ -132,6 +131,23 @@ uint32_t sfit_names_find(const sfit_names *names, const char *name, size_t lengt
 
 uint32_t sfit_names_add(sfit_names *names, const char *name, size_t length) {
   return sfit_names_add_hashed(names, name, length, sfit_names_hash(names, name, length));
+}
+
+bool sfit_names_copy(const sfit_names *names, int threads, sfit_names *copy) {
+  if (names->count == 0) {
+    return true;
+  }
+  const size_t length = names->text.length;
+  const size_t starts = names->count + 1;
+  *copy = (sfit_names){
+      .count = names->count,
+      .text = {sfit_threads_copy(names->text.bytes, length + 1, threads), length, length + 1,
+               false},
+      .starts = sfit_threads_copy(names->starts, starts * sizeof *names->starts, threads),
+      .starts_capacity = starts,
+      .slots = sfit_threads_copy(names->slots, names->slot_count * sizeof(slot), threads),
+      .slot_count = names->slot_count};
+  return copy->text.bytes != NULL && copy->starts != NULL && copy->slots != NULL;
 }
 
 void sfit_names_free(sfit_names *names) {

@@ -32,6 +32,13 @@ uint32_t sfit_names_add_hashed(sfit_names *names, const char *name, size_t lengt
 uint32_t sfit_names_find_hashed(const sfit_names *names, const char *name, size_t length,
                                 uint32_t hash);
 
+// Starts fetching the slot of a hash that was made long before.
+static inline void sfit_names_prefetch_slot(const sfit_names *names, uint32_t hash) {
+  if (names->slots != NULL) {
+    __builtin_prefetch(&names->slots[hash & (names->slot_count - 1)]);
+  }
+}
+
 // Between those steps, starts to fetch where the hash's likely name starts or, a pass later, its
 // text.
 void sfit_names_prefetch(const sfit_names *names, uint32_t hash, bool text);
@@ -42,6 +49,9 @@ bool sfit_names_reserve(sfit_names *names, size_t count);
 // For names whose `count`, `text` and `starts` were filled in directly: makes the slots, and says
 // whether a name stands twice. False if no memory is left.
 bool sfit_names_index(sfit_names *names, bool *repeated);
+
+// Fills empty names, which the caller frees in any case. False if no memory is left.
+bool sfit_names_copy(const sfit_names *names, int threads, sfit_names *copy);
 
 // Valid until the next name is added.
 static inline const char *sfit_names_text(const sfit_names *names, size_t id) {

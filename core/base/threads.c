@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 
 // Waking a sleeping thread takes longer than most gaps between two jobs of a fit.
 static const double poll_seconds = 200e-6;
@@ -180,4 +181,23 @@ static void do_range(void *context, size_t share) {
 void sfit_threads_split(size_t count, int threads, sfit_range_work *work, void *context) {
   ranges r = {count, sfit_min(count, threads > 1 ? (size_t)threads : 1), work, context};
   sfit_threads_run(r.shares, do_range, &r);
+}
+
+typedef struct copying {
+  char *to;
+  const char *from;
+} copying;
+
+static void copy_range(void *context, size_t first, size_t end) {
+  const copying *c = context;
+  memcpy(c->to + first, c->from + first, end - first);
+}
+
+void *sfit_threads_copy(const void *bytes, size_t length, int threads) {
+  char *copy = malloc(sfit_max(length, 1));
+  if (copy != NULL) {
+    sfit_threads_split(length, sfit_threads_for(length / 8, threads), copy_range,
+                       &(copying){copy, bytes});
+  }
+  return copy;
 }

@@ -16,4 +16,14 @@ void sfit_threads_run(size_t shares, sfit_share_work *work, void *context);
 typedef void sfit_range_work(void *context, size_t first, size_t end);
 void sfit_threads_split(size_t count, int threads, sfit_range_work *work, void *context);
 
+// How many of `threads` are worth waking for a loop of about so many short steps.
+static inline int sfit_threads_for(size_t steps, int threads) {
+  const size_t worth = steps >> 15;
+  return threads <= 1 || worth <= 1 ? 1 : (size_t)threads < worth ? threads : (int)worth;
+}
+
+// A copy of the bytes, for the caller to free, or null. Most of the time goes to the first touch
+// of each new page, which threads share.
+void *sfit_threads_copy(const void *bytes, size_t length, int threads);
+
 #endif

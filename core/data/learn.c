@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Draws a vocabulary from training examples.
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 #include "core/data/moments.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 static void count_labels(sfit_subset training, double *counts) {
   const sfit_dataset *data = training.data;
@@ -28,12 +30,12 @@ static sfit_status keep_labels(sfit_subset training, bool listed, const sfit_tea
   SFIT_TRY(sfit_team_allocated(team, counts != NULL, error));
   count_labels(training, counts);
   sfit_team_sum(team, counts, all->labels.count);
-  const bool keep_all =
+  const bool keeps_all =
       listed || all->task->has_levels || all->task->labels == SFIT_LABELS_VARIABLES;
   bool any_known = false;
   for (size_t label = 0; label < all->labels.count; label++) {
     any_known |= counts[label] > 0;
-    if ((counts[label] > 0 || keep_all) &&
+    if ((counts[label] > 0 || keeps_all) &&
         sfit_names_add(kept, sfit_names_text(&all->labels, label),
                        sfit_names_length(&all->labels, label)) == SFIT_NO_ID) {
       return SFIT_OUT_OF_MEMORY(error);
@@ -50,6 +52,15 @@ static sfit_status keep_labels(sfit_subset training, bool listed, const sfit_tea
 static bool is_kept(const sfit_attributes *all, size_t a, double count, double min_count) {
   return count > 0 &&
          (min_count <= 1 || count >= min_count || all->kinds[a] == SFIT_ATTRIBUTE_BIAS);
+}
+
+static sfit_status keep_all(const sfit_attributes *all, int threads, sfit_attributes *kept,
+                            sfit_error *error) {
+  kept->kinds = sfit_threads_copy(all->kinds, all->names.count, threads);
+  kept->kinds_capacity = all->names.count;
+  return kept->kinds != NULL && sfit_names_copy(&all->names, threads, &kept->names)
+             ? SFIT_OK
+             : SFIT_OUT_OF_MEMORY(error);
 }
 
 static sfit_status keep_attributes(const sfit_attributes *all, const sfit_moments *moments,
@@ -149,10 +160,54 @@ static sfit_status learn_scales(sfit_subset training, sfit_source source,
   return status;
 }
 
+typedef struct marking {
+  const sfit_dataset *data;
+  sfit_source source;
+  atomic_bool *occurs; // [attributes]
+} marking;
+
+static void mark_attributes(void *context, size_t first, size_t end) {
+  const marking *self = context;
+  const sfit_dataset *data = self->data;
+  atomic_bool *occurs = self->occurs;
+  for (size_t i = first; i < end; i++) {
+    if (data->records[i].weight == 0) {
+      continue;
+    }
+    const sfit_rows rows = sfit_dataset_rows(data, i, self->source);
+    for (size_t e = rows.starts[0], last = rows.starts[rows.count]; e < last; e++) {
+      if (!atomic_load_explicit(&occurs[rows.ids[e]], memory_order_relaxed)) {
+        atomic_store_explicit(&occurs[rows.ids[e]], true, memory_order_relaxed);
+      }
+    }
+  }
+}
+
+// Whether every attribute stands in the sparse rows of an example with a weight above 0. It is much
+// quicker to find that than their moments. False also if no memory is left.
+static bool all_occur(const sfit_dataset *data, sfit_source source, int threads) {
+  const size_t count = data->vocabulary->attributes[source].names.count;
+  marking self = {data, source, sfit_allocate(count, sizeof *self.occurs)};
+  bool all = self.occurs != NULL;
+  if (all) {
+    sfit_threads_split(data->count, sfit_threads_for(data->rows[source].entries, threads),
+                       mark_attributes, &self);
+  }
+  for (size_t a = 0; all && a < count; a++) {
+    all = atomic_load_explicit(&self.occurs[a], memory_order_relaxed);
+  }
+  free(self.occurs);
+  return all;
+}
+
 static sfit_status learn_attributes(sfit_subset training, sfit_source source, double min_count,
-                                    bool standardize, const sfit_team *team, sfit_attributes *kept,
-                                    sfit_error *error) {
+                                    bool standardize, int threads, const sfit_team *team,
+                                    sfit_attributes *kept, sfit_error *error) {
   const sfit_attributes *all = &training.data->vocabulary->attributes[source];
+  if (min_count <= 1 && !standardize && !all->has_gaps && sfit_team_size(team) == 1 &&
+      training.member == NULL && all_occur(training.data, source, threads)) {
+    return keep_all(all, threads, kept, error);
+  }
   sfit_moments *moments = NULL;
   double rows = 0;
   sfit_status status = sfit_moments_measure(training, source, NULL, team, &moments, &rows, error);
@@ -170,7 +225,7 @@ static sfit_status learn_attributes(sfit_subset training, sfit_source source, do
 }
 
 sfit_status sfit_vocabulary_learn(sfit_subset training, bool labels_listed, double min_count,
-                                  bool standardize, const sfit_team *team,
+                                  bool standardize, int threads, const sfit_team *team,
                                   sfit_vocabulary *vocabulary, sfit_error *error) {
   const sfit_vocabulary *all = training.data->vocabulary;
   vocabulary->task = all->task;
@@ -183,7 +238,7 @@ sfit_status sfit_vocabulary_learn(sfit_subset training, bool labels_listed, doub
   SFIT_TRY(sfit_team_agree(team, status, error));
   for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
     if (sfit_vocabulary_has(all, s)) {
-      SFIT_TRY(learn_attributes(training, s, min_count, standardize, team,
+      SFIT_TRY(learn_attributes(training, s, min_count, standardize, threads, team,
                                 &vocabulary->attributes[s], error));
     }
   }

@@ -21,13 +21,13 @@ static inline bool sfit_subset_has(sfit_subset subset, size_t example) {
 // Names keep their order. An example of weight 2 counts twice, and one of weight 0 not at all.
 // With `labels_listed`, it also keeps the labels that these examples lack.
 sfit_status sfit_vocabulary_learn(sfit_subset training, bool labels_listed, double min_count,
-                                  bool standardize, const sfit_team *team,
+                                  bool standardize, int threads, const sfit_team *team,
                                   sfit_vocabulary *vocabulary, sfit_error *error);
 
 // Copies the examples into a zeroed data set with another vocabulary, by name: unknown attributes
 // are dropped, unknown labels become `new_labels`, and numbers are standardised.
 sfit_status sfit_dataset_translate(sfit_subset examples, const sfit_vocabulary *vocabulary,
-                                   sfit_dataset *translated, sfit_error *error);
+                                   int threads, sfit_dataset *translated, sfit_error *error);
 
 // Standardises, once, examples that were read straight into a model's vocabulary, and fills in
 // their missing numbers. It does nothing if that has neither scales nor fills.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Carries examples into another vocabulary.
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 #include "core/data/select.h"
 
 #include <string.h>
@@ -8,21 +9,22 @@
 typedef struct translation {
   uint32_t *attributes[SFIT_SOURCES]; // each old attribute's new number, or SFIT_NO_ID
   uint32_t *labels;
-  // Room for one row, and for one output.
-  uint32_t *ids;
-  double *values;
+  size_t *origins; // for each new example, the old one
+  // Room for one output.
   int32_t *gold;
   uint32_t *candidates;
 } translation;
 
 static uint32_t *match_names(const sfit_names *from, const sfit_names *to) {
   uint32_t *ids = sfit_allocate(from->count, sizeof *ids);
+  const bool same = from->count > 0 && from->text.length == to->text.length &&
+                    memcmp(from->text.bytes, to->text.bytes, to->text.length) == 0;
   size_t next = 0; // names mostly keep their order, which spares a look-up
   for (size_t i = 0; ids != NULL && i < from->count; i++) {
     const char *name = sfit_names_text(from, i);
     const size_t length = sfit_names_length(from, i);
-    const bool in_order = next < to->count && sfit_names_length(to, next) == length &&
-                          memcmp(sfit_names_text(to, next), name, length) == 0;
+    const bool in_order = same || (next < to->count && sfit_names_length(to, next) == length &&
+                                   memcmp(sfit_names_text(to, next), name, length) == 0);
     ids[i] = in_order ? (uint32_t)next : sfit_names_find(to, name, length);
     next = ids[i] != SFIT_NO_ID ? ids[i] + 1 : next;
   }
@@ -67,12 +69,8 @@ static bool match_vectors(const sfit_rows *from, const uint32_t *new_ids, sfit_r
 }
 
 static bool begin(const sfit_dataset *from, sfit_dataset *to, translation *t) {
-  size_t longest_row = 0;
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
     const sfit_rows *rows = &from->rows[s];
-    for (size_t r = 0; r < rows->count; r++) {
-      longest_row = sfit_max(longest_row, rows->starts[r + 1] - rows->starts[r]);
-    }
     t->attributes[s] =
         match_names(&from->vocabulary->attributes[s].names, &to->vocabulary->attributes[s].names);
     if (t->attributes[s] == NULL || !match_vectors(rows, t->attributes[s], &to->rows[s])) {
@@ -83,43 +81,112 @@ static bool begin(const sfit_dataset *from, sfit_dataset *to, translation *t) {
   for (size_t i = 0; i < from->count; i++) {
     longest = sfit_max(longest, sfit_max(from->records[i].items, sfit_dataset_variables(from, i)));
   }
-  t->ids = sfit_allocate(longest_row, sizeof *t->ids);
-  t->values = sfit_allocate(longest_row, sizeof *t->values);
+  t->origins = sfit_allocate(from->count, sizeof *t->origins);
   t->gold = sfit_allocate(longest, sizeof *t->gold);
   t->candidates = sfit_allocate(longest, sizeof *t->candidates);
   to->path = from->path != NULL ? strdup(from->path) : NULL;
   to->total = from->total;
-  return t->ids != NULL && t->values != NULL && t->gold != NULL && t->candidates != NULL &&
+  return t->origins != NULL && t->gold != NULL && t->candidates != NULL &&
          (to->path != NULL || from->path == NULL) && match_labels(from, to, t) &&
          copy_names(&from->clusters, &to->clusters) && copy_names(&from->folds, &to->folds);
 }
 
-static bool translate_rows(sfit_rows from, const uint32_t *new_ids, translation *t, sfit_rows *to) {
-  for (size_t r = 0; r < from.count; r++) {
-    size_t count = 0;
-    for (size_t e = from.starts[r]; e < from.starts[r + 1]; e++) {
-      const uint32_t id = new_ids[from.ids[e]];
-      t->ids[count] = id;
-      t->values[count] = sfit_rows_value(&from, e);
-      count += id != SFIT_NO_ID;
-    }
-    if (!sfit_rows_add(to, t->ids, from.values != NULL ? t->values : NULL, count) ||
-        !sfit_rows_end(to)) {
-      return false;
-    }
-    for (size_t u = 0; u < from.use_count; u++) {
-      to->words[(to->count - 1) * from.use_count + u] = from.words[r * from.use_count + u];
+// ---- The rows, once the new data set has its examples and counts their rows ----
+
+typedef struct row_work {
+  const sfit_dataset *from;
+  const size_t *origins;
+  sfit_source source;
+  const uint32_t *new_ids;
+  bool drops; // some attribute has no new number
+  sfit_dataset *to;
+} row_work;
+
+// Leaves each row's number of entries where its end will stand.
+static void count_entries(void *context, size_t first, size_t end) {
+  const row_work *self = context;
+  for (size_t i = first; i < end; i++) {
+    const sfit_rows from = sfit_dataset_rows(self->from, self->origins[i], self->source);
+    size_t *starts =
+        self->to->rows[self->source].starts + self->to->records[i].first_row[self->source];
+    for (size_t r = 0; r < from.count; r++) {
+      size_t count = from.starts[r + 1] - from.starts[r];
+      for (size_t e = from.starts[r]; self->drops && e < from.starts[r + 1]; e++) {
+        count -= self->new_ids[from.ids[e]] == SFIT_NO_ID;
+      }
+      starts[r + 1] = count;
     }
   }
+}
+
+static void copy_entries(void *context, size_t first, size_t end) {
+  const row_work *self = context;
+  const sfit_rows to = self->to->rows[self->source];
+  for (size_t i = first; i < end; i++) {
+    const sfit_rows from = sfit_dataset_rows(self->from, self->origins[i], self->source);
+    const size_t row = self->to->records[i].first_row[self->source];
+    size_t next = to.starts[row];
+    for (size_t e = from.starts[0]; e < from.starts[from.count]; e++) {
+      const uint32_t id = self->new_ids[from.ids[e]];
+      if (id != SFIT_NO_ID && to.values != NULL) {
+        to.values[next] = from.values[e];
+      }
+      if (id != SFIT_NO_ID) {
+        to.ids[next++] = id;
+      }
+    }
+    if (from.use_count > 0) {
+      memcpy(to.words + row * to.use_count, from.words,
+             from.count * to.use_count * sizeof *to.words);
+    }
+  }
+}
+
+static void drop_values_of_1(sfit_rows *rows) {
+  for (size_t e = 0; rows->values != NULL && e < rows->entries; e++) {
+    if (rows->values[e] != 1) {
+      return;
+    }
+  }
+  free(rows->values);
+  rows->values = NULL;
+  rows->values_capacity = 0;
+}
+
+static bool translate_rows(row_work work, int threads) {
+  const sfit_rows *from = &work.from->rows[work.source];
+  sfit_rows *to = &work.to->rows[work.source];
+  for (size_t a = 0; a < work.from->vocabulary->attributes[work.source].names.count; a++) {
+    work.drops |= work.new_ids[a] == SFIT_NO_ID;
+  }
+  if (!SFIT_RESERVE(to->starts, to->starts_capacity, to->count + 1)) {
+    return false;
+  }
+  threads = sfit_threads_for(from->entries, threads);
+  sfit_threads_split(work.to->count, threads, count_entries, &work);
+  to->starts[0] = 0;
+  for (size_t r = 0; r < to->count; r++) {
+    to->starts[r + 1] += to->starts[r];
+  }
+  to->entries = to->starts[to->count];
+  if (!SFIT_RESERVE(to->ids, to->ids_capacity, to->entries) ||
+      (from->values != NULL && !SFIT_RESERVE(to->values, to->values_capacity, to->entries)) ||
+      !SFIT_RESERVE(to->words, to->words_capacity, to->count * to->use_count)) {
+    return false;
+  }
+  sfit_threads_split(work.to->count, threads, copy_entries, &work);
+  drop_values_of_1(to);
   return true;
 }
 
+// ---- The whole ----
+
 static sfit_status translate_example(const sfit_dataset *from, size_t i, translation *t,
                                      sfit_dataset *to, sfit_error *error) {
+  t->origins[to->count] = i;
   for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
-    if (sfit_vocabulary_has(to->vocabulary, s) &&
-        !translate_rows(sfit_dataset_rows(from, i, s), t->attributes[s], t, &to->rows[s])) {
-      return SFIT_OUT_OF_MEMORY(error);
+    if (sfit_vocabulary_has(to->vocabulary, s)) {
+      to->rows[s].count += sfit_source_rows(s, from->records[i].items);
     }
   }
   const sfit_record *record = &from->records[i];
@@ -137,7 +204,7 @@ static sfit_status translate_example(const sfit_dataset *from, size_t i, transla
 }
 
 sfit_status sfit_dataset_translate(sfit_subset examples, const sfit_vocabulary *vocabulary,
-                                   sfit_dataset *translated, sfit_error *error) {
+                                   int threads, sfit_dataset *translated, sfit_error *error) {
   const sfit_dataset *from = examples.data;
   translation t = {0};
   translated->vocabulary = vocabulary;
@@ -147,12 +214,15 @@ sfit_status sfit_dataset_translate(sfit_subset examples, const sfit_vocabulary *
       status = translate_example(from, i, &t, translated, error);
     }
   }
-  for (size_t s = 0; s < SFIT_SOURCES; s++) {
+  for (sfit_source s = 0; s < (sfit_source)SFIT_SOURCES; s++) {
+    const row_work work = {from, t.origins, s, t.attributes[s], .to = translated};
+    if (status == SFIT_OK && translated->rows[s].count > 0 && !translate_rows(work, threads)) {
+      status = SFIT_OUT_OF_MEMORY(error);
+    }
     free(t.attributes[s]);
   }
   free(t.labels);
-  free(t.ids);
-  free(t.values);
+  free(t.origins);
   free(t.gold);
   free(t.candidates);
   return status == SFIT_OK ? sfit_dataset_standardize(translated, error) : status;

@@ -51,8 +51,8 @@ typedef struct sfit_pair_choice {
 
 // The chosen pairs, on the whole team.
 sfit_status sfit_layout_choose(const sfit_oracle *oracle, const sfit_dataset *data,
-                               sfit_pair_choice choice, const sfit_team *team, sfit_layout *layout,
-                               sfit_error *error);
+                               sfit_pair_choice choice, int threads, const sfit_team *team,
+                               sfit_layout *layout, sfit_error *error);
 // A copy without the weights that are marked in `left_out` [weight_count].
 sfit_status sfit_layout_without(const sfit_layout *whole, const bool *left_out, sfit_layout *layout,
                                 sfit_error *error);

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Layouts of the pairs that are seen in training. They take time and memory by the size of the
-// data, never by attributes times columns.
+// data, never by attributes times columns: a table has a bit for each pair only where that is the
+// smaller, and else a list of keys to sort.
 #include "core/base/memory.h"
 #include "core/base/sort.h"
+#include "core/base/threads.h"
 #include "core/linear/arrays.h"
 #include "core/linear/layout.h"
 
 #include <math.h>
 #include <string.h>
+
+typedef struct found_pairs {
+  bool wanted;
+  uint64_t *bits;   // [attributes][columns], or null
+  sfit_buffer keys; // in their place: (column, row of the data set)
+} found_pairs;
 
 typedef struct collector {
   sfit_parts parts;
@@ -15,8 +23,13 @@ typedef struct collector {
   const sfit_record *record;
   const sfit_dataset *data;
   sfit_layout *layout;
-  sfit_buffer *keys;   // per table: (column, row of the data set)
+  found_pairs *tables;
   double *frequencies; // [the layout's weights]
+  // Each thread has a collector, for some of the examples.
+  size_t first;
+  size_t end;
+  sfit_status status;
+  sfit_error error;
 } collector;
 
 static void add_key(sfit_buffer *keys, uint64_t key) {
@@ -41,10 +54,26 @@ static bool sort_keys(sfit_buffer *keys) {
   return !keys->failed;
 }
 
+static void set_bit(uint64_t *bits, size_t bit) {
+  bits[bit / 64] |= (uint64_t)1 << bit % 64;
+}
+
 static void collect(sfit_parts *parts, size_t table, size_t row, size_t column) {
-  collector *c = (collector *)parts;
-  add_key(&c->keys[table],
-          sfit_key(column, c->record->first_row[c->oracle->tables[table].source] + row));
+  const collector *c = (const collector *)parts;
+  const sfit_block *block = &c->layout->blocks[table];
+  const size_t columns = block->columns;
+  found_pairs *found = &c->tables[table];
+  row += c->record->first_row[block->source];
+  if (found->bits == NULL && found->wanted) {
+    add_key(&found->keys, sfit_key(column, row));
+  } else if (found->bits != NULL && block->source == SFIT_SOURCE_CONSTANT) {
+    set_bit(found->bits, column);
+  } else if (found->bits != NULL) {
+    for (sfit_row_entry e = sfit_row_entries(&c->data->rows[block->source], row, row + 1);
+         sfit_row_entry_next(&e);) {
+      set_bit(found->bits, e.id * columns + column);
+    }
+  }
 }
 
 static void add_frequencies(sfit_parts *parts, size_t table, size_t row, size_t column) {
@@ -90,11 +119,12 @@ static sfit_status collect_certain(collector *c, sfit_workspace *work, sfit_exam
   return SFIT_OK;
 }
 
-static sfit_status collect_gold(collector *c, const sfit_dataset *data, sfit_error *error) {
+static sfit_status collect_gold(collector *c, sfit_error *error) {
+  const sfit_dataset *data = c->data;
   sfit_workspace work;
   sfit_workspace_init(&work);
   sfit_status status = SFIT_OK;
-  for (size_t i = 0; status == SFIT_OK && i < data->count; i++) {
+  for (size_t i = c->first; status == SFIT_OK && i < c->end; i++) {
     c->record = &data->records[i];
     if (c->record->weight == 0) {
       continue;
@@ -171,32 +201,110 @@ static bool fill_block(sfit_block *block, sfit_buffer *pairs) {
   return true;
 }
 
-static sfit_status collect_keys(collector *c, sfit_error *error) {
-  if (c->keys == NULL) {
-    return SFIT_OUT_OF_MEMORY(error);
+static size_t word_count(const sfit_block *block) {
+  return (block->attributes * block->columns + 63) / 64;
+}
+
+static bool fill_from_bits(sfit_block *block, const uint64_t *bits) {
+  const size_t words = word_count(block);
+  size_t count = 0;
+  for (size_t i = 0; i < words; i++) {
+    count += (size_t)__builtin_popcountll(bits[i]);
   }
+  block->starts = sfit_allocate(block->attributes + 1, sizeof *block->starts);
+  block->kept = sfit_allocate(count, sizeof *block->kept);
+  if (block->starts == NULL || block->kept == NULL) {
+    return false;
+  }
+  block->count = 0;
+  for (size_t i = 0; i < words; i++) {
+    for (uint64_t word = bits[i]; word != 0; word &= word - 1) {
+      const size_t bit = 64 * i + (size_t)__builtin_ctzll(word);
+      block->kept[block->count++] = (uint32_t)(bit % block->columns);
+      block->starts[bit / block->columns + 1] = block->count;
+    }
+  }
+  for (size_t a = 0; a < block->attributes; a++) {
+    block->starts[a + 1] = sfit_max(block->starts[a + 1], block->starts[a]);
+  }
+  return true;
+}
+
+// One of `shares` collectors. A team joins keys, so it has no bits.
+static bool start_collector(collector *c, sfit_pair_choice choice, size_t shares, bool alone) {
+  enum { FEW_WORDS = 1 << 12 };
+  c->parts.add = collect;
+  c->tables = sfit_allocate(c->layout->block_count, sizeof *c->tables);
+  for (size_t t = 0; c->tables != NULL && t < c->layout->block_count; t++) {
+    const sfit_block *block = &c->layout->blocks[t];
+    found_pairs *found = &c->tables[t];
+    found->wanted =
+        block->source == SFIT_SOURCE_CONSTANT ? choice.seen_transitions : choice.seen_combinations;
+    const size_t most_words =
+        sfit_max(c->data->rows[block->source].entries / 2 / shares, FEW_WORDS);
+    if (found->wanted && alone && word_count(block) <= most_words &&
+        (found->bits = sfit_allocate(word_count(block), sizeof *found->bits)) == NULL) {
+      return false;
+    }
+  }
+  return c->tables != NULL;
+}
+
+static void collect_share(void *context, size_t share) {
+  collector *c = (collector *)context + share;
+  c->status = collect_gold(c, &c->error);
+}
+
+static void join_pairs(const sfit_layout *layout, const found_pairs *from, found_pairs *to) {
+  for (size_t t = 0; t < layout->block_count; t++) {
+    for (size_t i = 0; to[t].bits != NULL && i < word_count(&layout->blocks[t]); i++) {
+      to[t].bits[i] |= from[t].bits[i];
+    }
+    sfit_buffer_add(&to[t].keys, from[t].keys.bytes, from[t].keys.length);
+    to[t].keys.failed |= from[t].keys.failed;
+  }
+}
+
+// Leaves the pairs of all the collectors in the first, which is filled in to start with.
+static sfit_status collect_pairs(collector *all, size_t shares, sfit_pair_choice choice, bool alone,
+                                 sfit_error *error) {
+  const sfit_dataset *data = all->data;
   for (size_t s = 0; s < SFIT_SOURCES; s++) {
-    if (c->data->rows[s].count >= UINT32_MAX) {
+    if (data->rows[s].count >= UINT32_MAX) {
       return SFIT_FAIL(error, SFIT_INVALID,
                        "the data has over 4 billion rows, the limit for one process; use mpiexec");
     }
   }
-  c->parts.add = collect;
-  return collect_gold(c, c->data, error);
+  for (size_t s = shares; s-- > 0;) {
+    all[s] = all[0];
+    all[s].first = data->count * s / shares;
+    all[s].end = data->count * (s + 1) / shares;
+    SFIT_TRY(start_collector(&all[s], choice, shares, alone) ? SFIT_OK : SFIT_OUT_OF_MEMORY(error));
+  }
+  sfit_threads_run(shares, collect_share, all);
+  for (size_t s = 0; s < shares; s++) {
+    if (all[s].status != SFIT_OK) {
+      return SFIT_FAIL(error, all[s].status, "%s", all[s].error.message);
+    }
+    if (s > 0) {
+      join_pairs(all->layout, all[s].tables, all->tables);
+    }
+  }
+  return SFIT_OK;
 }
 
-static sfit_status keep_seen(collector *c, sfit_pair_choice choice, const sfit_team *team,
-                             sfit_error *error) {
-  SFIT_TRY(sfit_team_agree(team, collect_keys(c, error), error));
+static sfit_status keep_seen(const collector *c, const sfit_team *team, sfit_error *error) {
   sfit_layout *layout = c->layout;
   layout->weight_count = 0;
   for (size_t t = 0; t < layout->block_count; t++) {
     sfit_block *block = &layout->blocks[t];
-    if (block->source == SFIT_SOURCE_CONSTANT ? choice.seen_transitions
-                                              : choice.seen_combinations) {
-      cross(block, &c->data->rows[block->source], &c->keys[t]);
-      SFIT_TRY(sfit_team_join(team, &c->keys[t], error));
-      const bool filled = fill_block(block, &c->keys[t]);
+    found_pairs *found = &c->tables[t];
+    if (found->bits != NULL) {
+      SFIT_TRY(fill_from_bits(block, found->bits) ? SFIT_OK : SFIT_OUT_OF_MEMORY(error));
+    } else if (found->wanted) {
+      cross(block, &c->data->rows[block->source], &found->keys);
+      SFIT_TRY(sfit_team_join(team, &found->keys, error));
+      const bool filled = fill_block(block, &found->keys);
       SFIT_TRY(sfit_team_allocated(team, filled, error));
     }
     block->first = layout->weight_count;
@@ -205,13 +313,34 @@ static sfit_status keep_seen(collector *c, sfit_pair_choice choice, const sfit_t
   return SFIT_OK;
 }
 
+static sfit_status choose_seen(collector c, sfit_pair_choice choice, int threads,
+                               const sfit_team *team, sfit_error *error) {
+  enum { MOST_SHARES = 8 }; // since each has bits of its own
+  const size_t shares =
+      sfit_min((size_t)sfit_threads_for(c.data->item_count * 16, threads), MOST_SHARES);
+  collector all[MOST_SHARES] = {c};
+  sfit_status status = sfit_team_agree(
+      team, collect_pairs(all, shares, choice, sfit_team_size(team) == 1, error), error);
+  if (status == SFIT_OK) {
+    status = keep_seen(all, team, error);
+  }
+  for (size_t s = 0; s < shares; s++) {
+    for (size_t t = 0; all[s].tables != NULL && t < c.layout->block_count; t++) {
+      free(all[s].tables[t].bits);
+      sfit_buffer_free(&all[s].tables[t].keys);
+    }
+    free(all[s].tables);
+  }
+  return status;
+}
+
 static sfit_status keep_frequent(collector *c, double least, const sfit_team *team,
                                  sfit_error *error) {
   const size_t count = c->layout->weight_count;
   c->frequencies = sfit_allocate(count, sizeof *c->frequencies);
   SFIT_TRY(sfit_team_allocated(team, c->frequencies != NULL, error));
   c->parts.add = add_frequencies;
-  SFIT_TRY(sfit_team_agree(team, collect_gold(c, c->data, error), error));
+  SFIT_TRY(sfit_team_agree(team, collect_gold(c, error), error));
   sfit_team_sum(team, c->frequencies, count);
   bool *rare = sfit_allocate(count, sizeof *rare);
   if (rare == NULL) {
@@ -228,8 +357,8 @@ static sfit_status keep_frequent(collector *c, double least, const sfit_team *te
 }
 
 sfit_status sfit_layout_choose(const sfit_oracle *oracle, const sfit_dataset *data,
-                               sfit_pair_choice choice, const sfit_team *team, sfit_layout *layout,
-                               sfit_error *error) {
+                               sfit_pair_choice choice, int threads, const sfit_team *team,
+                               sfit_layout *layout, sfit_error *error) {
   SFIT_TRY(sfit_team_agree(team, sfit_layout_all(oracle, data->vocabulary, layout, error), error));
   choice.seen_combinations |= choice.min_frequency > 0;
   if (!choice.seen_combinations && !choice.seen_transitions) {
@@ -239,15 +368,11 @@ sfit_status sfit_layout_choose(const sfit_oracle *oracle, const sfit_dataset *da
                  .oracle = oracle,
                  .data = data,
                  .layout = layout,
-                 .keys = sfit_allocate(oracle->table_count, sizeof *c.keys)};
-  sfit_status status = keep_seen(&c, choice, team, error);
-  for (size_t t = 0; c.keys != NULL && t < oracle->table_count; t++) {
-    sfit_buffer_free(&c.keys[t]);
-  }
+                 .end = data->count};
+  sfit_status status = choose_seen(c, choice, threads, team, error);
   if (status == SFIT_OK && choice.min_frequency > 0) {
     status = keep_frequent(&c, choice.min_frequency, team, error);
   }
-  free(c.keys);
   free(c.frequencies);
   return status;
 }

@@ -2,6 +2,7 @@
 #include "core/objective/merge.h"
 
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 
 #include <string.h>
 
@@ -16,18 +17,22 @@ static fingerprint draw(sfit_random random) {
   return (fingerprint){{first, sfit_random_next(&random)}};
 }
 
+static void add_term(fingerprint *sum, fingerprint term) {
+  sum->halves[0] += term.halves[0];
+  sum->halves[1] += term.halves[1];
+}
+
 static void add_example(sfit_rows rows, size_t index, fingerprint *prints) {
   for (size_t r = 0; r < rows.count; r++) {
     const fingerprint of_row = draw(sfit_random_start(index, r));
-    for (size_t e = rows.starts[r]; e < rows.starts[r + 1]; e++) {
+    for (size_t e = rows.starts[r], end = rows.starts[r + 1]; e < end; e++) {
       fingerprint term = of_row;
       if (sfit_rows_value(&rows, e) != 1) {
         uint64_t bits = 0;
         memcpy(&bits, &rows.values[e], sizeof bits);
         term = draw(sfit_random_start(of_row.halves[0], bits));
       }
-      prints[rows.ids[e]].halves[0] += term.halves[0];
-      prints[rows.ids[e]].halves[1] += term.halves[1];
+      add_term(&prints[rows.ids[e]], term);
     }
   }
 }
@@ -51,20 +56,55 @@ static void sum_on_team(const sfit_team *team, fingerprint *prints, size_t count
   }
 }
 
+// Each share of the examples is summed into fingerprints of its own.
+enum { MOST_SHARES = 4 };
+
+typedef struct summing {
+  const sfit_loss_setup *setup;
+  sfit_source source;
+  size_t shares;
+  fingerprint *prints[MOST_SHARES]; // each [attributes]
+} summing;
+
+static void sum_share(void *context, size_t share) {
+  summing *self = context;
+  const sfit_dataset *data = self->setup->data;
+  fingerprint *prints = self->prints[share] =
+      sfit_allocate_aligned(data->vocabulary->attributes[self->source].names.count, sizeof *prints);
+  const size_t end = data->count * (share + 1) / self->shares;
+  for (size_t i = data->count * share / self->shares; prints != NULL && i < end; i++) {
+    add_example(sfit_dataset_rows(data, i, self->source), data->records[i].index, prints);
+  }
+}
+
+// Into the first share's.
+static void join_shares(void *context, size_t first, size_t end) {
+  const summing *self = context;
+  for (size_t share = 1; share < self->shares; share++) {
+    for (size_t a = first; a < end; a++) {
+      add_term(&self->prints[0][a], self->prints[share][a]);
+    }
+  }
+}
+
 // Attributes that share their rows have seen the same columns, but one may have more from an older
 // model.
-static void add_columns(const sfit_layout *layout, sfit_source source, fingerprint *prints) {
+static void add_columns(void *context, size_t first, size_t end) {
+  const summing *self = context;
+  const sfit_layout *layout = self->setup->layout;
   for (size_t t = 0; t < layout->block_count; t++) {
     const sfit_block *block = &layout->blocks[t];
-    for (size_t a = 0; block->source == source && block->starts != NULL && a < block->attributes;
-         a++) {
+    for (size_t a = first; block->source == self->source && block->starts != NULL && a < end; a++) {
       for (size_t w = block->starts[a]; w < block->starts[a + 1]; w++) {
-        const fingerprint term = draw(sfit_random_start(UINT64_MAX - t, block->kept[w]));
-        prints[a].halves[0] += term.halves[0];
-        prints[a].halves[1] += term.halves[1];
+        add_term(&self->prints[0][a], draw(sfit_random_start(UINT64_MAX - t, block->kept[w])));
       }
     }
   }
+}
+
+// Where the search for a fingerprint starts among up to 2^32 slots.
+static size_t home(fingerprint print, size_t slot_count) {
+  return (size_t)((print.halves[0] >> 32) * slot_count >> 32);
 }
 
 // Numbers the groups in the order of their first attributes.
@@ -78,7 +118,8 @@ static bool find_groups(const fingerprint *prints, const sfit_attributes *attrib
   }
   uint32_t group_count = 0;
   for (uint32_t a = 0; a < count; a++) {
-    size_t i = prints[a].halves[0] % slot_count;
+    __builtin_prefetch(&slots[home(prints[sfit_min((size_t)a + 16, count - 1)], slot_count)]);
+    size_t i = home(prints[a], slot_count);
     while (slots[i] != 0 && memcmp(&prints[slots[i] - 1], &prints[a], sizeof *prints) != 0) {
       i = i + 1 < slot_count ? i + 1 : 0;
     }
@@ -102,21 +143,26 @@ static sfit_status group_source(const sfit_loss_setup *setup, sfit_source source
   const sfit_dataset *data = setup->data;
   const sfit_attributes *attributes = &data->vocabulary->attributes[source];
   const size_t count = attributes->names.count;
-  fingerprint *prints = sfit_allocate_aligned(count, sizeof *prints);
+  const int threads = sfit_threads_for(data->rows[source].entries, setup->threads);
+  summing sums = {setup, source, sfit_min((size_t)threads, MOST_SHARES), {0}};
+  sfit_threads_run(sums.shares, sum_share, &sums);
   uint32_t *renamed = merge->renaming.ids[source] = sfit_allocate(count, sizeof *renamed);
   uint32_t *groups = merge->groups.ids[source] = sfit_allocate(count, sizeof *groups);
-  sfit_status status =
-      sfit_team_allocated(setup->team, prints != NULL && renamed != NULL && groups != NULL, error);
-  if (status == SFIT_OK) {
-    for (size_t i = 0; i < data->count; i++) {
-      add_example(sfit_dataset_rows(data, i, source), data->records[i].index, prints);
-    }
-    sum_on_team(setup->team, prints, count);
-    add_columns(setup->layout, source, prints);
-    status =
-        sfit_team_allocated(setup->team, find_groups(prints, attributes, renamed, groups), error);
+  bool whole = renamed != NULL && groups != NULL;
+  for (size_t share = 0; share < sums.shares; share++) {
+    whole &= sums.prints[share] != NULL;
   }
-  free(prints);
+  sfit_status status = sfit_team_allocated(setup->team, whole, error);
+  if (status == SFIT_OK) {
+    sfit_threads_split(count, threads, join_shares, &sums);
+    sum_on_team(setup->team, sums.prints[0], count);
+    sfit_threads_split(count, threads, add_columns, &sums);
+    status = sfit_team_allocated(setup->team,
+                                 find_groups(sums.prints[0], attributes, renamed, groups), error);
+  }
+  for (size_t share = 0; share < sums.shares; share++) {
+    free(sums.prints[share]);
+  }
   return status;
 }
 
@@ -147,26 +193,53 @@ static bool merge_block(const sfit_block *block, const uint32_t *renamed, sfit_b
 
 typedef enum transfer { COUNT, SUM, SHARE } transfer;
 
+typedef struct walking {
+  const sfit_merge *merge;
+  const sfit_block *block;
+  const sfit_block *merged;
+  transfer what;
+  const double *from;
+  double *to;
+} walking;
+
+// A thread takes the attributes of some groups, in their order, so sums are the same for any
+// number.
+static void walk_groups(void *context, size_t first_group, size_t end_group) {
+  const walking self = *(const walking *)context;
+  const sfit_block *block = self.block;
+  const uint32_t *groups = self.merge->groups.ids[block->source];
+  float *copies = self.merge->copies;
+  if (self.what == SUM) {
+    const size_t first = sfit_block_start(self.merged, first_group);
+    memset(self.to + self.merged->first + first, 0,
+           (sfit_block_start(self.merged, end_group) - first) * sizeof *self.to);
+  }
+  for (size_t a = first_group; a < block->attributes; a++) { // no attribute is before its group
+    const size_t group = groups != NULL ? groups[a] : a;
+    if (group < first_group || group >= end_group) {
+      continue;
+    }
+    size_t m = self.merged->first + sfit_block_start(self.merged, group);
+    const size_t end = block->first + sfit_block_start(block, a + 1);
+    for (size_t w = block->first + sfit_block_start(block, a); w < end; w++, m++) {
+      if (self.what == COUNT) {
+        copies[m] += 1;
+      } else if (self.what == SUM) {
+        self.to[m] += self.from[w];
+      } else {
+        self.to[w] = self.from[m] / copies[m];
+      }
+    }
+  }
+}
+
 // Walks each weight with its merged one.
 static void walk(const sfit_merge *merge, const sfit_layout *layout, transfer what,
                  const double *from, double *to) {
   for (size_t t = 0; t < layout->block_count; t++) {
-    const sfit_block *block = &layout->blocks[t];
-    const sfit_block *merged = &merge->layout.blocks[t];
-    const uint32_t *groups = merge->groups.ids[block->source];
-    for (size_t a = 0; a < block->attributes; a++) {
-      size_t m = merged->first + sfit_block_start(merged, groups != NULL ? groups[a] : a);
-      const size_t end = block->first + sfit_block_start(block, a + 1);
-      for (size_t w = block->first + sfit_block_start(block, a); w < end; w++, m++) {
-        if (what == COUNT) {
-          merge->copies[m] += 1;
-        } else if (what == SUM) {
-          to[m] += from[w];
-        } else {
-          to[w] = from[m] / merge->copies[m];
-        }
-      }
-    }
+    walking self = {merge, &layout->blocks[t], &merge->layout.blocks[t], what, from, to};
+    sfit_threads_split(self.merged->attributes, sfit_threads_for(self.block->count, merge->threads),
+                       walk_groups, &self);
   }
 }
 
@@ -203,6 +276,7 @@ static sfit_status find_merge(const sfit_loss_setup *setup, unsigned sources, sf
 
 sfit_status sfit_merge_create(const sfit_loss_setup *setup, unsigned sources, sfit_merge *merge,
                               sfit_error *error) {
+  merge->threads = setup->threads;
   const sfit_status status = find_merge(setup, sources, merge, error);
   if (status != SFIT_OK) {
     sfit_merge_free(merge);
@@ -222,7 +296,6 @@ void sfit_merge_free(sfit_merge *merge) {
 
 void sfit_merge_weights(const sfit_merge *merge, const sfit_layout *layout, const double *weights,
                         double *merged) {
-  memset(merged, 0, merge->layout.weight_count * sizeof *merged);
   walk(merge, layout, SUM, weights, merged);
 }
 

@@ -14,6 +14,7 @@ typedef struct sfit_merge {
   sfit_renaming renaming; // of the first attribute of each group; the others are left out
   sfit_renaming groups;   // of every attribute, to its group
   float *copies;          // [layout.weight_count]: k
+  int threads;
 } sfit_merge;
 
 // `sources` has bit 1 << s set for each source to look at.

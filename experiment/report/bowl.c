@@ -11,6 +11,7 @@
 #include "experiment/report/gather.h"
 
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 #include "core/linear/scorer.h"
 
 #include <math.h>
@@ -38,7 +39,9 @@ typedef struct slice {
   sfit_source source;
   size_t *holders;              // room for every example
   const void *prepared[POINTS]; // for a weight of a constant table
+  double seconds;               // that it may take
   sums sums;
+  sfit_status status;
 } slice;
 
 static double offset_at(const slice *self, size_t point) {
@@ -174,7 +177,8 @@ static double seconds_worked(void) {
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static sfit_status sum_examples(slice *self, double seconds) {
+static sfit_status sum_examples(slice *self) {
+  const double seconds = self->seconds;
   const size_t count = find_holders(self);
   self->sums.holders = (double)count;
   sfit_arena_rewind(&self->work.scratch, (sfit_arena_mark){0});
@@ -237,22 +241,40 @@ static void gather_slice(sfit_gathering *gathering, const slice *self, json_t *b
   }
 }
 
-static sfit_status gather_slices(sfit_gathering *gathering, slice *self,
+static void sum_slices(void *context, size_t first, size_t end) {
+  for (slice *self = (slice *)context + first; self < (slice *)context + end; self++) {
+    sfit_workspace_init(&self->work);
+    self->holders = sfit_allocate(self->outcome->train->count, sizeof *self->holders);
+    self->status =
+        self->holders != NULL ? sum_examples(self) : SFIT_OUT_OF_MEMORY(&self->work.error);
+    free(self->holders);
+    sfit_workspace_free(&self->work);
+  }
+}
+
+static sfit_status gather_slices(sfit_gathering *gathering, const sfit_scorer *scorer,
                                  const sfit_main_weights *chosen, sfit_error *error) {
-  const sfit_outcome *outcome = self->outcome;
+  const sfit_outcome *outcome = gathering->outcome;
+  const sfit_layout *layout = &outcome->model->layout;
   const sfit_team *team = outcome->fitting->team;
   const double seconds = fmax(TIME_SHARE * outcome->fit->last.seconds, LEAST_SECONDS);
-  json_t *bowl = sfit_gather_put(gathering, gathering->page, "bowl", json_array());
+  slice slices[SFIT_MAIN_WEIGHTS];
   for (size_t i = 0; i < chosen->count; i++) {
-    self->weight = chosen->weights[i];
-    self->pair = sfit_layout_pair(&outcome->model->layout, self->weight);
-    self->source = outcome->model->layout.blocks[self->pair.table].source;
-    self->sums = (sums){0};
-    const sfit_status status = sum_examples(self, seconds / (double)chosen->count);
-    if (status != SFIT_OK) {
+    const sfit_pair pair = sfit_layout_pair(layout, chosen->weights[i]);
+    slices[i] = (slice){.outcome = outcome,
+                        .scorer = scorer,
+                        .weight = chosen->weights[i],
+                        .pair = pair,
+                        .source = layout->blocks[pair.table].source,
+                        .seconds = seconds / (double)chosen->count};
+  }
+  sfit_threads_split(chosen->count, outcome->fitting->threads, sum_slices, slices);
+  json_t *bowl = sfit_gather_put(gathering, gathering->page, "bowl", json_array());
+  for (slice *self = slices; self < slices + chosen->count; self++) {
+    if (self->status != SFIT_OK) {
       sfit_error_write(error, (sfit_place){0}, "%s", self->work.error.message);
     }
-    SFIT_TRY(sfit_team_agree(team, status, error));
+    SFIT_TRY(sfit_team_agree(team, self->status, error));
     sfit_team_sum(team, self->sums.rises, POINTS);
     sfit_team_sum(team, &self->sums.slope, 1);
     sfit_team_sum(team, &self->sums.taken, 1);
@@ -264,23 +286,15 @@ static sfit_status gather_slices(sfit_gathering *gathering, slice *self,
 
 sfit_status sfit_gather_bowl(sfit_gathering *self, const sfit_main_weights *chosen,
                              sfit_error *error) {
-  const sfit_outcome *outcome = self->outcome;
-  const sfit_model *model = outcome->model;
-  slice along = {.outcome = outcome};
-  sfit_workspace_init(&along.work);
-  along.holders = sfit_allocate(outcome->train->count, sizeof *along.holders);
-  sfit_scorer *scorer = NULL;
-  sfit_status status = along.holders != NULL ? SFIT_OK : SFIT_OUT_OF_MEMORY(error);
+  const sfit_model *model = self->outcome->model;
+  sfit_scorer *own = NULL; // for a model that has none
+  sfit_status status = model->scorer == NULL ? sfit_scorer_create(model->oracle, &model->layout,
+                                                                  model->weights, &own, error)
+                                             : SFIT_OK;
+  status = sfit_team_agree(self->outcome->fitting->team, status, error);
   if (status == SFIT_OK) {
-    status = sfit_scorer_create(model->oracle, &model->layout, model->weights, &scorer, error);
+    status = gather_slices(self, own != NULL ? own : model->scorer, chosen, error);
   }
-  along.scorer = scorer;
-  status = sfit_team_agree(outcome->fitting->team, status, error);
-  if (status == SFIT_OK) {
-    status = gather_slices(self, &along, chosen, error);
-  }
-  sfit_scorer_free(scorer);
-  sfit_workspace_free(&along.work);
-  free(along.holders);
+  sfit_scorer_free(own);
   return status;
 }

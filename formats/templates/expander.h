@@ -4,21 +4,12 @@
 #ifndef SFIT_FORMATS_TEMPLATES_EXPANDER_H
 #define SFIT_FORMATS_TEMPLATES_EXPANDER_H
 
-#include "formats/templates/memo.h"
-
-enum {
-  SFIT_MAX_TREE_ITEMS = 2000, // a tree has a row for each pair of items
-  SFIT_MAX_BETWEEN = 32,      // the distinct values that %between gives, from the dependent on
-};
+#include "formats/templates/row_maker.h"
 
 // Zero-initialise to start.
 typedef struct sfit_expander {
   sfit_tracks tracks;
-  sfit_memo memo;
-  uint32_t *grid; // [rows][width], the attributes of some rows
-  size_t grid_capacity;
-  uint32_t *geometry; // for a tree: the direction, then the distance, of every offset
-  sfit_rows numbers;  // the numbers of the open sequence, a row for each item; empty if it has none
+  sfit_row_maker maker;
 } sfit_expander;
 
 // Adds an item to the open sequence. `cells` has a place for each column of a labelled line.
@@ -27,7 +18,8 @@ sfit_status sfit_expander_add(sfit_expander *expander, sfit_reader *reader, cons
 // Adds an attribute with a value to the item that was added last.
 void sfit_expander_add_number(sfit_expander *expander, sfit_reader *reader, uint32_t id,
                               double value);
-// Closes the sequence, and adds its rows to the reader's data set.
+// Closes the sequence, and adds its rows to the reader's data set or leaves it in the reader's
+// queue.
 void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader);
 void sfit_expander_free(sfit_expander *expander);
 

@@ -190,20 +190,21 @@ static sfit_status fill_in(const sfit_design *design, sfit_subset training, sfit
   const sfit_team *team = design->team;
   SFIT_TRY(sfit_team_agree(team, copy_settings(design, model, error), error));
   SFIT_TRY(sfit_vocabulary_learn(training, sfit_schema_lists_labels(design->schema),
-                                 design->min_count, design->standardize, team, &model->vocabulary,
-                                 error));
+                                 design->min_count, design->standardize, design->threads, team,
+                                 &model->vocabulary, error));
   const sfit_model *old = design->adapts ? design->init : NULL;
   if (old != NULL) {
     SFIT_TRY(sfit_team_agree(
         team, sfit_adapt_vocabulary(design, model->schema, &model->vocabulary, error), error));
   }
-  SFIT_TRY(sfit_team_agree(team, sfit_dataset_translate(training, &model->vocabulary, data, error),
-                           error));
+  SFIT_TRY(sfit_team_agree(
+      team, sfit_dataset_translate(training, &model->vocabulary, design->threads, data, error),
+      error));
   SFIT_TRY(create_oracle(design, data, model, error));
   SFIT_TRY(sfit_team_agree(team, adjust_outputs(model, data, error), error));
   sfit_team_sum(team, &model->adjusted, 1);
-  const sfit_status laid_out =
-      sfit_layout_choose(model->oracle, data, design->pairs, team, &model->layout, error);
+  const sfit_status laid_out = sfit_layout_choose(model->oracle, data, design->pairs,
+                                                  design->threads, team, &model->layout, error);
   SFIT_TRY(sfit_team_agree(team, laid_out, error));
   SFIT_TRY(old != NULL ? sfit_team_agree(team, sfit_weights_make_room(model, old, error), error)
                        : SFIT_OK);

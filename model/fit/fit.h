@@ -19,6 +19,7 @@ typedef struct sfit_design {
   sfit_reference_choice references;
   bool adapts;            // objective.toward is init: see adapt.h
   const sfit_model *init; // the starting weights, if they are a model's
+  int threads;            // the model is the same for any number
   const sfit_team *team;
   const sfit_warnings *warnings;
 } sfit_design;

@@ -70,6 +70,7 @@ sfit_status sfit_training_create(const sfit_design *design, const sfit_fit_setti
       design->team,
       init != NULL ? sfit_init_model_read(init, design->catalog, &loaded, error) : SFIT_OK, error);
   sfit_design filled = *design;
+  filled.threads = fitting->threads;
   filled.init = init != NULL ? loaded : design->init;
   // Without a penalty standardising changes no result, but beside outliers it would round a
   // column's other values to nearly one number.

@@ -16,6 +16,7 @@ typedef struct session {
   sfit_dataset examples;
   sfit_buffer text;
   sfit_warnings warnings;
+  int threads;
 } session;
 
 bool test_is_reading;
@@ -42,6 +43,7 @@ static sfit_status read_file(session *s, sfit_reading reading) {
   s->examples.vocabulary = &s->vocabulary;
   reading.schema = s->schema;
   reading.keep_text = true;
+  reading.threads = s->threads;
   reading.warnings = &s->warnings;
   SFIT_TRY(sfit_reader_open(&reading, &s->reader, &test_error));
   return sfit_reader_read(s->reader, SIZE_MAX, &s->examples, &test_error);
@@ -80,8 +82,12 @@ static void list_rows(session *s, size_t example, sfit_source source) {
     sfit_buffer_add_text(&s->text, " [");
     const char *gap = "";
     for (sfit_row_entry e = sfit_row_entries(&rows, r, r + 1); sfit_row_entry_next(&e); gap = " ") {
-      sfit_buffer_print(&s->text, "%s%s", gap,
-                        sfit_names_text(&s->vocabulary.attributes[source].names, e.id));
+      sfit_buffer_add_text(&s->text, gap);
+      if (s->threads != 0) {
+        sfit_buffer_print(&s->text, "%u=", e.id);
+      }
+      sfit_buffer_add_text(&s->text,
+                           sfit_names_text(&s->vocabulary.attributes[source].names, e.id));
       if (e.value != 1) {
         sfit_buffer_print(&s->text, ":%g", e.value);
       }
@@ -124,18 +130,26 @@ static const char *finish(session *s, sfit_status status) {
   return text;
 }
 
-const char *test_listing(test_files files) {
-  return test_changed(files, NULL);
-}
-
-const char *test_changed(test_files files, const char *changes) {
-  session s = {.changes = changes != NULL ? parse_map(changes) : NULL};
+static const char *list_files(test_files files, const char *changes, int threads) {
+  session s = {.changes = changes != NULL ? parse_map(changes) : NULL, .threads = threads};
   const sfit_status status = read_files(&s, files);
   test_is_reading = false;
   for (size_t e = 0; status == SFIT_OK && e < s.examples.count; e++) {
     list_example(&s, e);
   }
   return finish(&s, status);
+}
+
+const char *test_listing(test_files files) {
+  return list_files(files, NULL, 0);
+}
+
+const char *test_numbered(test_files files, int threads) {
+  return list_files(files, NULL, threads);
+}
+
+const char *test_changed(test_files files, const char *changes) {
+  return list_files(files, changes, 0);
 }
 
 const char *test_written(test_files files) {

@@ -17,6 +17,8 @@ typedef struct test_files {
 // "[name name:value]". Warnings come first, each as a line "warning: ...". A refusal gives
 // "error: ..." alone.
 const char *test_listing(test_files files);
+// The same on that many threads, with each attribute as "number=name".
+const char *test_numbered(test_files files, int threads);
 // The same, where "other" is read with a map of changes (sfit_reading), of which this is the
 // inside.
 const char *test_changed(test_files files, const char *changes);

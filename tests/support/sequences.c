@@ -64,8 +64,10 @@ test_problem test_problem_create(test_sequences s) {
   sfit_value *structure = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
   ASSERT_OK(sfit_value_put_text(structure, "type", "chain", &test_error));
   test_problem problem = {0};
-  const sfit_design design = {
-      .structure = structure, .pairs = {s.seen, s.seen, 0}, .standardize = s.standardize};
+  const sfit_design design = {.structure = structure,
+                              .pairs = {s.seen, s.seen, 0},
+                              .standardize = s.standardize,
+                              .threads = s.threads};
   ASSERT_OK(sfit_model_design(&design, (sfit_subset){&read, NULL}, &problem.model, &problem.data,
                               &test_error));
   sfit_value_free(structure);

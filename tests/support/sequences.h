@@ -19,6 +19,7 @@ typedef struct test_sequences {
   bool reversed; // the same examples, last first
   bool doubled;  // each example twice, in place of once with weight 2
   bool hidden;   // a third of the labels unknown
+  int threads;   // of the design
 } test_sequences;
 
 typedef struct test_problem {

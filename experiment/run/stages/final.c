@@ -15,9 +15,9 @@ static sfit_status prepare(sfit_run_state *run, sfit_final *final, sfit_error *e
   if (!run->split.has_test) {
     return SFIT_OK;
   }
-  const sfit_status status =
-      sfit_dataset_translate(sfit_split_held_out(&run->split, SFIT_NO_FOLD),
-                             &final->training.model->vocabulary, &final->test.data, error);
+  const sfit_status status = sfit_dataset_translate(
+      sfit_split_held_out(&run->split, SFIT_NO_FOLD), &final->training.model->vocabulary,
+      final->training.fitting.threads, &final->test.data, error);
   final->test.data.total = run->corpus.train.data.total;
   final->test.hash = final->train_hash;
   return sfit_team_agree(run->team, status, error);
@@ -60,8 +60,8 @@ static sfit_status evaluate(const sfit_run_state *run, sfit_final *final, sfit_e
   if (reading.files != NULL) {
     SFIT_TRY(sfit_data_file_read(&reading, &model->vocabulary, &final->test, error));
   }
-  SFIT_TRY(sfit_warn_of_overlap(&final->training.data, &final->test.data, run->team, run->warnings,
-                                error));
+  SFIT_TRY(sfit_warn_of_overlap(&final->training.data, &final->test.data, how.threads, run->team,
+                                run->warnings, error));
   how.detailed = true;
   SFIT_TRY(sfit_evaluate(model, &final->test.data, &how, &final->on_test, error));
   final->standing->test = json_incref(final->on_test.metrics);
@@ -81,6 +81,7 @@ sfit_status sfit_run_fit_final(sfit_run_state *run, size_t rank, sfit_final *fin
   SFIT_TRY(sfit_estimates_create(training->model, &training->data, &training->fitting,
                                  &training->fit, sfit_config_errors(final->standing->trial->config),
                                  run->warnings, &final->estimates, error));
+  SFIT_TRY(sfit_team_agree(run->team, sfit_model_prepare(training->model, error), error));
   return evaluate(run, final, error);
 }
 

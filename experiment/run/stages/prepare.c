@@ -97,8 +97,10 @@ static sfit_status agree_on_settings(sfit_run_state *run, sfit_error *error) {
 }
 
 sfit_reading sfit_run_reading(const sfit_run_state *run, const sfit_trial *trial) {
-  return (sfit_reading){
-      .schema = run->sweep.schemas[trial->reading], .team = run->team, .warnings = run->warnings};
+  return (sfit_reading){.schema = run->sweep.schemas[trial->reading],
+                        .threads = sfit_run_fitting(run, trial).threads,
+                        .team = run->team,
+                        .warnings = run->warnings};
 }
 
 // The test set is read after the fit, to spare memory. A wrong file should not wait that long.
@@ -201,7 +203,8 @@ sfit_status sfit_run_score(const sfit_run_state *run, const sfit_trial *trial,
   const sfit_evaluating how = sfit_run_evaluating(run, trial);
   sfit_dataset data = {0};
   sfit_status status = sfit_team_agree(
-      run->team, sfit_dataset_translate(examples, &model->vocabulary, &data, error), error);
+      run->team, sfit_dataset_translate(examples, &model->vocabulary, how.threads, &data, error),
+      error);
   if (status == SFIT_OK) {
     status = sfit_evaluate(model, &data, &how, evaluation, error);
   }
