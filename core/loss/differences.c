@@ -7,8 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A row ends after this many parts that both outputs have.
-enum { AGREEING_PARTS = 2 };
+// Stretches far apart are nearly uncorrelated, so a pair can give several rows, which long examples
+// need. A wrong cut would make a flat direction look steep. So a row ends only where its length
+// times the number of agreeing parts after it reaches this.
+enum { CUT = 128 };
 
 typedef struct drawer {
   const sfit_loss_setup *setup;
@@ -77,7 +79,9 @@ static void add_rows(drawer *self, const sfit_part_list lists[2]) {
   const sfit_part *other = lists[1].parts;
   const sfit_part *one_end = one + lists[0].count;
   const sfit_part *other_end = other + lists[1].count;
-  size_t agreeing = AGREEING_PARTS;
+  size_t agreeing = 0;
+  size_t differing = 0;
+  open_row(self);
   while (one < one_end || other < other_end) {
     const bool both = one < one_end && other < other_end;
     const bool shared = both && is_shared(self, *one) && is_shared(self, *other);
@@ -87,11 +91,13 @@ static void add_rows(drawer *self, const sfit_part_list lists[2]) {
       other++;
       continue;
     }
-    if (agreeing >= AGREEING_PARTS) {
+    if (agreeing * differing >= CUT) {
+      differing = 0;
       close_row(self);
       open_row(self);
     }
     agreeing = 0;
+    differing++;
     if (other == other_end || (one < one_end && !is_shared(self, *one))) {
       add_part(self, *one++, 1);
     } else {
@@ -99,7 +105,6 @@ static void add_rows(drawer *self, const sfit_part_list lists[2]) {
     }
   }
   close_row(self);
-  self->row_start = self->entries->length;
 }
 
 static bool take_owners(drawer *self) {
@@ -143,8 +148,7 @@ sfit_status sfit_differences_draw(const sfit_loss_setup *setup, sfit_workspace *
                  .example = example,
                  .share = fmin(pairs, 1),
                  .scale = sqrt(example->coefficient / (2 * pairs)),
-                 .entries = entries,
-                 .row_start = entries->length};
+                 .entries = entries};
   const size_t count = (size_t)ceil(pairs);
   int32_t *outputs = sfit_workspace_take(work, 2 * count, example->variables * sizeof *outputs);
   if (outputs == NULL || !take_owners(&self)) {

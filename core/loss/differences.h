@@ -5,7 +5,7 @@
 //
 //   covariance = E[d d'] / 2      with d = f(one) - f(other)
 //
-// and d is sparse, since they agree nearly everywhere. Each stretch in which they differ is a row.
+// and d is sparse, since they agree nearly everywhere. Each d is a row of G, or several if it is long.
 #ifndef SFIT_CORE_LOSS_DIFFERENCES_H
 #define SFIT_CORE_LOSS_DIFFERENCES_H
 

@@ -96,7 +96,7 @@ static size_t rank_weights(source *from, sfit_sampled *self) {
 // are kept in proportion to G, and so to an evaluation. Sets how many entries are frequent.
 static size_t count_frequent(const source *from, size_t weights, size_t *entries) {
   size_t count =
-      sfit_min(sfit_min(weights, MOST_FREQUENT), (size_t)(11 * cbrt((double)from->count)));
+      sfit_min(sfit_min(weights, MOST_FREQUENT), (size_t)(12 * cbrt((double)from->count)));
   for (;; count /= 2) {
     size_t length = 0;
     size_t products = 0;
