@@ -11,7 +11,7 @@
 // A stored state starts with one of the first two. The second says that Newton's method has taken
 // over. The third is added if the function's own bytes follow the scales.
 enum { STATE_OF_CHOSEN = 1, STATE_OF_NEWTON = 2, WITH_FUNCTION_BYTES = 4 };
-enum { RENEWAL_PERIOD = 64, SAMPLING_PERIOD = 12 };
+enum { RENEWAL_PERIOD = 64, SAMPLING_PERIOD = 10 };
 
 typedef struct loop {
   const sfit_minimizing *how;
@@ -103,7 +103,7 @@ static sfit_status renew(loop *self, size_t iteration) {
 // follows the weights more closely, so it is also renewed while the objective falls fast.
 static bool renewal_is_due(const loop *self) {
   const size_t iteration = last_row(self)->iteration;
-  const bool falling = last_row(self)->objective < 0.9 * self->trace->rows[self->renewed].objective;
+  const bool falling = last_row(self)->objective < 0.97 * self->trace->rows[self->renewed].objective;
   return iteration % RENEWAL_PERIOD == 0 || iteration == 6 || iteration == 20 ||
          (self->how->function->sampled && falling && iteration % SAMPLING_PERIOD == 0);
 }
