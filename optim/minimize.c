@@ -103,7 +103,8 @@ static sfit_status renew(loop *self, size_t iteration) {
 // follows the weights more closely, so it is also renewed while the objective falls fast.
 static bool renewal_is_due(const loop *self) {
   const size_t iteration = last_row(self)->iteration;
-  const bool falling = last_row(self)->objective < 0.97 * self->trace->rows[self->renewed].objective;
+  const bool falling =
+      last_row(self)->objective < 0.97 * self->trace->rows[self->renewed].objective;
   return iteration % RENEWAL_PERIOD == 0 || iteration == 6 || iteration == 20 ||
          (self->how->function->sampled && falling && iteration % SAMPLING_PERIOD == 0);
 }

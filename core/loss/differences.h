@@ -5,7 +5,8 @@
 //
 //   covariance = E[d d'] / 2      with d = f(one) - f(other)
 //
-// and d is sparse, since they agree nearly everywhere. Each d is a row of G, or several if it is long.
+// and d is sparse, since they agree nearly everywhere. Each d is a row of G, or several if it is
+// long.
 #ifndef SFIT_CORE_LOSS_DIFFERENCES_H
 #define SFIT_CORE_LOSS_DIFFERENCES_H
 

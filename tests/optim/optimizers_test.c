@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Every optimizer, held to the optimality conditions of a gradient that brute force computes.
 #include "core/base/memory.h"
-#include "optim/optimizers.h"
+#include "optim/history.h"
 #include "tests/support/sequences.h"
 
 typedef struct watcher {
   size_t stop_at;
+  size_t questions_left; // to `interrupt`
   sfit_buffer state;
 } watcher;
+
+static bool interrupt(void *context) {
+  watcher *w = context;
+  return w->questions_left == 0 || --w->questions_left == 0;
+}
 
 static sfit_request watch(void *context, const sfit_progress *progress) {
   return progress->iteration == ((watcher *)context)->stop_at ? SFIT_REQUEST_INTERRUPT
@@ -137,10 +143,74 @@ Test(optimizers, all_resume_to_the_same_bits) {
   const sfit_penalty ridge = {.l2 = 0.5, .on_bias = true};
   for (size_t i = 0; sfit_optimizer_at(i) != NULL; i++) {
     check_resume(text, sfit_optimizer_at(i)->name, ridge, 5);
+    check_resume(text, sfit_optimizer_at(i)->name, ridge,
+                 strcmp(sfit_optimizer_at(i)->name, "newton") == 0 ? 2
+                                                                   : 8); // with a sampled Hessian
     check_resume(table, sfit_optimizer_at(i)->name, ridge, 0);
     check_resume(table, sfit_optimizer_at(i)->name, ridge, 3);
   }
   check_resume(text, "lbfgs", (sfit_penalty){.l1 = 0.1, .l2 = 0.01}, 50); // its history has wrapped
+}
+
+// Every pass of the first iterations is cut short in turn, those that sample the Hessian too.
+Test(optimizers, resume_to_the_same_bits_from_within_an_iteration) {
+  const test_sequences few = {.examples = 30, .labels = 3, .attributes = 900, .per_item = 20};
+  test_problem problem = test_problem_create(few);
+  const size_t bytes = problem.model->layout.weight_count * sizeof(double);
+  const sfit_fit_settings plain = {.penalty = {.l2 = 2, .on_bias = true}, .threads = 1};
+  double *wanted = sfit_allocate(1, bytes);
+  for (const char *const *name = (const char *[]){"lbfgs", "bfgs2", NULL}; *name != NULL; name++) {
+    memset(problem.model->weights, 0, bytes);
+    fit(&problem, *name, plain);
+    memcpy(wanted, problem.model->weights, bytes);
+    for (size_t passes = 7; passes < 17; passes++) {
+      watcher w = {.stop_at = SIZE_MAX, .questions_left = passes};
+      sfit_fit_settings settings = plain;
+      settings.context = settings.interrupt_context = &w;
+      settings.checkpoint = keep;
+      settings.interrupted = interrupt;
+      memset(problem.model->weights, 0, bytes);
+      cr_assert_eq(fit(&problem, *name, settings).stop, SFIT_STOP_INTERRUPTED);
+      settings = plain;
+      settings.resume = (sfit_cursor){w.state.bytes, w.state.length, false};
+      fit(&problem, *name, settings);
+      cr_assert_arr_eq(problem.model->weights, wanted, bytes, "%s, pass %zu", *name, passes);
+      sfit_buffer_free(&w.state);
+    }
+  }
+  free(wanted);
+  test_problem_free(&problem);
+}
+
+// Pair k's numbers all start with k. An earlier version may have kept more pairs.
+static void add_pairs(size_t first, size_t end, sfit_buffer *bytes) {
+  sfit_buffer_add_u64(bytes, end - first);
+  for (size_t k = first; k < end; k++) {
+    sfit_buffer_add_f64(bytes, (double)k);
+    for (size_t older = first; older <= k; older++) {
+      sfit_buffer_add_f64(bytes, (double)(10 * k + older));
+    }
+    sfit_buffer_add_words(bytes, (float[]){(float)k, 1, 2, (float)k}, 4, sizeof(float));
+  }
+}
+
+Test(optimizers, a_history_that_is_too_long_loses_its_oldest_pairs) {
+  sfit_buffer stored = {0};
+  sfit_buffer wanted = {0};
+  sfit_buffer found = {0};
+  add_pairs(0, 5, &stored);
+  add_pairs(2, 5, &wanted);
+  sfit_history history;
+  sfit_cursor cursor = {stored.bytes, stored.length, false};
+  cr_assert(sfit_history_create(2, 3, &history));
+  sfit_history_load(&history, &cursor);
+  sfit_history_store(&history, &found);
+  cr_assert(!cursor.failed && cursor.left == 0 && found.length == wanted.length);
+  cr_assert_arr_eq(found.bytes, wanted.bytes, wanted.length);
+  sfit_history_free(&history);
+  sfit_buffer_free(&stored);
+  sfit_buffer_free(&wanted);
+  sfit_buffer_free(&found);
 }
 
 // Without l2 only Newton's method has evidence, so the last steps are its own.

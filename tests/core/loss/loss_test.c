@@ -105,6 +105,36 @@ Test(loss, threads_change_it_only_by_rounding_and_repeat_their_bits) {
   }
 }
 
+static bool reads_steps_in_place(const test_problem *problem, size_t threads) {
+  const sfit_model *model = problem->model;
+  sfit_plan plan;
+  cr_assert(sfit_plan_create(model->oracle, &problem->data, threads, &plan));
+  ASSERT_OK(sfit_shard_compile(model->oracle, &model->layout, &problem->data, NULL, plan.shards,
+                               &test_error));
+  const bool in_place = plan.shards[0].locals[model->layout.block_count - 1].in_place;
+  sfit_plan_free(&plan);
+  return in_place;
+}
+
+Test(loss, is_the_same_from_weights_read_in_place_as_from_copies) {
+  for (int scale = 0; scale <= 2; scale += 2) {
+    test_problem problem = test_problem_create((test_sequences){.examples = 200,
+                                                                .labels = 31,
+                                                                .attributes = 2500,
+                                                                .per_item = 24,
+                                                                .scale = scale,
+                                                                .steps = true});
+    cr_assert(reads_steps_in_place(&problem, 1) && !reads_steps_in_place(&problem, 4));
+    const result in_place = evaluate(&problem, 1);
+    const result copied = evaluate(&problem, 4);
+    ASSERT_CLOSE(in_place.value, copied.value, 1e-13);
+    cr_assert(largest_difference(in_place.gradient, copied.gradient, copied.count) < 1e-10);
+    release(in_place);
+    release(copied);
+    test_problem_free(&problem);
+  }
+}
+
 Test(loss, example_order_and_duplicates_change_it_only_by_rounding) {
   for (size_t c = 0; c + 1 < SFIT_COUNT_OF(cases); c++) {
     test_sequences sequences = cases[c];
