@@ -87,11 +87,28 @@ class Bench:
             self.memory(run, 170)
 
     def serial(self) -> None:
-        """If waiting is free, wall = serial + shared / 2 and busy = serial + shared."""
-        cost = self.sfit.run(self.chunking_config(), 2).cost
-        alone = 2 * cost.seconds - cost.busy_seconds
-        figures = f"{alone:.2f} s", "", f"{alone / cost.busy_seconds:.0%}"
-        self.show("chunking, work with the other thread idle", *figures, "", True)
+        """With two threads, wall = serial + shared / 2 and work = serial + shared.
+
+        The system counts a thread that polls as busy, so waiting.c times the polling, which is no
+        work, and the wait for the disk, which is no processor time.
+        """
+        library, file = self.scratch / "waiting.so", self.scratch / "waiting.txt"
+        source = Path(__file__).with_name("waiting.c")
+        subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+        variables = {"LD_PRELOAD": str(library), "WAITING_FILE": str(file)}
+        runs = []
+        for _ in range(3):
+            file.write_text("")
+            cost = self.sfit.run(self.chunking_config(), 2, variables, repeats=1).cost
+            polling, syncing = map(float, file.read_text().splitlines()[0].split())
+            if polling == 0:
+                raise RuntimeError("serial: no polling was seen, so waiting.c is out of date")
+            work = cost.busy_seconds - polling
+            alone = 2 * (cost.seconds - syncing) - work
+            runs.append((alone / work, alone, work))
+        share, alone, work = sorted(runs)[1]
+        figures = f"{alone:.2f} s", f"{work:.2f} s", f"{share:.1%}"
+        self.show("chunking, work on one thread against all", *figures, "<=7%", share <= 0.07)
 
     def all_combinations(self) -> None:
         peer = self.chunking_peer({"c2": 1} | ALL_PAIRS)
