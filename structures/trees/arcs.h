@@ -23,11 +23,12 @@ typedef struct sfit_arcs {
   double *marginals;
   double log_z;
   int32_t *heads;  // [words]: the tree that was last found
-  double *scratch; // the algorithm's `squares` of (words + 1)^2 numbers
+  double *scratch; // the algorithm's `squares` of (words + 1)^2 numbers, and a vector more a row
   size_t *order;   // [6 words + 3], scratch
 
   sfit_arithmetic arithmetic; // of the chart in `scratch`, if there is one
   size_t open_spans;          // on a stack in `order`, while a tree is read off that chart
+  bool walks_ready;           // `scratch` holds the tables of the random walks
   double *hitting;            // for drawing without walks; null until then
 } sfit_arcs;
 
@@ -37,13 +38,14 @@ typedef struct sfit_tree_algorithm {
   void (*sum)(sfit_arcs *arcs);
   // SFIT_IMPOSSIBLE if no tree is allowed. It may overwrite the scores.
   sfit_status (*maximize)(sfit_arcs *arcs, sfit_context *context);
+  // After `sum`, any number of times: sets `heads` to a random tree.
+  sfit_status (*draw)(sfit_arcs *arcs, sfit_context *context);
 
-  // A dynamic program then sets `heads` by that many decisions a word: see structures/decisions.h.
+  // After `maximize`, a dynamic program sets `heads` by that many decisions a word: see
+  // structures/decisions.h. Any other algorithm sets them in `maximize`.
   size_t steps_per_word;
   size_t (*options)(sfit_arcs *arcs, size_t step, double *scores);
   void (*take)(sfit_arcs *arcs, size_t step, size_t option);
-  // Any other algorithm sets them in `maximize`, and in this, which follows `sum`.
-  sfit_status (*draw)(sfit_arcs *arcs, sfit_context *context);
 } sfit_tree_algorithm;
 
 extern const sfit_tree_algorithm sfit_matrix_tree, sfit_eisner, sfit_free_heads;

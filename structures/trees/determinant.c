@@ -8,7 +8,7 @@
 
 #include "core/kernels/kernels.h"
 
-#include <gsl/gsl_linalg.h>
+#include <string.h>
 
 // No weight exceeds 1, so the inverse's largest entry says how far rounding errors can grow. It is
 // large when some words much prefer each other to any way out of their cycle.
@@ -46,11 +46,13 @@ static double weigh(const sfit_arcs *arcs, double *weights) {
   return arcs->single_root ? shift + root_top : shift;
 }
 
-static void fill_laplacian(const sfit_arcs *arcs, const double *weights, double *laplacian) {
+static void fill_laplacian(const sfit_arcs *arcs, const double *weights, double *laplacian,
+                           size_t width) {
   const size_t n = arcs->words;
+  memset(laplacian, 0, n * width * sizeof *laplacian);
   for (size_t i = 0; i < n; i++) {
     const double *w = weights + i * (n + 1);
-    double *row = laplacian + i * n;
+    double *row = laplacian + i * width;
     double total = arcs->single_root ? 0 : w[0];
     for (size_t j = 0; j < n; j++) {
       row[j] = -w[j + 1];
@@ -63,23 +65,62 @@ static void fill_laplacian(const sfit_arcs *arcs, const double *weights, double 
   }
 }
 
-// In place. Small pivots are caught before GSL would call its error handler on a zero one.
-static bool invert(sfit_arcs *arcs, double *matrix, double *log_determinant) {
-  const size_t n = arcs->words;
-  gsl_matrix_view view = gsl_matrix_view_array(matrix, n, n);
-  gsl_permutation order = {.size = n, .data = arcs->order};
-  int sign = 0;
-  if (gsl_linalg_LU_decomp(&view.matrix, &order, &sign) != GSL_SUCCESS) {
-    return false;
+static void swap(double *a, double *b, size_t count, size_t step) {
+  for (size_t i = 0; i < count * step; i += step) {
+    const double kept = a[i];
+    a[i] = b[i];
+    b[i] = kept;
   }
+}
+
+// Divides row k by its pivot and takes it from the others. Column k, which that would leave as the
+// identity's, gets the inverse's in its place. `room` is [2][width].
+static void eliminate(double *matrix, size_t n, size_t width, size_t k, double *room) {
+  double *row = room;
+  double *column = room + width;
+  const double scale = 1 / matrix[k * width + k];
   for (size_t i = 0; i < n; i++) {
-    if (!(fabs(matrix[i * n + i]) * LARGEST_INVERSE > 1)) {
+    column[i] = -scale * matrix[i * width + k];
+    matrix[i * width + k] = 0;
+  }
+  memcpy(row, matrix + k * width, width * sizeof *row);
+  memset(matrix + k * width, 0, width * sizeof *matrix);
+  row[k] = 1;
+  column[k] = scale;
+  sfit_kernels_active()->product(&(sfit_product){.rows = n,
+                                                 .inner = 1,
+                                                 .width = width,
+                                                 .a = column,
+                                                 .a_row_step = 1,
+                                                 .b = row,
+                                                 .c = matrix,
+                                                 .c_stride = width,
+                                                 .add = true});
+}
+
+// In place, by Gauss-Jordan elimination with partial pivoting. In the vector kernels that is
+// several times as fast as GSL's inverse. False if the inverse is too large to trust.
+static bool invert(sfit_arcs *arcs, double *matrix, size_t width, double *log_determinant) {
+  const size_t n = arcs->words;
+  for (size_t k = 0; k < n; k++) {
+    size_t best = k;
+    for (size_t i = k + 1; i < n; i++) {
+      best = fabs(matrix[i * width + k]) > fabs(matrix[best * width + k]) ? i : best;
+    }
+    const double pivot = fabs(matrix[best * width + k]);
+    if (!(pivot * LARGEST_INVERSE > 1)) {
       return false;
     }
+    *log_determinant += log(pivot);
+    arcs->order[k] = best;
+    swap(matrix + k * width, matrix + best * width, best != k ? n : 0, 1);
+    eliminate(matrix, n, width, k, matrix + n * width);
   }
-  *log_determinant = gsl_linalg_LU_lndet(&view.matrix);
-  bool sound = gsl_linalg_LU_invx(&view.matrix, &order) == GSL_SUCCESS;
-  for (size_t i = 0; i < n * n; i++) {
+  for (size_t k = n; k-- > 0;) { // a swap of rows is one of the inverse's columns
+    swap(matrix + k, matrix + arcs->order[k], arcs->order[k] != k ? n : 0, width);
+  }
+  bool sound = true;
+  for (size_t i = 0; i < n * width; i++) {
     sound &= fabs(matrix[i]) < LARGEST_INVERSE;
   }
   return sound;
@@ -89,24 +130,25 @@ static bool invert(sfit_arcs *arcs, double *matrix, double *log_determinant) {
 static bool by_determinant(sfit_arcs *arcs) {
   const size_t n = arcs->words;
   double *weights = arcs->marginals;
-  double *inverse = arcs->scratch;
+  const size_t width = sfit_kernels_width(n);
+  double *inverse = arcs->scratch; // [words + 2][width]
   arcs->log_z = weigh(arcs, weights);
   if (arcs->log_z == -INFINITY) {
     return true;
   }
-  fill_laplacian(arcs, weights, inverse);
+  fill_laplacian(arcs, weights, inverse, width);
   double log_determinant = 0;
-  if (!invert(arcs, inverse, &log_determinant)) {
+  if (!invert(arcs, inverse, width, &log_determinant)) {
     return false;
   }
   arcs->log_z += log_determinant;
   // p(arc) = w d log det L / dw, and d log det L / d L[i][j] = inverse[j][i].
   for (size_t i = 0; i < n; i++) {
     double *row = weights + i * (n + 1);
-    const double diagonal = arcs->single_root && i == 0 ? 0 : inverse[i * n + i];
+    const double diagonal = arcs->single_root && i == 0 ? 0 : inverse[i * width + i];
     row[0] *= fmax(0, arcs->single_root ? inverse[i] : diagonal);
     for (size_t j = 0; j < n; j++) {
-      const double slope = diagonal - (arcs->single_root && j == 0 ? 0 : inverse[j * n + i]);
+      const double slope = diagonal - (arcs->single_root && j == 0 ? 0 : inverse[j * width + i]);
       row[j + 1] *= slope > 0 ? slope : 0;
     }
   }

@@ -6,8 +6,10 @@
 // takes is independent of the tree that it gives, so it may be given up for an n^3 method.
 #include "core/base/logspace.h"
 #include "core/base/random.h"
+#include "core/kernels/kernels.h"
 #include "structures/trees/arcs.h"
 
+#include <float.h>
 #include <string.h>
 
 // Replaces the scores by weights that sum to 1.
@@ -24,29 +26,63 @@ static void keep_only(double *scores, size_t count, size_t head) {
   }
 }
 
-// Draws the word under the root by its marginal, and takes the root from the others.
-static void fix_root(const sfit_arcs *arcs, sfit_context *context, double *scores, double *room) {
+// Draws the word under a single root by its marginal. Words are numbered as heads are, from 1.
+static size_t draw_top_word(const sfit_arcs *arcs, sfit_context *context) {
   const size_t n = arcs->words;
+  double *room = arcs->scratch + n * (n + 1);
   for (size_t i = 0; i < n; i++) {
     room[i] = arcs->marginals[i * (n + 1)];
-    scores[i * (n + 1)] = -INFINITY;
   }
-  keep_only(scores + sfit_draw(room, n, context->uniform(context)) * (n + 1), n + 1, 0);
+  return 1 + sfit_draw(room, n, context->uniform(context));
 }
 
-// False if it gives up. A step costs about n, so that is after about 2 n^3.
-static bool by_walks(sfit_arcs *arcs, sfit_context *context, const double *weights) {
+// Fills `scratch` with the running sums of each word's weights. A single root is drawn apart.
+static void prepare_walks(sfit_arcs *arcs) {
+  const size_t size = arcs->words + 1;
+  double *sums = memcpy(arcs->scratch, arcs->scores, arcs->words * size * sizeof *sums);
+  for (double *row = sums; row < sums + arcs->words * size; row += size) {
+    row[0] = arcs->single_root ? -INFINITY : row[0];
+    double top = -DBL_MAX;
+    for (size_t h = 0; h < size; h++) {
+      top = row[h] > top ? row[h] : top;
+    }
+    for (size_t h = 0; h < size; h++) {
+      row[h] -= top;
+    }
+    sfit_kernels_active()->exp(row, row, size);
+    for (size_t h = 1; h < size; h++) {
+      row[h] += row[h - 1];
+    }
+  }
+  arcs->walks_ready = true;
+}
+
+// The first of the running sums that is above that share of the last.
+static size_t draw_head(const double *sums, size_t size, double uniform) {
+  const double mark = uniform * sums[size - 1];
+  size_t head = 0;
+  for (size_t left = size; left > 1; left -= left / 2) {
+    head += sums[head + left / 2 - 1] <= mark ? left / 2 : 0;
+  }
+  return head;
+}
+
+// False if it gives up, after about as long as the other way takes. `top_word` may be 0, the root.
+static bool by_walks(sfit_arcs *arcs, sfit_context *context, size_t top_word) {
   const size_t n = arcs->words;
   size_t *in_tree = memset(arcs->order, 0, (n + 1) * sizeof *in_tree);
-  in_tree[0] = true;
-  size_t steps_left = 2 * n * n;
+  in_tree[0] = in_tree[top_word] = true;
+  if (top_word > 0) {
+    arcs->heads[top_word - 1] = 0;
+  }
+  size_t steps_left = n * n * (2 + n / 2);
   for (size_t start = 1; start <= n; start++) {
     for (size_t word = start; !in_tree[word]; word = (size_t)arcs->heads[word - 1]) {
       if (steps_left-- == 0) {
         return false;
       }
-      arcs->heads[word - 1] =
-          (int32_t)sfit_draw(weights + (word - 1) * (n + 1), n + 1, context->uniform(context));
+      arcs->heads[word - 1] = (int32_t)draw_head(arcs->scratch + (word - 1) * (n + 1), n + 1,
+                                                 context->uniform(context));
     }
     for (size_t word = start; !in_tree[word]; word = (size_t)arcs->heads[word - 1]) {
       in_tree[word] = true;
@@ -61,7 +97,7 @@ static bool by_walks(sfit_arcs *arcs, sfit_context *context, const double *weigh
 //
 // Row h of a matrix `first` holds the log-probability that a walk from h meets each of some words,
 // or the root, before the others. Dropping a word from that set needs no subtraction, and halving
-// the set lets the words share the work. Words are numbered as heads are, from 1.
+// the set lets the words share the work.
 typedef struct drawing {
   size_t size;    // words + 1
   double *scores; // a word that has been drawn keeps only that arc
@@ -117,34 +153,35 @@ static void draw_words(const drawing *d, double *first, size_t low, size_t high)
   d->heads[low - 1] = (int32_t)head;
 }
 
-static sfit_status without_walks(sfit_arcs *arcs, const drawing *d) {
-  const size_t matrices = 1 + (size_t)log2((double)d->size);
+static sfit_status without_walks(sfit_arcs *arcs, sfit_context *context, size_t top_word) {
+  const size_t size = arcs->words + 1;
+  const size_t cells = arcs->words * size;
+  const size_t matrices = 1 + (size_t)log2((double)size);
   if (arcs->hitting == NULL) {
-    arcs->hitting = d->context->take(d->context, matrices * d->size, d->size * sizeof(double));
+    arcs->hitting = context->take(context, matrices * size, size * sizeof(double));
   }
   if (arcs->hitting == NULL) {
     return SFIT_NO_MEMORY;
   }
-  for (size_t h = 0; h < d->size; h++) {
-    keep_only(arcs->hitting + h * d->size, d->size, h);
+  double *scores = memcpy(arcs->scratch + cells, arcs->scores, cells * sizeof *scores);
+  for (size_t i = 0; top_word > 0 && i < arcs->words; i++) {
+    scores[i * size] = -INFINITY;
   }
-  draw_words(d, arcs->hitting, 1, d->size);
+  if (top_word > 0) {
+    keep_only(scores + (top_word - 1) * size, size, 0);
+  }
+  for (size_t h = 0; h < size; h++) {
+    keep_only(arcs->hitting + h * size, size, h);
+  }
+  draw_words(&(drawing){size, scores, scores + cells, arcs->heads, context}, arcs->hitting, 1,
+             size);
   return SFIT_OK;
 }
 
 sfit_status sfit_arcs_draw(sfit_arcs *arcs, sfit_context *context) {
-  const size_t size = arcs->words + 1;
-  const size_t cells = arcs->words * size;
-  double *scores = memcpy(arcs->scratch, arcs->scores, cells * sizeof *scores);
-  double *weights = scores + cells;
-  if (arcs->single_root) {
-    fix_root(arcs, context, scores, weights);
+  if (!arcs->walks_ready) {
+    prepare_walks(arcs);
   }
-  memcpy(weights, scores, cells * sizeof *weights);
-  for (size_t i = 0; i < arcs->words; i++) {
-    normalize(weights + i * size, size);
-  }
-  return by_walks(arcs, context, weights)
-             ? SFIT_OK
-             : without_walks(arcs, &(drawing){size, scores, weights, arcs->heads, context});
+  const size_t top_word = arcs->single_root ? draw_top_word(arcs, context) : 0;
+  return by_walks(arcs, context, top_word) ? SFIT_OK : without_walks(arcs, context, top_word);
 }

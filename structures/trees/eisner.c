@@ -9,6 +9,7 @@
 //
 // Z is C[0][n]. With a single root, J[0][t] has only its first term.
 #include "core/base/logspace.h"
+#include "core/base/random.h"
 #include "structures/trees/arcs.h"
 
 #include <string.h>
@@ -175,14 +176,19 @@ static terms terms_of(const sfit_arcs *arcs, const size_t *span) {
                                 : joined_terms(arcs, span[END], span[HEAD]);
 }
 
-static size_t split_scores(sfit_arcs *arcs, size_t step, double *scores) {
+// The terms of the span that is split at this step.
+static terms next_terms(sfit_arcs *arcs, size_t step) {
   if (step == 0) {
     arcs->open_spans = 0;
     push(arcs, COMPLETE, 0, arcs->words);
   }
-  const terms t = terms_of(arcs, arcs->order + FIELDS * (arcs->open_spans - 1));
+  return terms_of(arcs, arcs->order + FIELDS * (arcs->open_spans - 1));
+}
+
+static size_t split_scores(sfit_arcs *arcs, size_t step, double *scores) {
+  const terms t = next_terms(arcs, step);
   for (size_t k = 0; k < t.count; k++) {
-    scores[k] = arcs->arithmetic == SFIT_SUMS ? log(t.a[k] * t.b[k]) : t.a[k] + t.b[k];
+    scores[k] = t.a[k] + t.b[k];
   }
   return t.count;
 }
@@ -203,9 +209,28 @@ static void take_split(sfit_arcs *arcs, size_t step, size_t option) {
   }
 }
 
+static sfit_status draw(sfit_arcs *arcs, sfit_context *context) {
+  double *shares = cell(arcs, USES, 0, 0); // which the marginals no longer need
+  for (size_t step = 0; step < 2 * arcs->words; step++) {
+    const terms t = next_terms(arcs, step);
+    size_t option = 0;
+    if (t.count > 1) {
+      const bool sums = arcs->arithmetic == SFIT_SUMS;
+      const double whole = total(arcs->arithmetic, t);
+      for (size_t k = 0; k < t.count; k++) {
+        shares[k] = sums ? t.a[k] * t.b[k] : exp(t.a[k] + t.b[k] - whole);
+      }
+      option = sfit_draw(shares, t.count, context->uniform(context) * (sums ? whole : 1));
+    }
+    take_split(arcs, step, option);
+  }
+  return SFIT_OK;
+}
+
 const sfit_tree_algorithm sfit_eisner = {.squares = SQUARES,
                                          .sum = sum,
                                          .maximize = maximize,
+                                         .draw = draw,
                                          .steps_per_word = 2,
                                          .options = split_scores,
                                          .take = take_split};

@@ -3,6 +3,7 @@
 
 #include "core/base/logspace.h"
 #include "core/base/memory.h"
+#include "core/base/random.h"
 #include "core/kernels/kernels.h"
 
 #include <string.h>
@@ -175,6 +176,23 @@ void sfit_relations_maximize_out(sfit_relations *relations, sfit_arcs *arcs) {
       *score += top;
     }
   }
+}
+
+size_t sfit_relations_draw(const sfit_relations *relations, size_t word, size_t head,
+                           double uniform) {
+  const arc_rows rows = rows_of(word, head, relations->width);
+  const double mass = relations->masses[word * (relations->words + 1) + head];
+  if (mass > SMALLEST_MASS) {
+    sfit_kernels_active()->multiply_rows(relations->row, relations->weights + rows.dependent,
+                                         relations->weights + rows.head, &(double){1 / mass}, 1,
+                                         relations->width);
+  } else {
+    const double whole = log_sum_in_logs(relations, word, head);
+    for (size_t r = 0; r < relations->count; r++) {
+      relations->row[r] = exp(relations->row[r] - whole);
+    }
+  }
+  return sfit_draw(relations->row, relations->count, uniform);
 }
 
 // p(arc, relation) = p(arc) p(relation | arc), which both of the arc's rows gain.

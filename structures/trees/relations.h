@@ -41,6 +41,9 @@ void sfit_relations_score(const sfit_relations *relations, size_t word, size_t h
 void sfit_relations_sum_out(sfit_relations *relations, sfit_arcs *arcs);
 void sfit_relations_maximize_out(sfit_relations *relations, sfit_arcs *arcs);
 
+// After the first of those, draws an arc's relation by a uniform number.
+size_t sfit_relations_draw(const sfit_relations *relations, size_t word, size_t head,
+                           double uniform);
 // After the first of those, and with the arcs' marginals, finds the relations'.
 void sfit_relations_find_marginals(sfit_relations *relations, const sfit_arcs *arcs);
 // Then these add them to the example's table, and give one word's probability of each relation.

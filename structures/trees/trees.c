@@ -2,6 +2,7 @@
 // The descriptors of the tree structures, with and without relations. They differ in their
 // algorithm and their rules alone.
 #include "core/base/memory.h"
+#include "core/kernels/kernels.h"
 #include "structures/decisions.h"
 #include "structures/trees/heads.h"
 #include "structures/trees/relations.h"
@@ -51,7 +52,8 @@ typedef struct sentence {
 static sfit_status reserve(const sfit_trees *trees, sfit_context *context, size_t n, sentence *s) {
   *s = (sentence){.trees = trees, .arcs = {.single_root = trees->single_root}};
   const size_t square = (n + 1) * (n + 1);
-  s->arcs.scores = context->take(context, square, (2 + trees->algorithm->squares) * sizeof(double));
+  const size_t padded = square + (n + 1) * sfit_kernels_active()->lanes;
+  s->arcs.scores = context->take(context, padded, (2 + trees->algorithm->squares) * sizeof(double));
   s->arcs.order = context->take(context, 6 * n + 3, sizeof(size_t));
   s->arcs.heads = context->take(context, n, sizeof(int32_t));
   if (s->arcs.scores == NULL || s->arcs.order == NULL || s->arcs.heads == NULL) {
@@ -147,7 +149,7 @@ static sfit_status marginals(const void *self, sfit_context *context, const sfit
   return SFIT_OK;
 }
 
-// ---- Single outputs: the algorithm's decisions, and then a step a word, for its relation ----
+// ---- The best outputs: the algorithm's decisions, and then a step a word, for its relation ----
 
 static size_t head_steps(const sentence *s) {
   return s->trees->algorithm->steps_per_word * s->arcs.words;
@@ -208,14 +210,21 @@ static sfit_status argmax(const void *self, sfit_context *context, const sfit_ex
   return top_k(self, context, example, 1, output, &(size_t){0});
 }
 
+// ---- Samples ----
+
 static sfit_status sample(const void *self, sfit_context *context, const sfit_example *example,
                           size_t count, int32_t *outputs) {
   sentence s;
   SFIT_TRY(sum_one(self, context, example, &s));
-  const sfit_tree_algorithm *algorithm = s.trees->algorithm;
-  for (size_t i = 0; i < count; i++, outputs += example->variables) {
-    SFIT_TRY(algorithm->draw != NULL ? algorithm->draw(&s.arcs, context) : SFIT_OK);
-    SFIT_TRY(sfit_decisions_sample(decisions_of(&s, example), context, 1, outputs));
+  for (size_t i = 0; i < count; i++) {
+    SFIT_TRY(s.trees->algorithm->draw(&s.arcs, context));
+    for (size_t word = 0; word < example->items; word++, outputs += s.trees->per_word) {
+      outputs[0] = s.arcs.heads[word];
+      if (s.relations.count > 0) {
+        outputs[1] = (int32_t)sfit_relations_draw(&s.relations, word, (size_t)outputs[0],
+                                                  context->uniform(context));
+      }
+    }
   }
   return SFIT_OK;
 }

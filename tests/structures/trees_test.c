@@ -107,7 +107,7 @@ Test(lifting, makes_any_tree_possible_and_leaves_possible_ones_alone) {
 Test(draws, follow_the_marginals_with_and_without_walks) {
   enum { WORDS = 7, DRAWS = 4000 };
   static int32_t drawn[DRAWS][WORDS];
-  const double bonds[] = {0, 3, 2000};
+  const double bonds[] = {0, 3, 6, 2000};
   for (size_t trial = 0; trial < 2 * SFIT_COUNT_OF(bonds); trial++) {
     test_oracle fixture;
     ASSERT_OK(test_oracle_open(&fixture, trees("spanning_tree", SFIT_TASK_TREE, trial % 2)));
