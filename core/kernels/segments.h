@@ -26,8 +26,8 @@
 #define LARGEST_DRIFT 1e30
 enum { RESCALE_PERIOD = 32 };
 
-// For a loop over the vectors of a row, which are often one of spans and one of O.
-#ifdef __clang__ // which unrolls a loop of two turns by itself
+// A row often has two vectors, one of spans and one of O, and a running sum has two parts.
+#if defined(__clang__) || defined(SFIT_SANITIZED) // see UNROLL
 #define UNROLL_TWICE
 #else
 #define UNROLL_TWICE _Pragma("GCC unroll 2")
@@ -115,7 +115,7 @@ INLINE bool forward_item(const sfit_segment_sums *s, size_t i, size_t spans, siz
     if (t < spans) {
       const vector middle = load(roles + SFIT_ROLE_MIDDLE * width);
       running_sum closed = start_sum();
-      for (size_t l = s->live[t]; l-- > 0;) {
+      UNROLL_TWICE for (size_t l = s->live[t]; l-- > 0;) {
         const vector open = load(s->open + l * width + t);
         closed = add_term(closed, open * whole_factor(s, i - l - 1, l + 1, t, width));
         store(s->open + (l + 1) * width + t, open * middle);
@@ -128,8 +128,8 @@ INLINE bool forward_item(const sfit_segment_sums *s, size_t i, size_t spans, siz
     store(s->leave + i * width + t, leave);
     largest = larger(largest, leave);
   }
-  const double top = largest_lane(largest)[0];
-  return top > 1 / LARGEST_DRIFT && top < LARGEST_DRIFT;
+  return any_nonzero((vector)(largest > 1 / LARGEST_DRIFT)) &&
+         !any_nonzero((vector)(largest > LARGEST_DRIFT));
 }
 
 INLINE void scale_at(double *values, vector factor) {
@@ -215,7 +215,7 @@ INLINE mask backward_item(const sfit_segment_sums *s, size_t i, double end, size
       const vector closing = load(roles + SFIT_ROLE_LAST * width) * ending;
       const vector opening = enter * first;
       running_sum onward = start_sum();
-      for (size_t l = s->live[t]; l-- > 0;) {
+      UNROLL_TWICE for (size_t l = s->live[t]; l-- > 0;) {
         const vector open = load(s->open + l * width + t);
         onward = add_term(onward, open * whole_factor(s, i, l + 1, t, width));
         count_whole(s, i, l + 1, t, opening * open, width);
