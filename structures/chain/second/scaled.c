@@ -334,23 +334,6 @@ static bool take_memory(group *g, sfit_context *context, sfit_example *const *ba
          g->b != NULL && g->spare != NULL && g->ones != NULL && g->row != NULL;
 }
 
-static void add_triple_sums(const group *g, double *marginals) {
-  const sfit_chain *chain = g->chain;
-  if (g->triples->sparse != NULL) {
-    sfit_second_add_sparse(chain, g->triples, g->triple_sums, marginals);
-    return;
-  }
-  for (size_t j = 0; j < chain->labels; j++) {
-    for (size_t k = 0; k < chain->labels; k++) {
-      for (size_t n = 0; n < sfit_triples_into(chain, j, k); n++) {
-        const sfit_triple triple = sfit_triple_into(chain, j, k, n);
-        const size_t cell = j * g->cells + triple.first * chain->width + k;
-        marginals[triple.column] += g->triples->exp_forward[cell] * g->triple_sums[cell];
-      }
-    }
-  }
-}
-
 static group start_group(const sfit_chain *chain, const sfit_chain_prepared *prepared) {
   return (group){.chain = chain,
                  .prepared = prepared,
@@ -402,7 +385,8 @@ sfit_status sfit_second_scaled(const sfit_chain *chain, sfit_context *context,
   }
   if (counts_constants) {
     sfit_second_add_pairs(chain, g.pair_sums, batch[0]->marginals[TRANSITIONS]);
-    add_triple_sums(&g, batch[0]->marginals[chain->triples->table]);
+    (g.triples->sparse != NULL ? sfit_second_add_sparse : sfit_second_add_dense)(
+        chain, g.triples, g.triple_sums, batch[0]->marginals[chain->triples->table]);
   }
   return SFIT_OK;
 }

@@ -137,5 +137,8 @@ void sfit_second_add_pairs(const sfit_chain *chain, const double *p, double *tab
 // Adds exp(score) times each sparse triple's sum to the triples' table.
 void sfit_second_add_sparse(const sfit_chain *chain, const sfit_triples_prepared *triples,
                             const double *sums, double *table);
+// The same, from sums that are laid out as `exp_forward`.
+void sfit_second_add_dense(const sfit_chain *chain, const sfit_triples_prepared *triples,
+                           const double *sums, double *table);
 
 #endif

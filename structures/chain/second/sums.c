@@ -78,3 +78,16 @@ void sfit_second_add_sparse(const sfit_chain *chain, const sfit_triples_prepared
     table[c] += (1 + triples->sparse[c].excess) * sums[c];
   }
 }
+
+void sfit_second_add_dense(const sfit_chain *chain, const sfit_triples_prepared *triples,
+                           const double *sums, double *table) {
+  for (size_t j = 0; j < chain->labels; j++) {
+    for (size_t k = 0; k < chain->labels; k++) {
+      for (size_t n = 0; n < sfit_triples_into(chain, j, k); n++) {
+        const sfit_triple triple = sfit_triple_into(chain, j, k, n);
+        const size_t cell = (j * chain->labels + triple.first) * chain->width + k;
+        table[triple.column] += triples->exp_forward[cell] * sums[cell];
+      }
+    }
+  }
+}
