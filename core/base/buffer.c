@@ -28,11 +28,24 @@ char *sfit_buffer_extend(sfit_buffer *buffer, size_t length) {
   return room;
 }
 
-void sfit_buffer_add(sfit_buffer *buffer, const void *bytes, size_t length) {
+// Apart, so that the common case below saves no registers.
+__attribute__((noinline)) static void add_any(sfit_buffer *buffer, const void *bytes,
+                                              size_t length) {
   char *room = sfit_buffer_extend(buffer, length);
-  if (room != NULL) {
-    sfit_copy_short(room, bytes, length);
+  if (room != NULL && length > 0) {
+    memcpy(room, bytes, length);
   }
+}
+
+void sfit_buffer_add(sfit_buffer *buffer, const void *bytes, size_t length) {
+  if (length > 16 || buffer->failed || buffer->length + length >= buffer->capacity) {
+    add_any(buffer, bytes, length);
+    return;
+  }
+  char *room = buffer->bytes + buffer->length;
+  buffer->length += length;
+  sfit_copy_short(room, bytes, length);
+  room[length] = '\0';
 }
 
 void sfit_buffer_add_text(sfit_buffer *buffer, const char *text) {

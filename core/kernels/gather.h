@@ -95,40 +95,45 @@ static void gather(const sfit_row_sums *sums, size_t rows, const size_t *starts,
 }
 
 // A row's place is known only once its sfit_scaled_row has come, so that is asked for earlier.
-INLINE void scaled_rows(sfit_scaled_sums s, bool valued, size_t width) {
+INLINE void scaled_row(sfit_scaled_sums s, size_t r, bool valued, bool prefetches, size_t width) {
   const size_t vectors = width / LANES;
   const size_t in_head = SFIT_HEAD_CELLS / LANES;
-  for (size_t r = 0; r < s.rows; r++) {
-    const size_t end = s.starts[r + 1];
-    const bool prefetches = end + SCALED_AHEAD <= s.readable;
-    vector sums[SFIT_MOST_SCALED_CELLS / LANES] = {{0}};
-    for (size_t e = s.starts[r]; e < end; e++) {
-      if (prefetches) {
-        const sfit_scaled_row *later = &s.scaled[s.ids[e + PARTS_AHEAD]];
-        __builtin_prefetch(&s.scaled[s.ids[e + SCALED_AHEAD]]);
-        __builtin_prefetch(s.cells + later->head);
-        prefetch_run(s.cells + later->tail, vectors > in_head ? vectors - in_head : 0);
-      }
-      const sfit_scaled_row *own = &s.scaled[s.ids[e]];
-      const double *head = s.cells + own->head;
-      const double *tail = s.cells + own->tail;
-      const double scale = valued ? own->scale * s.values[e] : own->scale;
-      UNROLL for (size_t v = 0; v < vectors; v++) {
-        sums[v] += scale * load(v < in_head ? head + v * LANES : tail + (v - in_head) * LANES);
-      }
+  vector sums[SFIT_MOST_SCALED_CELLS / LANES] = {{0}};
+  for (size_t e = s.starts[r], end = s.starts[r + 1]; e < end; e++) {
+    if (prefetches) {
+      const sfit_scaled_row *later = &s.scaled[s.ids[e + PARTS_AHEAD]];
+      __builtin_prefetch(&s.scaled[s.ids[e + SCALED_AHEAD]]);
+      __builtin_prefetch(s.cells + later->head);
+      prefetch_run(s.cells + later->tail, vectors > in_head ? vectors - in_head : 0);
     }
+    const sfit_scaled_row *own = &s.scaled[s.ids[e]];
+    const double *head = s.cells + own->head;
+    const double *tail = s.cells + own->tail;
+    const double scale = valued ? own->scale * s.values[e] : own->scale;
     UNROLL for (size_t v = 0; v < vectors; v++) {
-      store(s.to + r * width + v * LANES, sums[v]);
+      sums[v] += scale * load(v < in_head ? head + v * LANES : tail + (v - in_head) * LANES);
+    }
+  }
+  UNROLL for (size_t v = 0; v < vectors; v++) {
+    store(s.to + r * width + v * LANES, sums[v]);
+  }
+}
+
+INLINE void scaled_rows(sfit_scaled_sums s, size_t width) {
+  for (size_t r = 0; r < s.rows; r++) {
+    const bool prefetches = s.starts[r + 1] + SCALED_AHEAD <= s.readable;
+    if (prefetches && s.values == NULL) {
+      scaled_row(s, r, false, true, width);
+    } else {
+      scaled_row(s, r, s.values != NULL, prefetches, width);
     }
   }
 }
 
 static void gather_scaled(const sfit_scaled_sums *sums) {
   UNROLL for (size_t width = LANES; width <= SFIT_MOST_SCALED_CELLS; width += LANES) {
-    if (width == sums->width && sums->values == NULL) {
-      scaled_rows(*sums, false, width);
-    } else if (width == sums->width) {
-      scaled_rows(*sums, true, width);
+    if (width == sums->width) {
+      scaled_rows(*sums, width);
     }
   }
 }

@@ -137,8 +137,13 @@ typedef struct sfit_kernels {
   // to[j] = plus[j] + max_i (from[i] + steps[i][j]), for i < count.
   void (*best_step)(double *to, const double *from, const double *steps, const double *plus,
                     size_t count, size_t width);
-  // The first i < count with the largest a[i] + b[i]. Both are padded to whole vectors.
-  size_t (*best_sum)(const double *a, const double *b, size_t count);
+  // That step for each of `rows` rows of `best` after the first, from the row before it.
+  void (*best_steps)(double *best, const double *steps, const double *plus, size_t rows,
+                     size_t count, size_t width);
+  // The way back from path[rows]: path[r] is the first i < count with the largest best[r][i] +
+  // into[path[r + 1]][i].
+  void (*best_path)(const double *best, const double *into, size_t rows, size_t count, size_t width,
+                    int32_t *path);
 
   // to = factors * exp(from), for a count of whole vectors. Returns the largest |from|, and beyond
   // 708 the results mean nothing.

@@ -66,7 +66,7 @@ INLINE void best_step_run(double *to, const double *from, const double *steps, c
   }
   _Pragma("GCC unroll 2") for (size_t i = 0; i < count; i++) {
     UNROLL for (size_t v = 0; v < vectors; v++) {
-      best[v] = larger(best[v], from[i] + load(steps + i * width + v * LANES));
+      best[v] = larger(best[v], add_fused(broadcast(from[i]), load(steps + i * width + v * LANES)));
     }
   }
   UNROLL for (size_t v = 0; v < vectors; v++) {
@@ -87,22 +87,55 @@ static void best_step(double *to, const double *from, const double *steps, const
   }
 }
 
-static size_t best_sum(const double *a, const double *b, size_t count) {
-  const size_t last = (count - 1) / LANES * LANES;
-  static const double numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
-  vector top = choose(load(numbers) < (double)(count - last), load(a + last) + load(b + last),
-                      broadcast(-INFINITY));
+INLINE void step_rows(double *best, const double *steps, const double *plus, size_t rows,
+                      size_t count, size_t width) {
+  for (size_t r = 0; r < rows; r++, best += width, plus += width) {
+    if (width <= (size_t)RUN * LANES) {
+      best_step_run(best + width, best, steps, plus, count, width, width / LANES);
+    } else {
+      best_step(best + width, best, steps, plus, count, width);
+    }
+  }
+}
+
+static void best_steps(double *best, const double *steps, const double *plus, size_t rows,
+                       size_t count, size_t width) {
+  WITH_WIDTH(width, step_rows, best, steps, plus, rows, count);
+}
+
+// The first i with the largest a[i] + b[i], where only the `counted` lanes of the last vector
+// count. Up to 64 are told apart without a branch.
+INLINE size_t best_sum(const double *a, const double *b, mask counted, size_t width) {
+  const size_t last = width - LANES;
+  vector top = choose(counted, load(a + last) + load(b + last), broadcast(-INFINITY));
   for (size_t i = 0; i < last; i += LANES) {
     top = larger(top, load(a + i) + load(b + i));
   }
   top = largest_lane(top);
-  for (size_t i = 0; i <= last; i += LANES) {
-    const unsigned best = lanes_at_least(load(a + i) + load(b + i), top);
+  for (size_t first = 0; first < width; first += 64) {
+    uint64_t best = 0;
+    for (size_t i = first; i < width && i < first + 64; i += LANES) {
+      best |= (uint64_t)lanes_at_least(load(a + i) + load(b + i), top) << (i - first);
+    }
     if (best != 0) {
-      return i + (size_t)__builtin_ctz(best);
+      return first + (size_t)__builtin_ctzll(best);
     }
   }
   return 0;
+}
+
+INLINE void path_rows(const double *best, const double *into, size_t rows, size_t count,
+                      int32_t *path, size_t width) {
+  const mask counted = first_lanes(count + LANES - width);
+  for (size_t r = rows, label = (size_t)path[rows]; r-- > 0;) {
+    label = best_sum(best + r * width, into + label * width, counted, width);
+    path[r] = (int32_t)label;
+  }
+}
+
+static void best_path(const double *best, const double *into, size_t rows, size_t count,
+                      size_t width, int32_t *path) {
+  WITH_WIDTH(width, path_rows, best, into, rows, count, path);
 }
 
 static double dot(const float *a, const double *b, size_t count) {

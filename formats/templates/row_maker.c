@@ -52,12 +52,11 @@ static size_t grid_width(const sfit_templates *templates, sfit_source source) {
   return width;
 }
 
-static bool clear_grid(sfit_row_maker *maker, size_t rows, size_t width, uint32_t bias) {
+static bool start_grid(sfit_row_maker *maker, size_t rows, size_t width, uint32_t bias) {
   if (!SFIT_RESERVE(maker->grid, maker->grid_capacity, rows * width)) {
     maker->memo.reader->failed = true;
     return false;
   }
-  memset(maker->grid, 0xff, rows * width * sizeof *maker->grid); // SFIT_NO_ID
   for (size_t r = 0; r < rows; r++) {
     maker->grid[r * width] = bias;
   }
@@ -123,7 +122,7 @@ static void expand_items(sfit_row_maker *maker, sfit_source source, uint32_t bia
   }
   for (size_t first = source == SFIT_SOURCE_STEP; first < tracks->items; first += BLOCK_ROWS) {
     const size_t rows = sfit_min(BLOCK_ROWS, tracks->items - first);
-    if (!clear_grid(maker, rows, width, bias)) {
+    if (!start_grid(maker, rows, width, bias)) {
       return;
     }
     uint32_t *found = maker->grid + 1;
@@ -214,7 +213,10 @@ static void expand_arcs(sfit_row_maker *maker, uint32_t bias) {
   const sfit_templates *templates = maker->memo.tracks->templates;
   const size_t items = maker->memo.tracks->items;
   const size_t width = grid_width(templates, SFIT_SOURCE_ARC);
-  for (size_t d = 0; d < items && clear_grid(maker, items + 1, width, bias); d++) {
+  for (size_t d = 0; d < items && start_grid(maker, items + 1, width, bias); d++) {
+    for (size_t head = 0; head <= items; head++) {
+      memset(maker->grid + head * width + 1, 0xff, (width - 1) * sizeof *maker->grid); // SFIT_NO_ID
+    }
     maker->grid[(d + 1) * width] = SFIT_NO_ID; // no word is its own head
     uint32_t *found = maker->grid + 1;
     for (size_t t = 0; t < templates->count; t++) {

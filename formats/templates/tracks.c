@@ -89,14 +89,31 @@ static sfit_status start_track(sfit_tracks *self, size_t v, sfit_error *error) {
   return SFIT_OK;
 }
 
+// A view that reads the line, or may refuse it, is found as the item comes, and so are its inputs.
+// The others are quicker to find for a whole sequence.
+static void mark_early(sfit_tracks *self) {
+  for (size_t v = self->templates->view_count; v-- > 0;) {
+    const sfit_view *view = &self->templates->views[v];
+    self->tracks[v].early |=
+        view->kind == SFIT_VIEW_CELL || view->kind == SFIT_VIEW_VALUE || view->regex != NULL;
+    if (self->tracks[v].early && view->input != SFIT_NO_VIEW) {
+      self->tracks[view->input].early = true;
+    }
+  }
+}
+
 sfit_status sfit_tracks_start(sfit_tracks *self, const sfit_templates *templates,
                               sfit_error *error) {
   self->templates = templates;
   self->tracks = sfit_allocate(templates->view_count, sizeof *self->tracks);
-  if (self->tracks == NULL) {
+  self->early = sfit_allocate(templates->view_count, sizeof *self->early);
+  if (self->tracks == NULL || self->early == NULL) {
     return SFIT_OUT_OF_MEMORY(error);
   }
+  mark_early(self);
   for (size_t v = 0; v < templates->view_count; v++) {
+    self->early[self->early_count] = v;
+    self->early_count += self->tracks[v].early;
     SFIT_TRY(start_track(self, v, error));
   }
   return SFIT_OK;
@@ -137,11 +154,10 @@ static uint32_t input_id(const sfit_tracks *self, const sfit_view *view, size_t 
   return self->tracks[view->input].ids[self->templates->views[view->input].reach + item];
 }
 
-static sfit_status derive(sfit_tracks *self, size_t v, const sfit_place *place, uint32_t *id,
-                          sfit_error *error) {
+static sfit_status derive(sfit_tracks *self, size_t v, uint32_t from, const sfit_place *place,
+                          uint32_t *id, sfit_error *error) {
   const sfit_view *view = &self->templates->views[v];
   sfit_track *track = &self->tracks[v];
-  const uint32_t from = input_id(self, view, self->items);
   if (from < track->of_input.count && track->of_input.slots[from] != 0) {
     *id = track->of_input.slots[from] - STORED;
     return SFIT_OK;
@@ -182,7 +198,8 @@ static sfit_status add_number(sfit_tracks *self, size_t v, sfit_span cell, sfit_
 
 sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, const sfit_place *place,
                             sfit_error *error) {
-  for (size_t v = 0; v < self->templates->view_count; v++) {
+  for (size_t i = 0; i < self->early_count; i++) {
+    const size_t v = self->early[i];
     const sfit_view *view = &self->templates->views[v];
     sfit_track *track = &self->tracks[v];
     if (!SFIT_RESERVE(track->ids, track->ids_capacity, 2 * view->reach + self->items + 1)) {
@@ -193,8 +210,8 @@ sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, const sfi
       SFIT_TRY(add_cell(track, cells[view->column], id, error));
     } else if (view->kind == SFIT_VIEW_VALUE) {
       SFIT_TRY(add_number(self, v, cells[view->column], *place, error));
-    } else if (view->kind != SFIT_VIEW_LEXICON) {
-      SFIT_TRY(derive(self, v, place, id, error));
+    } else {
+      SFIT_TRY(derive(self, v, input_id(self, view, self->items), place, id, error));
     }
   }
   self->items++;
@@ -244,12 +261,35 @@ static bool mark_entries(sfit_tracks *self, size_t v) {
          !self->scratch.failed;
 }
 
+static bool derive_all(sfit_tracks *self, size_t v) {
+  const sfit_view *view = &self->templates->views[v];
+  sfit_track *track = &self->tracks[v];
+  if (!sfit_id_map_cover(&track->of_input, self->tracks[view->input].values.count)) {
+    return false;
+  }
+  const uint32_t *stored = track->of_input.slots;
+  const uint32_t *from = self->tracks[view->input].ids + self->templates->views[view->input].reach;
+  uint32_t *ids = track->ids + view->reach;
+  for (size_t item = 0, items = self->items; item < items; item++) {
+    ids[item] = stored[from[item]] - STORED;
+    if (stored[from[item]] == 0 &&
+        derive(self, v, from[item], &(sfit_place){0}, &ids[item], NULL) != SFIT_OK) {
+      return false;
+    }
+  }
+  return true;
+}
+
 bool sfit_tracks_close(sfit_tracks *self) {
   for (size_t v = 0; v < self->templates->view_count; v++) {
     const sfit_view *view = &self->templates->views[v];
     sfit_track *track = &self->tracks[v];
+    if (!SFIT_RESERVE(track->ids, track->ids_capacity, 2 * view->reach + self->items)) {
+      return false;
+    }
     memcpy(track->ids + view->reach + self->items, track->after, view->reach * sizeof *track->ids);
-    if (view->kind == SFIT_VIEW_LEXICON && !mark_entries(self, v)) {
+    if (!track->early &&
+        !(view->kind == SFIT_VIEW_LEXICON ? mark_entries(self, v) : derive_all(self, v))) {
       return false;
     }
   }
@@ -265,6 +305,7 @@ void sfit_tracks_free(sfit_tracks *self) {
     free(self->tracks[v].numbers);
   }
   free(self->tracks);
+  free(self->early);
   sfit_buffer_free(&self->scratch);
   *self = (sfit_tracks){0};
 }

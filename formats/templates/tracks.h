@@ -32,13 +32,16 @@ typedef struct sfit_track {
   size_t numbers_capacity;
   uint32_t after[SFIT_MAX_REACH]; // _B+1, _B+2, ...
   uint32_t root;                  // _ROOT
-  uint32_t unknown;               // _UNKNOWN, for a word that a map lacks; or SFIT_NO_ID
+  bool early;
+  uint32_t unknown; // _UNKNOWN, for a word that a map lacks; or SFIT_NO_ID
 } sfit_track;
 
 typedef struct sfit_tracks {
   const sfit_templates *templates;
   sfit_track *tracks; // [view_count]
-  size_t items;       // of the open sequence
+  size_t *early;      // [early_count]: the views that are found item by item, in order
+  size_t early_count;
+  size_t items; // of the open sequence
   sfit_buffer scratch;
 } sfit_tracks;
 
@@ -48,7 +51,8 @@ sfit_status sfit_tracks_start(sfit_tracks *self, const sfit_templates *templates
 // `cells` is [templates->width]; those that no template reads may be anything.
 sfit_status sfit_tracks_add(sfit_tracks *self, const sfit_span *cells, const sfit_place *place,
                             sfit_error *error);
-// Matches lexicons, and puts the boundary marks after the last item. False if no memory is left.
+// Finds the other views, matches lexicons, and puts the boundary marks after the last item. False
+// if no memory is left.
 bool sfit_tracks_close(sfit_tracks *self);
 void sfit_tracks_free(sfit_tracks *self);
 

@@ -326,7 +326,8 @@ sfit_status sfit_lines_next(sfit_lines *lines, sfit_line *line, sfit_error *erro
   const sfit_span found = {text->bytes + start, (size_t)(end - text->bytes) - start};
   *line = (sfit_line){found.text, found.length, ++lines->number, found};
   lines->start = lines->searched = start + line->length + 1;
-  return start < lines->plain ? check_line(lines, line, error) : SFIT_OK;
+  const bool plain = start >= lines->plain || is_plain(found.text, found.length);
+  return plain ? SFIT_OK : check_line(lines, line, error);
 }
 
 sfit_status sfit_lines_ready(sfit_lines *lines, bool keep_line, bool *ready, sfit_error *error) {

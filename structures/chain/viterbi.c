@@ -62,17 +62,24 @@ static void take_label(sfit_decisions *decisions, size_t step, size_t label, int
   output[decisions->variables - 1 - step] = (int32_t)label;
 }
 
-// The way back for the one best output, with plain steps.
-static void trace_best(const way_back *self, int32_t *output) {
-  const size_t width = self->chain->width;
+// Fills `best`, [items][width]. The items between the ends mostly need nothing but their scores.
+static void find_best(const sfit_chain *chain, const sfit_chain_prepared *prepared,
+                      const sfit_example *example, double *room, double *best) {
   const sfit_kernels *kernels = sfit_kernels_active();
-  size_t t = self->example->items - 1;
-  const double *last = self->best + t * width;
-  output[t] = (int32_t)kernels->best_sum(last, last, self->chain->labels); // no step follows
-  for (; t > 0; t--) {
-    output[t - 1] = (int32_t)kernels->best_sum(self->best + (t - 1) * width,
-                                               self->prepared->into + (size_t)output[t] * width,
-                                               self->chain->labels);
+  const size_t width = chain->width;
+  size_t t = 1;
+  sfit_chain_item_scores(chain, prepared, example, 0, best);
+  if (!chain->steps && example->allowed == NULL && example->strides[ITEMS] == width &&
+      example->items > 2) {
+    t = example->items - 1;
+    kernels->best_steps(best, prepared->from, example->scores[ITEMS] + width, t - 1, chain->labels,
+                        width);
+  }
+  for (; t < example->items; t++) {
+    double *now = best + t * width;
+    sfit_chain_item_scores(chain, prepared, example, t, now);
+    kernels->best_step(now, now - width, steps_into(chain, prepared, example, t, room), now,
+                       chain->labels, width);
   }
 }
 
@@ -80,42 +87,33 @@ sfit_status sfit_chain_viterbi(const void *self, sfit_context *context, const sf
                                size_t k, int32_t *outputs, size_t *found) {
   const sfit_chain *chain = self;
   const sfit_chain_prepared *prepared = context->prepared;
-  const sfit_kernels *kernels = sfit_kernels_active();
   const size_t width = chain->width;
   double *best = context->take(context, example->items, width * sizeof *best);
   double *room = context->take(context, chain->steps ? chain->labels : 0, width * sizeof *room);
   if (best == NULL || room == NULL) {
     return SFIT_NO_MEMORY;
   }
-  const bool plain_items = example->allowed == NULL && example->strides[ITEMS] == width;
-  for (size_t t = 0; t < example->items; t++) {
-    double *now = best + t * width;
-    const double *item = example->scores[ITEMS] + t * example->strides[ITEMS];
-    if (t == 0 || t + 1 == example->items || !plain_items) {
-      sfit_chain_item_scores(chain, prepared, example, t, now);
-      item = now;
-    }
-    if (t > 0) {
-      kernels->best_step(now, now - width, steps_into(chain, prepared, example, t, room), item,
-                         chain->labels, width);
-    }
-  }
-  bool possible = false;
+  find_best(chain, prepared, example, room, best);
+  const size_t last = example->items - 1;
+  size_t label = 0;
+  double top = -INFINITY;
   for (size_t j = 0; j < chain->labels; j++) {
-    possible |= best[(example->items - 1) * width + j] > -INFINITY;
+    label = best[last * width + j] > top ? j : label;
+    top = best[last * width + j] > top ? best[last * width + j] : top;
   }
-  if (!possible) {
+  if (top == -INFINITY) {
     return sfit_chain_impossible(context);
+  }
+  if (k == 1 && !chain->steps) {
+    outputs[last] = (int32_t)label;
+    sfit_kernels_active()->best_path(best, prepared->into, last, chain->labels, width, outputs);
+    *found = 1;
+    return SFIT_OK;
   }
   way_back back = {{example->items, example->items, chain->labels, label_scores, take_label},
                    chain,
                    prepared,
                    example,
                    best};
-  if (k == 1 && !chain->steps) {
-    trace_best(&back, outputs);
-    *found = 1;
-    return SFIT_OK;
-  }
   return sfit_decisions_top_k(&back.decisions, context, k, outputs, found);
 }

@@ -89,19 +89,31 @@ Test(kernels, gather) {
 }
 
 // Few different values, so that the best is often tied. The padding would win if it counted.
-static void check_best_sum(const sfit_kernels *kernels, size_t columns, size_t width) {
-  size_t best = 0;
-  for (size_t i = 0; i < width; i++) {
-    a[i] = i >= columns ? 100 : a[i] < -0.5 ? -INFINITY : floor(3 * a[i]);
-    b[i] = floor(3 * b[i]);
-    best = i < columns && a[i] + b[i] > a[best] + b[best] ? i : best;
+static void check_best_path(const sfit_kernels *kernels, size_t columns, size_t width) {
+  enum { STEPS = 3 };
+  static double into[MOST_COLUMNS * (MOST_COLUMNS + 8)];
+  for (size_t cell = 0; cell < columns * width; cell++) {
+    into[cell] = cell % width < columns ? floor(3 * b[cell % ROOM]) : 0;
   }
-  cr_assert_eq(kernels->best_sum(a, b, columns), best, "%s, %zu", kernels->name, columns);
+  for (size_t cell = 0; cell < STEPS * width; cell++) {
+    a[cell] = cell % width >= columns ? 100 : a[cell] < -0.5 ? -INFINITY : floor(9 * a[cell]);
+  }
+  int32_t path[STEPS + 1] = {[STEPS] = (int32_t)columns - 1};
+  kernels->best_path(a, into, STEPS, columns, width, path);
+  for (size_t r = 0; r < STEPS; r++) {
+    const double *row = a + r * width;
+    const double *steps = into + (size_t)path[r + 1] * width;
+    size_t best = 0;
+    for (size_t i = 0; i < columns; i++) {
+      best = row[i] + steps[i] > row[best] + steps[best] ? i : best;
+    }
+    cr_assert_eq((size_t)path[r], best, "%s, %zu columns", kernels->name, columns);
+  }
   refill();
 }
 
-Test(kernels, best_sum) {
-  for_each_width(check_best_sum);
+Test(kernels, best_path) {
+  for_each_width(check_best_path);
 }
 
 static void check_lists(const sfit_kernels *kernels, size_t columns, size_t width) {
@@ -225,6 +237,14 @@ static void check_rows(const sfit_kernels *kernels, size_t columns, size_t width
   }
   kernels->best_step(found, b, a, found, 3, width);
   compare(kernels, "best_step", columns);
+
+  for (size_t cell = 0; cell < 2 * width; cell++) {
+    const double *from = wanted + cell / width * width;
+    wanted[width + cell] =
+        b[cell] + fmax(from[0] + a[cell % width], from[1] + a[width + cell % width]);
+  }
+  kernels->best_steps(found, a, b, 2, 2, width);
+  compare(kernels, "best_steps", columns);
 
   float singles[MOST_COLUMNS];
   wanted[ROOM - 1] = 0;
