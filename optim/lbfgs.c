@@ -17,10 +17,11 @@ typedef struct lbfgs {
   double step;
 } lbfgs;
 
-// A long history saves evaluations, and costs memory traffic in proportion to the weights. A
-// sampled Hessian already knows what it would learn.
+// A long history saves evaluations, and costs memory traffic in proportion to the weights. Beside a
+// sampled Hessian it saves few.
 static size_t default_memory(const sfit_function *function) {
-  return function->sampled ? 3 : sfit_min(40, sfit_max(6, 4000000 / function->size));
+  return sfit_min(40, function->sampled ? sfit_max(3, 1000000 / function->size)
+                                        : sfit_max(6, 4000000 / function->size));
 }
 
 // Sums: the l1 term at the trial point, and the fall that the subgradient predicts there.

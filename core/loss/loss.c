@@ -18,7 +18,9 @@ struct sfit_loss {
   // The parts of the wholly known outputs. Example i has those from gold_starts[i] on.
   sfit_part_list gold_parts;
   size_t *gold_starts;
-  double pairs; // that the last curvature allows to be drawn of each example
+  // What the last curvature says of a sampled Hessian:
+  double pairs; // of outputs, to draw for each example
+  double entry_square;
   // For the central difference, made when first needed.
   double *moved;
   double *other_gradient;
@@ -275,7 +277,7 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
 
 // What a pass for the curvature sums. DIFFERING is about how many entries of G one pair of outputs
 // of each example gives, and WORK counts an evaluation's part scores and attributes.
-enum { MEANS, VARIANCES, DIFFERING, WORK };
+enum { MEANS, VARIANCES, UNWEIGHTED_VARIANCES, DIFFERING, WORK };
 
 // Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p). A part that an
 // output can have m times counts as binomial: c p (1 - p / m).
@@ -300,6 +302,7 @@ static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_
     }
     sums[MEANS] += mean;
     sums[VARIANCES] += variance;
+    sums[UNWEIGHTED_VARIANCES] += variance / example->coefficient;
     sums[DIFFERING] +=
         2 * variance / example->coefficient * ((double)rows.entries / (double)rows.count + 1);
     sums[WORK] += (double)(rows.entries + rows.count * oracle->tables[t].columns);
@@ -321,10 +324,12 @@ static sfit_status batch_curvature(const sfit_pass_batch *batch, double *sums) {
   return SFIT_OK;
 }
 
-// G is kept so small that using it takes about a twentieth of an evaluation.
+// G is kept so small that using it takes about a twentieth of an evaluation. Small data gets more
+// in proportion, since G's noise depends on its own size.
 static double affordable_pairs(const double *sums) {
-  enum { WORK_PER_ENTRY = 7, MOST_ENTRIES = 4000000, MOST_PAIRS = 16 };
-  const double pairs = fmin(sums[WORK] / WORK_PER_ENTRY, MOST_ENTRIES) / sums[DIFFERING];
+  enum { ENOUGH_ENTRIES = 300000, MOST_ENTRIES = 4000000, MOST_PAIRS = 16 };
+  const double entries = fmax(sums[WORK] / 7, fmin(sums[WORK] / 2, ENOUGH_ENTRIES));
+  const double pairs = fmin(entries, MOST_ENTRIES) / sums[DIFFERING];
   return pairs >= 1 ? fmin(floor(pairs), MOST_PAIRS) : pairs;
 }
 
@@ -338,6 +343,7 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
   double sums[SFIT_PASS_SUMS];
   SFIT_TRY(sfit_pass_run(loss->pass, &job, sums, error));
   loss->pairs = affordable_pairs(sums);
+  loss->entry_square = sums[VARIANCES] / sums[UNWEIGHTED_VARIANCES] / (2 * loss->pairs);
   // A constant table's marginals come summed, so they take the others' ratio of variance to mean.
   const double ratio = sums[MEANS] > 0 ? sums[VARIANCES] / sums[MEANS] : 1;
   const sfit_layout *layout = loss->setup.layout;
@@ -355,6 +361,10 @@ bool sfit_loss_can_sample(const sfit_loss *loss) {
   return loss->type->is_covariance && (oracle->enumerated || oracle->structure.sample != NULL) &&
          ((oracle->absent | oracle->approximate) & SFIT_OP_SAMPLE) == 0 &&
          (loss->cost.amount == 0 || oracle->structure.costs == SFIT_COSTS_IN_TABLE);
+}
+
+double sfit_loss_sample_noise(const sfit_loss *loss) {
+  return loss->entry_square;
 }
 
 static sfit_status batch_differences(const sfit_pass_batch *batch, double *sums) {
@@ -375,6 +385,6 @@ sfit_status sfit_loss_sample_hessian(sfit_loss *loss, const double *weights, sfi
   const sfit_pass_job job = {
       .work = batch_differences, .loss = loss, .weights = weights, .bytes = entries};
   double unused[SFIT_PASS_SUMS];
-  SFIT_TRY(loss->pairs > 0 ? sfit_pass_run(loss->pass, &job, unused, error) : SFIT_OK);
+  SFIT_TRY(sfit_pass_run(loss->pass, &job, unused, error));
   return sfit_team_join(loss->setup.team, entries, error);
 }

@@ -67,8 +67,10 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
 
 // Whether the Hessian is a covariance, over outputs that the structure can draw by itself.
 bool sfit_loss_can_sample(const sfit_loss *loss);
-// Writes the whole team's G of differences.h to an empty buffer, with as many draws as are cheap.
-// It follows sfit_loss_curvature at the same weights.
+// These two follow sfit_loss_curvature at the same weights. The first is the typical square of an
+// entry of G, below which it shows no curvature; or NAN. If it is finite, the second can write the
+// whole team's G of differences.h to an empty buffer.
+double sfit_loss_sample_noise(const sfit_loss *loss);
 sfit_status sfit_loss_sample_hessian(sfit_loss *loss, const double *weights, sfit_buffer *entries,
                                      sfit_error *error);
 

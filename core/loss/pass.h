@@ -15,7 +15,7 @@ typedef struct sfit_pass_batch {
   const sfit_tiles *tables; // A table's marginals lie together, from the first example's
 } sfit_pass_batch;
 
-enum { SFIT_PASS_SUMS = 4 };
+enum { SFIT_PASS_SUMS = 5 };
 
 typedef struct sfit_pass_job {
   sfit_status (*work)(const sfit_pass_batch *batch, double *sums); // which start at 0

@@ -43,7 +43,7 @@ typedef struct sfit_function {
 
   // The preconditioner: F F' is like the inverse Hessian, where F = diag(scales) Mix.
   double *scales; // [size]
-  bool sampled;   // Mix comes from a sampled Hessian: see sampled.h
+  bool sampled;   // Mix may come from a sampled Hessian: see sampled.h
   // Renews it at x, and writes a positive stand-in for the Hessian's diagonal. A failure changes
   // only `diagonal`.
   sfit_status (*rescale)(void *self, const double *x, double *diagonal, sfit_error *error);

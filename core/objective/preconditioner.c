@@ -116,8 +116,8 @@ static void scale_attributes(void *context, size_t first_attribute, size_t end_a
       const double unit = value_square(magnitudes != NULL ? &magnitudes[a] : NULL, job.diagonal[w]);
       const double ridge = sfit_function_ridge(function, w);
       const double h = fmax(job.diagonal[w] + ridge, 1e-6 * unit);
-      const double u = ridge + (function->sampled ? 0.2 : 0.05) * unit;
-      const double root = function->sampled ? sqrt(h / u) : sqrt(sqrt(h / u));
+      const double u = ridge + (job.self->sampling ? 0.2 : 0.05) * unit;
+      const double root = job.self->sampling ? sqrt(h / u) : sqrt(sqrt(h / u));
       set_scale(function, w, job.self->all_whitened ? h : u * root * sqrt(root));
       job.diagonal[w] =
           fmax(job.diagonal[w] + sfit_function_merged_ridge(function, w), 1e-6 * unit);
@@ -130,7 +130,7 @@ static void scale_attributes(void *context, size_t first_attribute, size_t end_a
 }
 
 // The dimensions of word vectors are in nearly every row, and overlap far less than common words
-// do. For them p = 1/2.
+// do. For them p is at least 1/2.
 static void scale_dimensions(const sfit_preconditioner *self, const sfit_block *block,
                              const sfit_vector_use *use, const double *diagonal) {
   const sfit_magnitude *magnitudes = self->magnitudes[block->source].attributes;
@@ -156,7 +156,7 @@ static void set_scales(const sfit_preconditioner *self, double *diagonal) {
     sfit_threads_split(block->attributes, threads, scale_attributes,
                        &(table_job){self, t, diagonal});
     const sfit_rows *rows = &self->setup.data->rows[block->source];
-    for (size_t u = 0; !self->all_whitened && u < rows->use_count; u++) {
+    for (size_t u = 0; !self->all_whitened && !self->sampling && u < rows->use_count; u++) {
       scale_dimensions(self, block, &rows->uses[u], diagonal);
     }
   }
@@ -198,6 +198,17 @@ static bool all_zero(const double *numbers, size_t count) {
   return i == count;
 }
 
+// Overlaps matter only where some curvature is far above the penalty's, and a sample undoes them
+// only if it is as far above its noise. Otherwise the scales alone do better.
+static bool sampling_pays(const sfit_function *function, double noise, const double *diagonal) {
+  const double least = 60 * 2 * function->l2 + 600 * noise;
+  size_t w = 0;
+  while (w < function->size && !(diagonal[w] > least)) {
+    w++;
+  }
+  return w < function->size;
+}
+
 static sfit_status renew_sampled(sfit_preconditioner *self, sfit_loss *loss, const double *weights,
                                  sfit_error *error) {
   sfit_sampled_retire(&self->sampled);
@@ -215,9 +226,14 @@ static sfit_status renew_sampled(sfit_preconditioner *self, sfit_loss *loss, con
 sfit_status sfit_preconditioner_renew(sfit_preconditioner *self, sfit_loss *loss,
                                       const double *weights, double *diagonal, sfit_error *error) {
   SFIT_TRY(sfit_loss_curvature(loss, weights, diagonal, error));
-  // At 0 two outputs agree nowhere, and their differences are too long to be of use.
-  if (self->function->sampled && !all_zero(weights, self->function->size)) {
+  // At 0 two outputs agree nowhere, so the first sample has to wait.
+  const bool waits = all_zero(weights, self->function->size);
+  self->sampling = self->function->sampled &&
+                   sampling_pays(self->function, waits ? 0 : sfit_loss_sample_noise(loss), diagonal);
+  if (self->sampling && !waits) {
     SFIT_TRY(renew_sampled(self, loss, weights, error));
+  } else {
+    sfit_sampled_free(&self->sampled);
   }
   set_scales(self, diagonal);
   sfit_sampled_scale(&self->sampled);

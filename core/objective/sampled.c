@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_FREQUENT = 1500, PRODUCTS_PER_ENTRY = 256 };
+enum { MOST_FREQUENT = 1500, ROWS_PER_WEIGHT = 5, PRODUCTS_PER_ENTRY = 256 };
 
 // b^2. Rare weights overlap too, so that their scaled curvatures reach far above 1. This puts the
 // frequent ones' in the midst of them.
@@ -93,10 +93,12 @@ static size_t rank_weights(source *from, sfit_sampled *self) {
 }
 
 // The block's factor takes the cube of its size, and its sum the squares of the rows' lengths. Both
-// are kept in proportion to G, and so to an evaluation. Sets how many entries are frequent.
+// are kept in proportion to G, and so to an evaluation. With too few rows for its size it would be
+// mostly noise. Sets how many entries are frequent.
 static size_t count_frequent(const source *from, size_t weights, size_t *entries) {
   size_t count =
       sfit_min(sfit_min(weights, MOST_FREQUENT), (size_t)(12 * cbrt((double)from->count)));
+  count = sfit_min(count, from->rows / ROWS_PER_WEIGHT + 1);
   for (;; count /= 2) {
     size_t length = 0;
     size_t products = 0;
