@@ -35,13 +35,14 @@ static void add_part(const drawer *self, sfit_part part, double sign) {
   const sfit_rows rows = sfit_dataset_rows(setup->data, self->index, source);
   const size_t row = part.cell / setup->oracle->strides[part.table];
   const size_t column = part.cell % setup->oracle->strides[part.table];
-  for (size_t e = rows.starts[row]; self->keeping && e < rows.starts[row + 1]; e++) {
-    const uint32_t a = sfit_layout_attribute(setup, source, rows.ids[e]);
+  for (sfit_row_entry e = sfit_row_entries(&rows, row, row + 1);
+       self->keeping && sfit_row_entry_next(&e);) {
+    const uint32_t a = sfit_layout_attribute(setup, source, e.id);
     const size_t weight = a != SFIT_NO_ID
                               ? sfit_layout_find(setup->layout, (sfit_pair){part.table, a, column})
                               : SIZE_MAX;
     if (weight != SIZE_MAX) {
-      add_entry(self, (uint32_t)weight, sign * self->scale * sfit_rows_value(&rows, e));
+      add_entry(self, (uint32_t)weight, sign * self->scale * e.value);
     }
   }
 }

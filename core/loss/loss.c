@@ -300,12 +300,16 @@ static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_
       cells[i] = fabs(cells[i] * (1 - fabs(cells[i]) * inverse));
       variance += cells[i];
     }
+    size_t entries = rows.entries;
+    for (size_t u = 0; u < rows.use_count; u++) {
+      entries += rows.count * rows.uses[u].vectors->dimensions;
+    }
     sums[MEANS] += mean;
     sums[VARIANCES] += variance;
     sums[UNWEIGHTED_VARIANCES] += variance / example->coefficient;
     sums[DIFFERING] +=
-        2 * variance / example->coefficient * ((double)rows.entries / (double)rows.count + 1);
-    sums[WORK] += (double)(rows.entries + rows.count * oracle->tables[t].columns);
+        2 * variance / example->coefficient * ((double)entries / (double)rows.count + 1);
+    sums[WORK] += (double)(entries + rows.count * oracle->tables[t].columns);
   }
 }
 

@@ -18,9 +18,10 @@ typedef struct sfit_function {
   void *self;
   int threads;
   double l1;
-  double l2;           // the smooth part is a loss plus l2 * sum_i x[i]^2 / copies[i]
-  const bool *spared;  // [size], the variables that l1 and l2 leave alone; or null
-  const float *copies; // [size], how many equal weights each variable is the sum of; or null
+  double l2;              // the smooth part is a loss plus l2 * sum_i x[i]^2 / copies[i]
+  const bool *spared;     // [size], the variables that l1 and l2 leave alone; or null
+  const float *copies;    // [size], how many equal weights each variable is the sum of; or null
+  const bool *of_vectors; // [size], the weights of word vectors' dimensions; or null
   bool convex;
   bool numeric;      // whether some attribute has values other than 1
   double row_square; // the mean squared length of a row of attributes, summed over the sources

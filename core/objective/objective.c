@@ -14,6 +14,7 @@ struct sfit_objective {
   sfit_merge merge;          // with null `copies` if nothing is merged
   sfit_loss *loss;
   bool *spared;
+  bool *of_vectors;
   // All null unless the variables are differences from the weights `toward`.
   const double *toward;
   double *merged_toward; // [function.size]
@@ -151,19 +152,44 @@ static unsigned large_sources(const sfit_layout *layout) {
   return sources;
 }
 
+static void mark_attribute(const sfit_block *block, size_t a, bool *marks) {
+  const size_t start = sfit_block_start(block, a);
+  memset(marks + block->first + start, true, sfit_block_start(block, a + 1) - start);
+}
+
 static void mark_spared(const sfit_loss_setup *setup, sfit_penalty penalty, bool *spared) {
   const sfit_vocabulary *vocabulary = setup->data->vocabulary;
   for (size_t t = 0; t < setup->layout->block_count; t++) {
     const sfit_block *block = &setup->layout->blocks[t];
-    const uint32_t *rename = setup->renaming != NULL ? setup->renaming->ids[block->source] : NULL;
     for (size_t a = 0; a < vocabulary->attributes[block->source].names.count; a++) {
       if (sfit_penalty_spares(penalty, vocabulary, block->source, a)) {
-        const size_t own = rename != NULL ? rename[a] : a;
-        const size_t start = sfit_block_start(block, own);
-        memset(spared + block->first + start, true, sfit_block_start(block, own + 1) - start);
+        mark_attribute(block, sfit_layout_attribute(setup, block->source, (uint32_t)a), spared);
       }
     }
   }
+}
+
+// False if no memory is left.
+static bool mark_vectors(const sfit_loss_setup *setup, bool **marks) {
+  for (size_t t = 0; t < setup->layout->block_count; t++) {
+    const sfit_block *block = &setup->layout->blocks[t];
+    const sfit_rows *rows = &setup->data->rows[block->source];
+    if (*marks == NULL && rows->use_count > 0) {
+      *marks = sfit_allocate(setup->layout->weight_count, sizeof **marks);
+      if (*marks == NULL) {
+        return false;
+      }
+    }
+    for (const sfit_vector_use *use = rows->uses; use != NULL && use < rows->uses + rows->use_count;
+         use++) {
+      for (size_t d = 0; d < use->vectors->dimensions; d++) {
+        if (use->ids[d] != SFIT_NO_ID) {
+          mark_attribute(block, sfit_layout_attribute(setup, block->source, use->ids[d]), *marks);
+        }
+      }
+    }
+  }
+  return true;
 }
 
 static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit_penalty penalty,
@@ -198,8 +224,10 @@ static sfit_status set_up(sfit_objective *objective, sfit_loss_setup setup, sfit
                                         .proximal_step = proximal_step};
   const bool ready = (penalty.on_bias || objective->spared != NULL) &&
                      objective->function.scales != NULL &&
+                     mark_vectors(&setup, &objective->of_vectors) &&
                      sfit_pieces_create(size, setup.threads, 1, &objective->pieces);
   SFIT_TRY(sfit_team_allocated(setup.team, ready, error));
+  objective->function.of_vectors = objective->of_vectors;
   if (objective->spared != NULL) {
     mark_spared(&setup, penalty, objective->spared);
   }
@@ -271,6 +299,7 @@ void sfit_objective_free(sfit_objective *objective) {
   sfit_merge_free(&objective->merge);
   free(objective->function.scales);
   free(objective->spared);
+  free(objective->of_vectors);
   free(objective->merged_toward);
   free(objective->room);
   free(objective);

@@ -92,6 +92,17 @@ static double value_square(const sfit_magnitude *magnitude, double curvature) {
              : fmin(magnitude->mean_square, fmax(sfit_magnitude_ordinary(magnitude), curvature));
 }
 
+// ratio^p. p is 3/8, or 3/4 where a sampled Hessian takes over the common attributes. Without one
+// it is 1/2 for the dimensions of word vectors, which overlap far less than common words do.
+static double softened(const sfit_preconditioner *self, size_t w, double ratio) {
+  const bool *of_vectors = self->function->of_vectors;
+  const double root = sqrt(ratio);
+  const double fourth_root = sqrt(root);
+  return self->sampling                        ? root * fourth_root
+         : of_vectors != NULL && of_vectors[w] ? root
+                                               : fourth_root * sqrt(fourth_root);
+}
+
 // With h the diagonal of the Hessian, scale^2 = 1 / h suits attributes that are not correlated, as
 // after whitening. Every column is mixed alike, so there an attribute's weights share their mean h.
 //
@@ -100,8 +111,7 @@ static double value_square(const sfit_magnitude *magnitude, double curvature) {
 //
 //   scale^2 = 1 / (h^p u^(1 - p))
 //
-// with u the curvature of an attribute that occurs once, which keeps the units right. p is 3/8, or
-// 3/4 where a sampled Hessian takes over the common attributes.
+// with u the curvature of an attribute that occurs once, which keeps the units right.
 static void scale_attributes(void *context, size_t first_attribute, size_t end_attribute) {
   const table_job job = *(const table_job *)context;
   const sfit_function *function = job.self->function;
@@ -117,33 +127,13 @@ static void scale_attributes(void *context, size_t first_attribute, size_t end_a
       const double ridge = sfit_function_ridge(function, w);
       const double h = fmax(job.diagonal[w] + ridge, 1e-6 * unit);
       const double u = ridge + (job.self->sampling ? 0.2 : 0.05) * unit;
-      const double root = job.self->sampling ? sqrt(h / u) : sqrt(sqrt(h / u));
-      set_scale(function, w, job.self->all_whitened ? h : u * root * sqrt(root));
+      set_scale(function, w, job.self->all_whitened ? h : u * softened(job.self, w, h / u));
       job.diagonal[w] =
           fmax(job.diagonal[w] + sfit_function_merged_ridge(function, w), 1e-6 * unit);
       sum += h;
     }
     for (size_t w = first; shared && w < end; w++) {
       set_scale(function, w, sum / (double)(end - first));
-    }
-  }
-}
-
-// The dimensions of word vectors are in nearly every row, and overlap far less than common words
-// do. For them p is at least 1/2.
-static void scale_dimensions(const sfit_preconditioner *self, const sfit_block *block,
-                             const sfit_vector_use *use, const double *diagonal) {
-  const sfit_magnitude *magnitudes = self->magnitudes[block->source].attributes;
-  for (size_t d = 0; magnitudes != NULL && d < use->vectors->dimensions; d++) {
-    if (use->ids[d] == SFIT_NO_ID) {
-      continue;
-    }
-    const size_t a = sfit_layout_attribute(&self->setup, block->source, use->ids[d]);
-    const size_t end = block->first + sfit_block_start(block, a + 1);
-    for (size_t w = block->first + sfit_block_start(block, a); w < end; w++) {
-      const double u =
-          sfit_function_ridge(self->function, w) + 0.05 * value_square(&magnitudes[a], diagonal[w]);
-      set_scale(self->function, w, sqrt(diagonal[w] * u));
     }
   }
 }
@@ -155,10 +145,6 @@ static void set_scales(const sfit_preconditioner *self, double *diagonal) {
     const int threads = block->count > SFIT_WORTH_THREADS ? self->function->threads : 1;
     sfit_threads_split(block->attributes, threads, scale_attributes,
                        &(table_job){self, t, diagonal});
-    const sfit_rows *rows = &self->setup.data->rows[block->source];
-    for (size_t u = 0; !self->all_whitened && !self->sampling && u < rows->use_count; u++) {
-      scale_dimensions(self, block, &rows->uses[u], diagonal);
-    }
   }
 }
 
@@ -228,8 +214,9 @@ sfit_status sfit_preconditioner_renew(sfit_preconditioner *self, sfit_loss *loss
   SFIT_TRY(sfit_loss_curvature(loss, weights, diagonal, error));
   // At 0 two outputs agree nowhere, so the first sample has to wait.
   const bool waits = all_zero(weights, self->function->size);
-  self->sampling = self->function->sampled &&
-                   sampling_pays(self->function, waits ? 0 : sfit_loss_sample_noise(loss), diagonal);
+  self->sampling =
+      self->function->sampled &&
+      sampling_pays(self->function, waits ? 0 : sfit_loss_sample_noise(loss), diagonal);
   if (self->sampling && !waits) {
     SFIT_TRY(renew_sampled(self, loss, weights, error));
   } else {
@@ -250,17 +237,14 @@ sfit_status sfit_preconditioner_restore(sfit_preconditioner *self, sfit_cursor *
 }
 
 void sfit_preconditioner_mix(const sfit_preconditioner *self, double *vector, bool transposed) {
-  const bool sampled = sfit_sampled_in_use(&self->sampled);
-  if (sampled && !transposed) {
-    sfit_sampled_mix(&self->sampled, vector, false);
+  if (sfit_sampled_in_use(&self->sampled)) {
+    sfit_sampled_mix(&self->sampled, vector, transposed);
+    return;
   }
   for (size_t t = 0; t < self->setup.layout->block_count; t++) {
-    if (self->whitenings[t].block != NULL && !sampled) {
+    if (self->whitenings[t].block != NULL) {
       sfit_whitening_mix(&self->whitenings[t], vector, transposed);
     }
     sfit_word_means_mix(&self->word_means[t], self->function->scales, vector, transposed);
-  }
-  if (sampled && transposed) {
-    sfit_sampled_mix(&self->sampled, vector, true);
   }
 }

@@ -18,8 +18,8 @@ typedef struct sfit_preconditioner {
                     // weights
   const double *diagonal;      // borrowed from Newton's method
   sfit_word_means *word_means; // per table
-  sfit_sampled sampled;        // while in use, it takes the place of the whitenings
-  bool sampling; // the last renewal found that worth while
+  sfit_sampled sampled;        // while in use, it takes the place of the two above
+  bool sampling;               // the last renewal found that worth while
   bool mixes;
   bool all_whitened;
 } sfit_preconditioner;

@@ -73,7 +73,10 @@ static size_t rank_weights(source *from, sfit_sampled *self) {
   count = ready ? count : 0;
   for (size_t n = 0; n < count; n++) {
     uint32_t bits = 0; // those of positive numbers sort as the numbers do
-    memcpy(&bits, &squares[n], sizeof bits);
+    // Word vectors are in every row, and would crowd the block without overlapping much.
+    if (self->function->of_vectors == NULL || !self->function->of_vectors[numbered[n]]) {
+      memcpy(&bits, &squares[n], sizeof bits);
+    }
     keys[n] = sfit_key(~bits >> 16, n);
   }
   if (ready) {
