@@ -265,7 +265,7 @@ static void join_pairs(const sfit_layout *layout, const found_pairs *from, found
   }
 }
 
-// Leaves the pairs of all the collectors in the first, which is filled in to start with.
+// Leaves the pairs of all the collectors in the first.
 static sfit_status collect_pairs(collector *all, size_t shares, sfit_pair_choice choice, bool alone,
                                  sfit_error *error) {
   const sfit_dataset *data = all->data;
@@ -275,8 +275,7 @@ static sfit_status collect_pairs(collector *all, size_t shares, sfit_pair_choice
                        "the data has over 4 billion rows, the limit for one process; use mpiexec");
     }
   }
-  for (size_t s = shares; s-- > 0;) {
-    all[s] = all[0];
+  for (size_t s = 0; s < shares; s++) {
     all[s].first = data->count * s / shares;
     all[s].end = data->count * (s + 1) / shares;
     SFIT_TRY(start_collector(&all[s], choice, shares, alone) ? SFIT_OK : SFIT_OUT_OF_MEMORY(error));
@@ -318,7 +317,10 @@ static sfit_status choose_seen(collector c, sfit_pair_choice choice, int threads
   enum { MOST_SHARES = 8 }; // since each has bits of its own
   const size_t shares =
       sfit_min((size_t)sfit_threads_for(c.data->item_count * 16, threads), MOST_SHARES);
-  collector all[MOST_SHARES] = {c};
+  collector all[MOST_SHARES];
+  for (size_t s = 0; s < MOST_SHARES; s++) {
+    all[s] = c;
+  }
   sfit_status status = sfit_team_agree(
       team, collect_pairs(all, shares, choice, sfit_team_size(team) == 1, error), error);
   if (status == SFIT_OK) {

@@ -5,7 +5,7 @@
 
 bool sfit_key_map_grow(sfit_key_map *map, size_t more) {
   sfit_key_map grown = {.slot_count = 64, .count = map->count, .shift = 64 - 6};
-  while (grown.slot_count < 2 * (map->count + more)) {
+  while (2 * grown.slot_count < 3 * (map->count + more)) {
     grown.slot_count *= 2;
     grown.shift--;
   }

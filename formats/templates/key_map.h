@@ -22,9 +22,9 @@ typedef struct sfit_key_map {
 // Doubles the slots until they have room for `more` keys. False if no memory is left.
 bool sfit_key_map_grow(sfit_key_map *map, size_t more);
 
-// The slots are kept at most half full.
+// The slots are kept at most two thirds full.
 static inline bool sfit_key_map_reserve(sfit_key_map *map, size_t more) {
-  return 2 * (map->count + more) <= map->slot_count || sfit_key_map_grow(map, more);
+  return 3 * (map->count + more) <= 2 * map->slot_count || sfit_key_map_grow(map, more);
 }
 
 // Where the search for a key starts.
