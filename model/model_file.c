@@ -273,7 +273,7 @@ static bool columns_rise(const sfit_block *block) {
 }
 
 static sfit_status read_kept(loader *l, sfit_block *block) {
-  block->starts = sfit_allocate(block->attributes + 1, sizeof *block->starts);
+  block->starts = sfit_allocate_aligned(block->attributes + 1, sizeof *block->starts);
   if (block->starts == NULL) {
     return SFIT_OUT_OF_MEMORY(l->error);
   }

@@ -26,7 +26,7 @@ void *sfit_allocate(size_t count, size_t item_bytes);
 void *sfit_allocate_aligned(size_t count, size_t item_bytes);
 
 // Makes room for `needed` items in the array whose pointer is at `array`, growing by half at a
-// time. New room is not zeroed. On failure the array is as it was.
+// time. New room is not zeroed. One that starts large gets huge pages. On failure it is as it was.
 bool sfit_grow(void *array, size_t *capacity, size_t needed, size_t item_bytes);
 
 #define SFIT_RESERVE(array, capacity, needed)                                                      \
