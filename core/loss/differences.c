@@ -22,7 +22,9 @@ typedef struct drawer {
   sfit_buffer *entries;
   size_t row_start; // in `entries`
   bool keeping;     // the open row
-  uint8_t **owners; // [table][cell]: bit s is set if output s has the part. Null for constants
+  // [table][cell]: how many more times the first output has the part than the second, among those
+  // not yet in a row. Null for constants.
+  int32_t **surplus;
 } drawer;
 
 static void add_entry(const drawer *self, uint32_t column, double value) {
@@ -58,20 +60,16 @@ static void close_row(const drawer *self) {
   }
 }
 
-static void mark_owners(const drawer *self, const sfit_part_list lists[2], bool owned) {
-  for (size_t s = 0; s < 2; s++) {
-    for (const sfit_part *part = lists[s].parts; part < lists[s].parts + lists[s].count; part++) {
-      uint8_t *owners = self->owners[part->table];
-      if (owners != NULL) {
-        owners[part->cell] = owned ? (uint8_t)(owners[part->cell] | 1U << s) : 0;
-      }
-    }
+// Here and below, `sign` is 1 for a part of the first output, and -1 for one of the second.
+static void count_part(const drawer *self, sfit_part part, int sign) {
+  if (self->surplus[part.table] != NULL) {
+    self->surplus[part.table][part.cell] += sign;
   }
 }
 
 // A part of a constant table has no place, so it cannot show where the outputs agree.
-static bool is_shared(const drawer *self, sfit_part part) {
-  return self->owners[part.table] != NULL && self->owners[part.table][part.cell] == 3;
+static bool is_shared(const drawer *self, sfit_part part, int sign) {
+  return self->surplus[part.table] != NULL && sign * self->surplus[part.table][part.cell] <= 0;
 }
 
 // Walks both lists in step, and takes parts that are listed close together to belong together.
@@ -85,7 +83,7 @@ static void add_rows(drawer *self, const sfit_part_list lists[2]) {
   open_row(self);
   while (one < one_end || other < other_end) {
     const bool both = one < one_end && other < other_end;
-    const bool shared = both && is_shared(self, *one) && is_shared(self, *other);
+    const bool shared = both && is_shared(self, *one, 1) && is_shared(self, *other, -1);
     if (shared || (both && one->table == other->table && one->cell == other->cell)) {
       agreeing += shared;
       one++;
@@ -99,30 +97,32 @@ static void add_rows(drawer *self, const sfit_part_list lists[2]) {
     }
     agreeing = 0;
     differing++;
-    if (other == other_end || (one < one_end && !is_shared(self, *one))) {
+    if (other == other_end || (one < one_end && !is_shared(self, *one, 1))) {
+      count_part(self, *one, -1);
       add_part(self, *one++, 1);
     } else {
+      count_part(self, *other, 1);
       add_part(self, *other++, -1);
     }
   }
   close_row(self);
 }
 
-static bool take_owners(drawer *self) {
+static bool take_surplus(drawer *self) {
   const sfit_oracle *oracle = self->setup->oracle;
-  self->owners = sfit_workspace_take(self->work, oracle->table_count, sizeof *self->owners);
-  for (size_t t = 0; self->owners != NULL && t < oracle->table_count; t++) {
+  self->surplus = sfit_workspace_take(self->work, oracle->table_count, sizeof *self->surplus);
+  for (size_t t = 0; self->surplus != NULL && t < oracle->table_count; t++) {
     const size_t cells = sfit_oracle_cells(oracle, t, self->example->items);
-    self->owners[t] = NULL;
+    self->surplus[t] = NULL;
     if (oracle->tables[t].source != SFIT_SOURCE_CONSTANT) {
-      self->owners[t] = sfit_workspace_take(self->work, cells, 1);
-      if (self->owners[t] == NULL) {
+      self->surplus[t] = sfit_workspace_take(self->work, cells, sizeof(int32_t));
+      if (self->surplus[t] == NULL) {
         return false;
       }
-      memset(self->owners[t], 0, cells);
+      memset(self->surplus[t], 0, cells * sizeof(int32_t));
     }
   }
-  return self->owners != NULL;
+  return self->surplus != NULL;
 }
 
 static sfit_status add_pair(drawer *self, const int32_t *outputs, sfit_part_list lists[2]) {
@@ -134,10 +134,11 @@ static sfit_status add_pair(drawer *self, const int32_t *outputs, sfit_part_list
     lists[s].count = 0;
     SFIT_TRY(sfit_part_list_add(&lists[s], self->setup->oracle, self->work, self->example,
                                 outputs + s * variables));
+    for (size_t i = 0; i < lists[s].count; i++) {
+      count_part(self, lists[s].parts[i], s == 0 ? 1 : -1);
+    }
   }
-  mark_owners(self, lists, true);
-  add_rows(self, lists);
-  mark_owners(self, lists, false);
+  add_rows(self, lists); // which leaves no surplus
   return sfit_buffer_status(self->entries, &self->work->error);
 }
 
@@ -152,7 +153,7 @@ sfit_status sfit_differences_draw(const sfit_loss_setup *setup, sfit_workspace *
                  .entries = entries};
   const size_t count = (size_t)ceil(pairs);
   int32_t *outputs = sfit_workspace_take(work, 2 * count, example->variables * sizeof *outputs);
-  if (outputs == NULL || !take_owners(&self)) {
+  if (outputs == NULL || !take_surplus(&self)) {
     return SFIT_NO_MEMORY;
   }
   work->random = sfit_random_start(0, setup->data->records[index].index);
