@@ -58,6 +58,16 @@ INLINE vector log1p_vector(vector x) {
   return z * (even + z2 * odd);
 }
 
+// log x = n log 2 + log m, with x = 2^n m and m in [1, 2).
+static void log_array(double *to, const double *from, size_t count) {
+  for (size_t i = 0; i < count; i += LANES) {
+    const bits x = (bits)load(from + i);
+    const vector n = (vector)(x >> 52 | (bits)broadcast(0x1p52)) - (0x1p52 + 1023);
+    const vector m = (vector)(x << 12 >> 12 | (bits)broadcast(1));
+    store(to + i, n * M_LN2 + log1p_vector(m - 1));
+  }
+}
+
 static void softmax_pairs(double *a, double *b, size_t count, double *totals) {
   for (size_t i = 0; i < count; i += LANES) {
     const mask b_wins = load(b + i) > load(a + i);

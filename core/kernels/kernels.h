@@ -104,6 +104,9 @@ typedef struct sfit_kernels {
   // to[i] = exp(from[i]) for any count, to about an ulp; in place if they are the same. Below -708,
   // -INFINITY included, it gives 0. Inputs must not exceed 709.
   void (*exp)(double *to, const double *from, size_t count);
+  // to[i] = log(from[i]) for a count of whole vectors, to about an ulp of 1 or of the result. For a
+  // number that is not positive and normal, the result means nothing.
+  void (*log)(double *to, const double *from, size_t count);
   // For each of `rows` rows: shifts[r] = the largest of its `columns` values, and
   // to = exp(from - shifts[r]), with 0 from there up to `width`, the next whole vector. A row of
   // -INFINITY gives zeros.

@@ -19,6 +19,7 @@ const sfit_kernels JOIN(sfit_kernels_, KERNEL) = {
     .lanes = LANES,
     .product = product,
     .exp = exp_array,
+    .log = log_array,
     .exp_rows = exp_rows,
     .exp_listed_rows = exp_listed_rows,
     .softmax_pairs = softmax_pairs,

@@ -84,7 +84,9 @@ sfit_status sfit_relations_reserve(size_t count, size_t words, sfit_context *con
   const size_t width = sfit_kernels_width(count);
   const size_t cells = row_count(words) * width;
   double *rows = context->take(context, 3 * cells + width, sizeof *rows);
-  double *masses = context->take(context, words * (words + 1) + row_count(words), sizeof *masses);
+  const size_t heads = sfit_kernels_width(words + 1);
+  double *masses =
+      context->take(context, (3 * words + count) * heads + row_count(words), sizeof *masses);
   if (rows == NULL || masses == NULL) {
     return SFIT_NO_MEMORY;
   }
@@ -95,13 +97,16 @@ sfit_status sfit_relations_reserve(size_t count, size_t words, sfit_context *con
                                 .marginals = rows + 2 * cells,
                                 .row = rows + 3 * cells,
                                 .masses = masses,
-                                .shifts = masses + words * (words + 1)};
+                                .by_side = masses + words * heads,
+                                .transposed = masses + 3 * words * heads,
+                                .shifts = masses + (3 * words + count) * heads};
   return SFIT_OK;
 }
 
 void sfit_relations_load(sfit_relations *relations, const sfit_example *example) {
   const size_t count = relations->count;
   relations->words = example->items;
+  relations->heads = sfit_kernels_width(example->items + 1);
   memset(relations->scores, 0, row_count(example->items) * relations->width * sizeof(double));
   for (size_t word = 0; word < example->items; word++) {
     const double *table = example->scores[1] + word * example->strides[1];
@@ -135,28 +140,73 @@ static double log_sum_in_logs(const sfit_relations *relations, size_t word, size
   return sfit_log_sum(relations->row, relations->count);
 }
 
-static double log_sum(const sfit_relations *relations, size_t word, size_t head) {
-  const arc_rows rows = rows_of(word, head, 1);
-  const double *a = relations->weights + rows.dependent * relations->width;
-  const double *b = relations->weights + rows.head * relations->width;
-  double mass = 0;
-#pragma omp simd reduction(+ : mass) simdlen(8)
-  for (size_t r = 0; r < relations->width; r++) {
-    mass += a[r] * b[r];
+// The matrix of arcs for the side BEFORE or AFTER.
+static double *side_matrix(const sfit_relations *relations, size_t side) {
+  return relations->by_side + side * relations->words * relations->heads;
+}
+
+// The dot products of every word's row with every head's, as if the head were on that side.
+static void multiply_side(const sfit_relations *relations, size_t side) {
+  const size_t heads = relations->heads;
+  for (size_t head = 0; head <= relations->words; head++) {
+    const double *row = relations->weights + row_of(HEAD, head, side) * relations->width;
+    for (size_t r = 0; r < relations->count; r++) {
+      relations->transposed[r * heads + head] = row[r];
+    }
   }
-  relations->masses[word * (relations->words + 1) + head] = mass;
-  return mass > SMALLEST_MASS
-             ? log(mass) + relations->shifts[rows.dependent] + relations->shifts[rows.head]
-             : log_sum_in_logs(relations, word, head);
+  sfit_kernels_active()->product(
+      &(sfit_product){.rows = relations->words,
+                      .inner = relations->count,
+                      .width = heads,
+                      .a = relations->weights + row_of(DEPENDENT, 1, side) * relations->width,
+                      .a_row_step = row_of(0, 1, 0) * relations->width,
+                      .a_inner_step = 1,
+                      .b = relations->transposed,
+                      .b_stride = heads,
+                      .c = side_matrix(relations, side),
+                      .c_stride = heads});
+}
+
+static void find_masses(const sfit_relations *relations) {
+  const size_t heads = relations->heads;
+  memset(relations->transposed, 0, relations->count * heads * sizeof(double));
+  multiply_side(relations, BEFORE);
+  multiply_side(relations, AFTER);
+  memcpy(relations->masses, side_matrix(relations, AFTER),
+         relations->words * heads * sizeof(double));
+  for (size_t word = 0; word < relations->words; word++) {
+    double *masses =
+        memcpy(relations->masses + word * heads, side_matrix(relations, BEFORE) + word * heads,
+               (word + 1) * sizeof *masses);
+    const double *row = relations->weights + row_of(DEPENDENT, word + 1, ROOT) * relations->width;
+    double mass = 0; // the root's own weights are all 1
+    for (size_t r = 0; r < relations->count; r++) {
+      mass += row[r];
+    }
+    masses[0] = mass;
+  }
+}
+
+static double mass_of(const sfit_relations *relations, size_t word, size_t head) {
+  return relations->masses[word * relations->heads + head];
 }
 
 void sfit_relations_sum_out(sfit_relations *relations, sfit_arcs *arcs) {
-  sfit_kernels_active()->exp_rows(relations->weights, relations->scores, row_count(arcs->words),
-                                  relations->count, relations->width, relations->shifts);
+  const sfit_kernels *kernels = sfit_kernels_active();
+  kernels->exp_rows(relations->weights, relations->scores, row_count(arcs->words), relations->count,
+                    relations->width, relations->shifts);
+  find_masses(relations);
+  double *logs = relations->by_side;
+  kernels->log(logs, relations->masses, arcs->words * relations->heads);
   double *score = arcs->scores;
-  for (size_t word = 0; word < arcs->words; word++) {
+  for (size_t word = 0; word < arcs->words; word++, logs += relations->heads) {
     for (size_t head = 0; head <= arcs->words; head++, score++) {
-      *score += *score > -INFINITY ? log_sum(relations, word, head) : 0;
+      const arc_rows rows = rows_of(word, head, 1);
+      if (mass_of(relations, word, head) > SMALLEST_MASS) {
+        *score += logs[head] + relations->shifts[rows.dependent] + relations->shifts[rows.head];
+      } else if (*score > -INFINITY) {
+        *score += log_sum_in_logs(relations, word, head);
+      }
     }
   }
 }
@@ -181,7 +231,7 @@ void sfit_relations_maximize_out(sfit_relations *relations, sfit_arcs *arcs) {
 size_t sfit_relations_draw(const sfit_relations *relations, size_t word, size_t head,
                            double uniform) {
   const arc_rows rows = rows_of(word, head, relations->width);
-  const double mass = relations->masses[word * (relations->words + 1) + head];
+  const double mass = mass_of(relations, word, head);
   if (mass > SMALLEST_MASS) {
     sfit_kernels_active()->multiply_rows(relations->row, relations->weights + rows.dependent,
                                          relations->weights + rows.head, &(double){1 / mass}, 1,
@@ -195,39 +245,71 @@ size_t sfit_relations_draw(const sfit_relations *relations, size_t word, size_t 
   return sfit_draw(relations->row, relations->count, uniform);
 }
 
-// p(arc, relation) = p(arc) p(relation | arc), which both of the arc's rows gain.
-static void share_out(const sfit_relations *relations, size_t word, size_t head, double marginal) {
-  const arc_rows rows = rows_of(word, head, relations->width);
-  const double mass = relations->masses[word * (relations->words + 1) + head];
-  double *restrict to_dependent = relations->marginals + rows.dependent;
-  double *restrict to_head = relations->marginals + rows.head;
-  if (mass > SMALLEST_MASS) {
-    const double *a = relations->weights + rows.dependent;
-    const double *b = relations->weights + rows.head;
-    const double factor = marginal / mass;
-#pragma omp simd
-    for (size_t r = 0; r < relations->width; r++) {
-      const double share = factor * (a[r] * b[r]);
-      to_dependent[r] += share;
-      to_head[r] += share;
+// ---- Marginals ----
+// p(arc, relation) = p(arc) p(relation | arc), which both of the arc's rows gain. So a row's
+// marginals are its weights times the sum, over its arcs, of the other row's times p(arc) / mass.
+
+// Those sums for the rows of one term and side, from the side's matrix of p(arc) / mass.
+static void sum_other_rows(const sfit_relations *relations, size_t term, size_t side) {
+  const size_t width = relations->width;
+  const size_t other = term == HEAD ? DEPENDENT : HEAD;
+  sfit_kernels_active()->product(
+      &(sfit_product){.rows = relations->words,
+                      .inner = relations->words,
+                      .width = width,
+                      .a = side_matrix(relations, side) + 1,
+                      .a_row_step = term == HEAD ? 1 : relations->heads,
+                      .a_inner_step = term == HEAD ? relations->heads : 1,
+                      .b = relations->weights + row_of(other, 1, side) * width,
+                      .b_stride = row_of(0, 1, 0) * width,
+                      .c = relations->marginals + row_of(term, 1, side) * width,
+                      .c_stride = row_of(0, 1, 0) * width});
+}
+
+// For the arcs whose mass can be trusted.
+static void share_out(const sfit_relations *relations, const sfit_arcs *arcs) {
+  const size_t cells = row_count(arcs->words) * relations->width;
+  memset(relations->marginals, 0, cells * sizeof(double));
+  memset(relations->by_side, 0, 2 * arcs->words * relations->heads * sizeof(double));
+  const double *marginal = arcs->marginals;
+  for (size_t word = 0; word < arcs->words; word++) {
+    for (size_t head = 0; head <= arcs->words; head++, marginal++) {
+      const double mass = mass_of(relations, word, head);
+      side_matrix(relations, head <= word ? BEFORE : AFTER)[word * relations->heads + head] =
+          mass > SMALLEST_MASS ? *marginal / mass : 0;
     }
-    return;
+    double *row = relations->marginals + row_of(DEPENDENT, word + 1, ROOT) * relations->width;
+    const double from_root = side_matrix(relations, BEFORE)[word * relations->heads];
+    for (size_t r = 0; r < relations->count; r++) {
+      row[r] = from_root;
+    }
   }
+  for (size_t side = BEFORE; side <= AFTER; side++) {
+    sum_other_rows(relations, DEPENDENT, side);
+    sum_other_rows(relations, HEAD, side);
+  }
+  sfit_kernels_active()->multiply_rows(relations->marginals, relations->marginals,
+                                       relations->weights, &(double){1}, 1, cells);
+}
+
+static void share_out_in_logs(const sfit_relations *relations, size_t word, size_t head,
+                              double marginal) {
+  const arc_rows rows = rows_of(word, head, relations->width);
   const double whole = log_sum_in_logs(relations, word, head);
   for (size_t r = 0; r < relations->count; r++) {
     const double share = marginal * exp(relations->row[r] - whole);
-    to_dependent[r] += share;
-    to_head[r] += share;
+    relations->marginals[rows.dependent + r] += share;
+    relations->marginals[rows.head + r] += share;
   }
 }
 
 void sfit_relations_find_marginals(sfit_relations *relations, const sfit_arcs *arcs) {
-  memset(relations->marginals, 0, row_count(arcs->words) * relations->width * sizeof(double));
+  share_out(relations, arcs);
   const double *marginal = arcs->marginals;
   for (size_t word = 0; word < arcs->words; word++) {
     for (size_t head = 0; head <= arcs->words; head++, marginal++) {
-      if (*marginal > 0) {
-        share_out(relations, word, head, *marginal);
+      if (!(mass_of(relations, word, head) > SMALLEST_MASS) && *marginal > 0) {
+        share_out_in_logs(relations, word, head, *marginal);
       }
     }
   }

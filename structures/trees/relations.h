@@ -5,7 +5,8 @@
 //
 // where the side is that of the head: before the word, after it, or the root. Both terms come from
 // a word's own attributes. So the sum over an arc's relations is a dot product of two rows that
-// were exponentiated once, and nothing is stored for each arc and relation.
+// were exponentiated once, all of them are matrix products, and nothing is stored for each arc and
+// relation.
 #ifndef SFIT_STRUCTURES_TREES_RELATIONS_H
 #define SFIT_STRUCTURES_TREES_RELATIONS_H
 
@@ -20,8 +21,13 @@ typedef struct sfit_relations {
   double *weights; // exp(scores - the row's shift)
   double *shifts;
   double *marginals;
-  double *masses; // [words][words + 1]: the dot product of each arc's two rows of weights
-  double *row;    // scratch
+  // A matrix of arcs is [words][heads], where `heads` is words + 1 rounded up to whole vectors.
+  size_t heads;
+  double *masses; // one: the dot product of each arc's two rows of weights
+  // Scratch
+  double *by_side;    // two, for heads before and after the word
+  double *transposed; // [count][heads]
+  double *row;
 } sfit_relations;
 
 // Adds table 1, whose rows are the words.

@@ -171,6 +171,19 @@ Test(kernels, exp_rows) {
   for_each_width(check_exp_rows);
 }
 
+static void check_log(const sfit_kernels *kernels, size_t columns, size_t width) {
+  for (size_t j = 0; j < width; j++) {
+    a[j] = exp(a[j] * (j % 2 == 0 ? 700 : 1));
+    wanted[j] = log(a[j]);
+  }
+  kernels->log(found, a, width);
+  compare(kernels, "log", columns);
+}
+
+Test(kernels, log) {
+  for_each_width(check_log);
+}
+
 static void check_softmax_pairs(const sfit_kernels *kernels, size_t columns, size_t width) {
   for (size_t j = 0; j < width; j++) {
     const double first = found[j] = j == 1 ? -INFINITY : a[j] * (double)(j * j);
