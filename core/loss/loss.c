@@ -279,13 +279,15 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
 // of each example gives, and WORK counts an evaluation's part scores and attributes.
 enum { MEANS, VARIANCES, UNWEIGHTED_VARIANCES, DIFFERING, WORK };
 
-// Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p). A part that an
-// output can have m times counts as binomial: c p (1 - p / m).
+// Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p). A part of an
+// ordinal label's m steps counts as binomial: c p (1 - p / m). Where another's mean count is above 1,
+// as that of a head's dependents, only the fraction counts, which gives its least possible variance.
 static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_example *example,
                          double *sums) {
   const sfit_oracle *oracle = setup->oracle;
   const double most = oracle->task->has_levels ? fmax((double)example->values - 1, 1) : 1;
-  const double inverse = 1 / (example->coefficient * most);
+  const double most_count = example->coefficient * most;
+  const double inverse = 1 / most_count;
   for (size_t t = 0; t < oracle->table_count; t++) {
     const sfit_rows rows = sfit_dataset_rows(setup->data, index, oracle->tables[t].source);
     if (oracle->tables[t].source == SFIT_SOURCE_CONSTANT || rows.count == 0) {
@@ -297,7 +299,9 @@ static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_
 #pragma omp simd reduction(+ : mean, variance)
     for (size_t i = 0; i < rows.count * example->strides[t]; i++) {
       mean += fabs(cells[i]);
-      cells[i] = fabs(cells[i] * (1 - fabs(cells[i]) * inverse));
+      const double share = fabs(cells[i]) * inverse;
+      const double fraction = share - (int)(share < 1e9 ? share : 0);
+      cells[i] = most_count * fraction * fabs(1 - fraction);
       variance += cells[i];
     }
     size_t entries = rows.entries;
