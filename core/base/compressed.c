@@ -52,11 +52,16 @@ static void multiply_rows(void *context, size_t first, size_t end) {
   const sfit_entry32 *entry = p.matrix->entries + p.matrix->starts[first];
   for (size_t r = first; r < end; r++) {
     const sfit_entry32 *stop = p.matrix->entries + p.matrix->starts[r + 1];
-    double sum = 0;
-    for (; entry < stop; entry++) {
-      sum += entry->value * p.from[entry->column];
+    double sums[4] = {0}; // so that no addition waits for the one before
+    for (; stop - entry >= 4; entry += 4) {
+      for (size_t k = 0; k < 4; k++) {
+        sums[k] += entry[k].value * p.from[entry[k].column];
+      }
     }
-    p.to[r] = sum;
+    for (; entry < stop; entry++) {
+      sums[0] += entry->value * p.from[entry->column];
+    }
+    p.to[r] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
 }
 

@@ -280,8 +280,9 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
 enum { MEANS, VARIANCES, UNWEIGHTED_VARIANCES, DIFFERING, WORK };
 
 // Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p). A part of an
-// ordinal label's m steps counts as binomial: c p (1 - p / m). Where another's mean count is above 1,
-// as that of a head's dependents, only the fraction counts, which gives its least possible variance.
+// ordinal label's m steps counts as binomial: c p (1 - p / m). Where another's mean count is above
+// 1, as that of a head's dependents, only the fraction counts, which gives its least possible
+// variance.
 static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_example *example,
                          double *sums) {
   const sfit_oracle *oracle = setup->oracle;

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_FREQUENT = 1500, ROWS_PER_WEIGHT = 5, PRODUCTS_PER_ENTRY = 256 };
+enum { MOST_FREQUENT = 1500, ROWS_PER_WEIGHT = 3, PRODUCTS_PER_ENTRY = 256 };
 
 // b^2. Rare weights overlap too, so that their scaled curvatures reach far above 1. This puts the
 // frequent ones' in the midst of them.
