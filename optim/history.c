@@ -9,8 +9,8 @@
 bool sfit_history_create(size_t size, size_t capacity, sfit_history *history) {
   *history = (sfit_history){.size = size,
                             .capacity = capacity,
-                            .steps = sfit_allocate_aligned(size, capacity * sizeof(float)),
-                            .changes = sfit_allocate_aligned(size, capacity * sizeof(float)),
+                            .steps = sfit_allocate_unset(size, capacity * sizeof(float)),
+                            .changes = sfit_allocate_unset(size, capacity * sizeof(float)),
                             .inner = sfit_allocate(capacity * capacity, sizeof(double)),
                             .slopes = sfit_allocate(capacity, sizeof(double))};
   return history->steps != NULL && history->changes != NULL && history->inner != NULL &&

@@ -112,7 +112,7 @@ static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x,
   sfit_search *search = self->search = fdf->params;
   (void)step_size;
   (void)tolerance;
-  self->points.old_gradient = self->own_vector = sfit_allocate_aligned(x->size, sizeof(double));
+  self->points.old_gradient = self->own_vector = sfit_allocate_unset(x->size, sizeof(double));
   const double memory =
       sfit_value_number(search->options, "memory", (double)default_memory(search->function));
   const bool ready =

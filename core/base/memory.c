@@ -29,12 +29,12 @@ static void *allocate_unset(size_t bytes) {
 }
 
 void *sfit_allocate_aligned(size_t count, size_t item_bytes) {
-  if (!fits(count, item_bytes)) {
-    return NULL;
-  }
-  const size_t bytes = sfit_max(count * item_bytes, 1);
-  void *memory = allocate_unset(bytes);
-  return memory != NULL ? memset(memory, 0, bytes) : NULL;
+  void *memory = sfit_allocate_unset(count, item_bytes);
+  return memory != NULL ? memset(memory, 0, count * item_bytes) : NULL;
+}
+
+void *sfit_allocate_unset(size_t count, size_t item_bytes) {
+  return fits(count, item_bytes) ? allocate_unset(sfit_max(count * item_bytes, 1)) : NULL;
 }
 
 bool sfit_grow(void *array, size_t *capacity, size_t needed, size_t item_bytes) {

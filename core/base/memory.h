@@ -24,6 +24,8 @@ void *sfit_allocate(size_t count, size_t item_bytes);
 
 // The same for arrays in hot loops: aligned to 64 bytes and, if large, on huge pages.
 void *sfit_allocate_aligned(size_t count, size_t item_bytes);
+// The same, not zeroed. The threads that fill it then share the cost of its new pages.
+void *sfit_allocate_unset(size_t count, size_t item_bytes);
 
 // Makes room for `needed` items in the array whose pointer is at `array`, growing by half at a
 // time. New room is not zeroed. One that starts large gets huge pages. On failure it is as it was.

@@ -4,6 +4,8 @@
 #include "core/base/memory.h"
 #include "core/base/threads.h"
 #include "core/linear/arrays.h"
+#include "core/base/turns.h"
+#include "core/linear/map.h"
 
 #include <stdalign.h>
 #include <string.h>
@@ -11,16 +13,20 @@
 // The gradient is summed over the shards in stretches of about this many weights.
 enum { STRETCH = 1 << 13 };
 
-typedef enum role { WEIGHTS, DIRECTION, RESULT, ROLES } role;
-
-// A shard, and all that its thread writes.
+// A thread, and the shard that it starts with.
 typedef struct worker {
+  alignas(64) sfit_workspace work;
+  sfit_buffer batch_bytes;
+  // Other threads that help with the shard read these, and write the rest in their turns.
   alignas(64) sfit_shard *shard;
-  sfit_workspace work;
-  double **own[ROLES]; // per table, the shard's local and then its embedding; made when needed
+  sfit_shard_vector weights;
+  sfit_shard_vector direction;
+  sfit_shard_vector result;
+  alignas(64) sfit_turns turns; // of its batches
   double sums[SFIT_PASS_SUMS];
   sfit_buffer bytes;
   sfit_status status;
+  sfit_error error;
 } worker;
 
 struct sfit_pass {
@@ -38,7 +44,7 @@ struct sfit_pass {
 static sfit_status first_failure(const sfit_pass *pass, sfit_error *error) {
   for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
     if (w->status != SFIT_OK) {
-      return SFIT_FAIL(error, w->status, "%s", w->work.error.message);
+      return SFIT_FAIL(error, w->status, "%s", w->error.message);
     }
   }
   return SFIT_OK;
@@ -51,7 +57,7 @@ static void compile_shard(void *context, size_t s) {
   self->shard = &pass->plan.shards[s];
   sfit_workspace_init(&self->work);
   self->status = sfit_shard_compile(setup->oracle, setup->layout, setup->data, setup->renaming,
-                                    self->shard, &self->work.error);
+                                    self->shard, &self->error);
 }
 
 static sfit_status set_up_pass(const sfit_loss_setup *setup, sfit_pass **made, sfit_error *error) {
@@ -175,55 +181,25 @@ static double **take_matrices(const sfit_pass *pass, const sfit_batch *batch,
   return tables;
 }
 
-// Where the embedding starts in a worker's own vector.
-static size_t own_size(const sfit_local *local, role which) {
-  return local->in_place && which != RESULT ? 0 : local->size;
-}
-
-static double **forward(const sfit_pass *pass, worker *self, const sfit_batch *batch, role from,
-                        double *const *constants) {
-  double **tables = take_matrices(pass, batch, constants, &self->work.context);
+static double **forward(const sfit_pass *pass, const sfit_shard *shard, const sfit_batch *batch,
+                        const sfit_shard_vector *from, double *const *constants,
+                        sfit_context *context) {
+  double **tables = take_matrices(pass, batch, constants, context);
   for (size_t t = 0; tables != NULL && t < pass->table_count; t++) {
-    const sfit_local *local = &self->shard->locals[t];
-    const sfit_tiles *table = &batch->tables[t];
-    const double *own = self->own[from][t];
-    const double *whole = from == WEIGHTS ? pass->job->weights : pass->job->direction;
-    double *scores = tables[t];
-    for (size_t i = 0; !is_constant(pass, t) && i < table->count; i++) {
-      sfit_tile_forward(&table->tiles[i], local, local->in_place ? whole : own, scores);
-      scores += table->tiles[i].rows * local->stride;
+    if (!is_constant(pass, t)) {
+      sfit_shard_forward(shard, batch, t, from, tables[t]);
     }
-    sfit_embedding_forward(&self->shard->embeddings[t], table->words, table->rows,
-                           own + own_size(local, from), tables[t]);
   }
   return tables;
 }
 
-static double **zeroed_marginals(const sfit_pass *pass, worker *self, const sfit_batch *batch) {
-  double **tables = take_matrices(pass, batch, NULL, &self->work.context);
+static double **zeroed_marginals(const sfit_pass *pass, const sfit_batch *batch,
+                                 sfit_context *context) {
+  double **tables = take_matrices(pass, batch, NULL, context);
   for (size_t t = 0; tables != NULL && t < pass->table_count; t++) {
-    memset(tables[t], 0, batch->tables[t].rows * self->shard->locals[t].stride * sizeof(double));
+    memset(tables[t], 0, batch->tables[t].rows * pass->setup->oracle->strides[t] * sizeof(double));
   }
   return tables;
-}
-
-static sfit_status transpose(const sfit_pass *pass, worker *self, const sfit_batch *batch,
-                             double *const *tables) {
-  sfit_arena *squares = pass->job->squares ? &self->work.scratch : NULL;
-  for (size_t t = 0; t < pass->table_count; t++) {
-    const sfit_local *local = &self->shard->locals[t];
-    const sfit_tiles *table = &batch->tables[t];
-    const double *marginals = tables[t];
-    for (size_t i = 0; i < table->count; i++) {
-      if (!sfit_tile_transpose(&table->tiles[i], local, marginals, squares, self->own[RESULT][t])) {
-        return SFIT_OUT_OF_MEMORY(&self->work.error);
-      }
-      marginals += table->tiles[i].rows * local->stride;
-    }
-    sfit_embedding_gather(&self->shard->embeddings[t], table->words, table->rows, tables[t],
-                          self->own[RESULT][t] + local->size);
-  }
-  return SFIT_OK;
 }
 
 static void add_sums(const double *terms, double *sums) {
@@ -232,23 +208,35 @@ static void add_sums(const double *terms, double *sums) {
   }
 }
 
-static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_batch *batch) {
+// What the job's work leaves of a batch, in the scratch memory of the thread that ran it.
+typedef struct outcome {
+  double sums[SFIT_PASS_SUMS];
+  double **marginals;
+} outcome;
+
+static sfit_status run_batch(const sfit_pass *pass, worker *self, const worker *owner,
+                             const sfit_batch *batch, outcome *out) {
+  if (pass->setup->interrupted != NULL && pass->setup->interrupted(pass->setup->context)) {
+    return SFIT_FAIL(&self->work.error, SFIT_INTERRUPTED, "the fit was interrupted");
+  }
   const sfit_pass_job *job = pass->job;
   const sfit_dataset *data = pass->setup->data;
   const size_t table_count = pass->table_count;
   sfit_workspace *work = &self->work;
   sfit_context *context = &work->context;
   sfit_arena_rewind(&work->scratch, (sfit_arena_mark){0});
+  sfit_buffer_clear(&self->batch_bytes);
   context->prepared = pass->constants.context.prepared;
+  work->random = sfit_random_start(0, batch->examples[0]);
 
   sfit_example *examples = context->take(context, batch->count, sizeof *examples);
   sfit_example **pointers = context->take(context, batch->count, sizeof(sfit_example *));
   const int32_t **gold = context->take(context, batch->count, sizeof *gold);
-  double **scores = forward(pass, self, batch, WEIGHTS, pass->constant_scores);
+  double **scores = forward(pass, owner->shard, batch, &owner->weights, pass->constant_scores, context);
   double **directions = job->direction == NULL
                             ? scores
-                            : forward(pass, self, batch, DIRECTION, pass->constant_directions);
-  double **marginals = job->result == NULL ? scores : zeroed_marginals(pass, self, batch);
+                            : forward(pass, owner->shard, batch, &owner->direction, pass->constant_directions, context);
+  double **marginals = job->result == NULL ? scores : zeroed_marginals(pass, batch, context);
   if (examples == NULL || pointers == NULL || gold == NULL || scores == NULL ||
       directions == NULL || marginals == NULL) {
     return SFIT_NO_MEMORY;
@@ -267,65 +255,80 @@ static sfit_status run_batch(const sfit_pass *pass, worker *self, const sfit_bat
   const sfit_pass_batch view = {job->loss,
                                 {pass->setup->oracle, work, pointers, gold, batch->count, NULL},
                                 batch->examples,
-                                &self->bytes,
+                                &self->batch_bytes,
                                 batch->tables};
-  double sums[SFIT_PASS_SUMS] = {0};
-  SFIT_TRY(job->work(&view, sums));
-  add_sums(sums, self->sums);
-  return job->result != NULL ? transpose(pass, self, batch, marginals) : SFIT_OK;
+  out->marginals = marginals;
+  return job->work(&view, out->sums);
 }
 
-// Brings the worker's own vector up to date with `shared`, or zeroes it if that is null.
-static bool refresh(const sfit_pass *pass, worker *self, role which, const double *shared) {
-  sfit_shard *shard = self->shard;
-  const bool fresh = self->own[which] == NULL;
-  double **own =
-      fresh ? sfit_arena_take(&shard->store, pass->table_count, sizeof *own) : self->own[which];
-  for (size_t t = 0; own != NULL && t < pass->table_count; t++) {
-    const sfit_local *local = &shard->locals[t];
-    const size_t size = own_size(local, which) + shard->embeddings[t].size;
-    own[t] = fresh ? sfit_arena_take(&shard->store, size, sizeof(double)) : own[t];
-    if (own[t] == NULL) {
-      return false;
-    }
-    if (fresh || shared == NULL) {
-      memset(own[t], 0, size * sizeof(double));
-    }
-    if (shared != NULL && !local->in_place) {
-      sfit_local_fill(local, shared, own[t]);
-    }
-    if (shared != NULL) {
-      sfit_embedding_fill(&shard->embeddings[t], shared, own[t] + own_size(local, which));
-    }
-  }
-  self->own[which] = own;
-  return own != NULL;
-}
-
-static sfit_status run_shard(const sfit_pass *pass, worker *self) {
+// Adds a batch's outcome to its shard's.
+static sfit_status add_batch(const sfit_pass *pass, worker *self, worker *owner,
+                             const sfit_batch *batch, const outcome *out) {
   const sfit_pass_job *job = pass->job;
-  if (!refresh(pass, self, WEIGHTS, job->weights) ||
-      (job->direction != NULL && !refresh(pass, self, DIRECTION, job->direction)) ||
-      (job->result != NULL && !refresh(pass, self, RESULT, NULL))) {
-    return SFIT_OUT_OF_MEMORY(&self->work.error);
+  const sfit_shard *shard = owner->shard;
+  add_sums(out->sums, owner->sums);
+  if (job->bytes != NULL) {
+    sfit_buffer_add(&owner->bytes, self->batch_bytes.bytes, self->batch_bytes.length);
+    SFIT_TRY(sfit_buffer_status(&owner->bytes, &self->work.error));
   }
-  memset(self->sums, 0, sizeof self->sums);
-  for (size_t b = 0; b < self->shard->count; b++) {
-    if (pass->setup->interrupted != NULL && pass->setup->interrupted(pass->setup->context)) {
-      return SFIT_FAIL(&self->work.error, SFIT_INTERRUPTED, "the fit was interrupted");
-    }
-    SFIT_TRY(run_batch(pass, self, &self->shard->batches[b]));
-  }
+  sfit_arena *squares = job->squares ? &self->work.scratch : NULL;
   for (size_t t = 0; job->result != NULL && t < pass->table_count; t++) {
-    sfit_embedding_project(&self->shard->embeddings[t], job->squares,
-                           self->own[RESULT][t] + self->shard->locals[t].size);
+    if (!sfit_shard_transpose(shard, batch, t, out->marginals[t], squares, &owner->result)) {
+      return SFIT_OUT_OF_MEMORY(&self->work.error);
+    }
+    if (batch == &shard->batches[shard->count - 1]) {
+      sfit_embedding_project(&shard->embeddings[t], job->squares, owner->result.tables[t]);
+    }
   }
   return SFIT_OK;
 }
 
+static void work_on_shard(const sfit_pass *pass, worker *self, worker *owner) {
+  for (size_t b = 0; sfit_turns_take(&owner->turns, &b); sfit_turns_end(&owner->turns)) {
+    const sfit_batch *batch = &owner->shard->batches[b];
+    outcome out = {0};
+    const sfit_status status = run_batch(pass, self, owner, batch, &out);
+    sfit_turns_await(&owner->turns, b);
+    if (owner->status != SFIT_OK) {
+      continue;
+    }
+    owner->status = status == SFIT_OK ? add_batch(pass, self, owner, batch, &out) : status;
+    if (owner->status != SFIT_OK) {
+      owner->error = self->work.error;
+      sfit_turns_offer(&owner->turns, 0);
+    }
+  }
+}
+
+// The one with the most batches left, or null if none has any.
+static worker *furthest_behind(const sfit_pass *pass) {
+  worker *found = NULL;
+  size_t most = 0;
+  for (worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
+    const size_t left = sfit_turns_left(&w->turns);
+    found = left > most ? w : found;
+    most = sfit_max(left, most);
+  }
+  return found;
+}
+
+// Cores differ in speed, so a thread that has finished its shard helps with the others.
 static void run_worker(void *context, size_t s) {
   const sfit_pass *pass = context;
-  pass->workers[s].status = run_shard(pass, &pass->workers[s]);
+  const sfit_pass_job *job = pass->job;
+  worker *self = &pass->workers[s];
+  sfit_shard *shard = self->shard;
+  const size_t tables = pass->table_count;
+  const bool ready =
+      sfit_shard_fill(shard, tables, job->weights, &self->weights) &&
+      (job->direction == NULL || sfit_shard_fill(shard, tables, job->direction, &self->direction)) &&
+      (job->result == NULL || sfit_shard_clear(shard, tables, &self->result));
+  memset(self->sums, 0, sizeof self->sums);
+  self->status = ready ? SFIT_OK : SFIT_OUT_OF_MEMORY(&self->error);
+  sfit_turns_offer(&self->turns, ready ? shard->count : 0);
+  for (worker *owner = self; owner != NULL; owner = furthest_behind(pass)) {
+    work_on_shard(pass, self, owner);
+  }
 }
 
 typedef struct table_sum {
@@ -349,7 +352,7 @@ static void sum_stretches(void *context, size_t first_stretch, size_t end_stretc
     memset(result + block->first + start, 0,
            (sfit_block_start(block, end) - start) * sizeof *result);
     for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
-      sfit_local_add(&w->shard->locals[table], first, end, w->own[RESULT][table], result);
+      sfit_local_add(&w->shard->locals[table], first, end, sfit_shard_local(w->shard, table, &w->result), result);
     }
   }
 }
@@ -364,11 +367,15 @@ static void collect_bytes(const sfit_pass *pass, sfit_buffer *bytes) {
       sfit_buffer_add(bytes, w->bytes.bytes, w->bytes.length);
     }
     sfit_buffer_free(&w->bytes);
+    sfit_buffer_free(&w->batch_bytes);
   }
 }
 
 static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_error *error) {
   SFIT_TRY(begin(pass, job, error));
+  for (size_t s = 0; s < pass->plan.shard_count; s++) {
+    sfit_turns_reset(&pass->workers[s].turns);
+  }
   sfit_threads_run(pass->plan.shard_count, run_worker, pass);
   collect_bytes(pass, job->bytes);
   SFIT_TRY(first_failure(pass, error));
@@ -378,7 +385,7 @@ static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_erro
     const int threads = sum.stretches > 2 ? (int)pass->plan.shard_count : 1;
     sfit_threads_split(sum.stretches, threads, sum_stretches, &sum);
     for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
-      sfit_embedding_add(&w->shard->embeddings[t], w->own[RESULT][t] + w->shard->locals[t].size,
+      sfit_embedding_add(&w->shard->embeddings[t], w->result.tables[t],
                          job->result);
     }
   }

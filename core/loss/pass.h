@@ -11,7 +11,7 @@ typedef struct sfit_pass_batch {
   const sfit_loss *loss; // the job's
   sfit_loss_batch scored;
   const size_t *indices;    // of its examples in the data
-  sfit_buffer *bytes;       // its shard's, if the job has `bytes`
+  sfit_buffer *bytes;       // empty, for a job that has `bytes`
   const sfit_tiles *tables; // A table's marginals lie together, from the first example's
 } sfit_pass_batch;
 
@@ -24,7 +24,7 @@ typedef struct sfit_pass_job {
   const double *direction; // or null; its part scores are the examples' `directions`
   double *result;          // like the weights, or null for no marginals and no transpose
   bool squares;            // the transpose squares each attribute's value
-  sfit_buffer *bytes;      // or null; gets what this member's batches append to theirs, in order
+  sfit_buffer *bytes;      // or null; gets what this member's batches write to theirs, in order
 } sfit_pass_job;
 
 typedef struct sfit_pass sfit_pass;

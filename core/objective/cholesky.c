@@ -76,18 +76,63 @@ bool sfit_cholesky_create(double *matrix, size_t size, int threads, sfit_cholesk
   return factor->rows != NULL;
 }
 
-void sfit_cholesky_solve(const sfit_cholesky *factor, double *vector, bool transposed) {
+// ---- Solving ----
+// A band of rows is a small triangle, which one thread solves, and the columns beyond it.
+
+enum { BAND = 128, RUN = 16, MOST_SOLVING_THREADS = 4 };
+
+typedef struct band {
+  const sfit_cholesky *factor;
+  double *vector;
+  size_t first;
+  size_t end;
+} band;
+
+// U[i][j] and the rest of that row.
+static const float *cell(const sfit_cholesky *factor, size_t i, size_t j) {
+  return factor->rows + i * (2 * factor->size + 1 - i) / 2 + j - i;
+}
+
+// The columns beyond the band lose the band's terms, in runs.
+static void push_beyond(void *context, size_t first_run, size_t end_run) {
+  const band *b = context;
+  const size_t j = b->end + first_run * RUN;
+  const size_t count = sfit_min(b->end + end_run * RUN, b->factor->size) - j;
+  for (size_t i = b->first; i < b->end; i++) {
+    sfit_kernels_active()->add_scaled(b->vector + j, cell(b->factor, i, j), -b->vector[i], count);
+  }
+}
+
+// Some of the band's rows lose the terms of the columns beyond it.
+static void pull_from_beyond(void *context, size_t first, size_t end) {
+  const band *b = context;
+  for (size_t i = b->first + first; i < b->first + end; i++) {
+    b->vector[i] -= sfit_kernels_active()->dot(cell(b->factor, i, b->end), b->vector + b->end,
+                                               b->factor->size - b->end);
+  }
+}
+
+void sfit_cholesky_solve(const sfit_cholesky *factor, int threads, double *vector, bool transposed) {
   const sfit_kernels *kernels = sfit_kernels_active();
-  const size_t size = factor->size;
-  for (size_t step = 0; step < size; step++) {
-    const size_t i = transposed ? step : size - 1 - step;
-    const float *row = factor->rows + i * (2 * size + 1 - i) / 2;
-    const size_t after = size - 1 - i;
+  const size_t bands = (factor->size + BAND - 1) / BAND;
+  for (size_t step = 0; step < bands; step++) {
+    const size_t first = (transposed ? step : bands - 1 - step) * BAND;
+    band b = {factor, vector, first, sfit_min(first + BAND, factor->size)};
+    const size_t beyond = factor->size - b.end;
+    const int used = beyond < BAND ? 1 : threads < MOST_SOLVING_THREADS ? threads : MOST_SOLVING_THREADS;
     if (transposed) {
-      vector[i] /= row[0];
-      kernels->add_scaled(vector + i + 1, row + 1, -vector[i], after);
+      for (size_t i = first; i < b.end; i++) {
+        const float *row = cell(factor, i, i);
+        vector[i] /= row[0];
+        kernels->add_scaled(vector + i + 1, row + 1, -vector[i], b.end - i - 1);
+      }
+      sfit_threads_split((beyond + RUN - 1) / RUN, used, push_beyond, &b);
     } else {
-      vector[i] = (vector[i] - kernels->dot(row + 1, vector + i + 1, after)) / row[0];
+      sfit_threads_split(b.end - first, used, pull_from_beyond, &b);
+      for (size_t i = b.end; i-- > first;) {
+        const float *row = cell(factor, i, i);
+        vector[i] = (vector[i] - kernels->dot(row + 1, vector + i + 1, b.end - i - 1)) / row[0];
+      }
     }
   }
 }

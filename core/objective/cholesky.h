@@ -17,6 +17,6 @@ typedef struct sfit_cholesky {
 bool sfit_cholesky_create(double *matrix, size_t size, int threads, sfit_cholesky *factor);
 
 // Multiplies by the inverse of U, or of U', in place.
-void sfit_cholesky_solve(const sfit_cholesky *factor, double *vector, bool transposed);
+void sfit_cholesky_solve(const sfit_cholesky *factor, int threads, double *vector, bool transposed);
 
 #endif

@@ -144,11 +144,7 @@ static bool fill_part(const source *from, size_t first, size_t entries, sfit_sam
       next += column < part->count;
     }
   }
-  return true;
-}
-
-static bool transpose(sfit_sampled_part *part) {
-  return sfit_compressed_transpose(&part->by_row, part->count, &part->by_weight);
+  return sfit_compressed_transpose(by_row, part->count, &part->by_weight);
 }
 
 static void fill_parts(void *context, size_t first, size_t end) {
@@ -193,7 +189,7 @@ static void sum_block_rows(void *context, size_t share) {
   const sfit_compressed g = part->by_row;
   const size_t width = sfit_kernels_width(part->count);
   for (size_t i = share; i < part->count; i += (size_t)function->threads) {
-    double *row = b->matrix + i * width;
+    double *row = memset(b->matrix + i * width, 0, width * sizeof *row);
     const sfit_entry32 *column = part->by_weight.entries + part->by_weight.starts[i];
     const size_t length = part->by_weight.starts[i + 1] - part->by_weight.starts[i];
     double squares = 0;
@@ -212,7 +208,7 @@ static void sum_block_rows(void *context, size_t share) {
 static bool factor_block(sfit_sampled *self) {
   const size_t count = self->frequent.count;
   const int threads = self->function->threads;
-  double *matrix = sfit_allocate_aligned(count, sfit_kernels_width(count) * sizeof *matrix);
+  double *matrix = sfit_allocate_unset(count, sfit_kernels_width(count) * sizeof *matrix);
   if (matrix != NULL) {
     sfit_threads_run((size_t)threads, sum_block_rows, &(block){self, matrix});
   }
@@ -230,8 +226,7 @@ bool sfit_sampled_create(const sfit_function *function, sfit_buffer *g, sfit_sam
   }
   bool done = !usable || split(&from, self);
   sfit_buffer_free(g);
-  done = done &&
-         (!usable || (transpose(&self->frequent) && factor_block(self) && transpose(&self->rare)));
+  done = done && (!usable || factor_block(self));
   if (!done) {
     sfit_sampled_free(self);
   }
@@ -298,17 +293,17 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
   if (!transposed) {
     sfit_threads_split(self->rare.count, self->function->threads, transfer_rare, &job);
     couple(self, &self->rare, frequent);
-    sfit_cholesky_solve(&self->factor, own, true);
+    sfit_cholesky_solve(&self->factor, self->function->threads, own, true);
   }
   for (size_t i = 0; i < frequent->count; i++) {
     own[i] = vector[frequent->weights[i]] - (transposed ? 0 : own[i]);
   }
-  sfit_cholesky_solve(&self->factor, own, transposed);
+  sfit_cholesky_solve(&self->factor, self->function->threads, own, transposed);
   for (size_t i = 0; i < frequent->count; i++) {
     vector[frequent->weights[i]] = own[i];
   }
   if (transposed) {
-    sfit_cholesky_solve(&self->factor, own, false);
+    sfit_cholesky_solve(&self->factor, self->function->threads, own, false);
     couple(self, frequent, &self->rare);
     sfit_threads_split(self->rare.count, self->function->threads, transfer_rare, &job);
   }

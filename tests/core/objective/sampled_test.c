@@ -114,7 +114,7 @@ Test(sampled, hessian_is_exactly_flat_where_the_loss_is) {
 }
 
 Test(sampled, cholesky_solves_at_any_size_under_every_kernel) {
-  const size_t sizes[] = {1, 5, 32, 33, 131};
+  const size_t sizes[] = {1, 5, 32, 33, 131, 401};
   for (size_t k = 0; sfit_kernels_available(k) != NULL; k++) {
     sfit_kernels_use(sfit_kernels_available(k));
     for (const size_t *n = sizes; n < sizes + SFIT_COUNT_OF(sizes); n++) {
@@ -131,8 +131,8 @@ Test(sampled, cholesky_solves_at_any_size_under_every_kernel) {
       }
       sfit_cholesky factor;
       cr_assert(sfit_cholesky_create(matrix, *n, 2, &factor));
-      sfit_cholesky_solve(&factor, vector, true);
-      sfit_cholesky_solve(&factor, vector, false);
+      sfit_cholesky_solve(&factor, 2, vector, true);
+      sfit_cholesky_solve(&factor, 2, vector, false);
       for (size_t i = 0; i < *n; i++) {
         ASSERT_CLOSE(vector[i], wanted[i], 1e-4);
       }
