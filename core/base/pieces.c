@@ -44,7 +44,7 @@ void sfit_pieces_run(const sfit_pieces *pieces, sfit_piece_work *work, void *con
                      size_t sum_count) {
   assert(sum_count <= pieces->most_sums);
   const size_t count = piece_count(pieces);
-  sfit_threads_split(count, pieces->threads, run_pieces, &(job){pieces, work, context, sum_count});
+  sfit_threads_deal(count, pieces->threads, run_pieces, &(job){pieces, work, context, sum_count});
   for (size_t s = 0; s < sum_count; s++) {
     sums[s] = 0;
   }

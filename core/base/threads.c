@@ -171,6 +171,7 @@ typedef struct ranges {
   size_t shares;
   sfit_range_work *work;
   void *context;
+  atomic_size_t dealt; // shares so far
 } ranges;
 
 static void do_range(void *context, size_t share) {
@@ -179,8 +180,23 @@ static void do_range(void *context, size_t share) {
 }
 
 void sfit_threads_split(size_t count, int threads, sfit_range_work *work, void *context) {
-  ranges r = {count, sfit_min(count, threads > 1 ? (size_t)threads : 1), work, context};
+  ranges r = {count, sfit_min(count, threads > 1 ? (size_t)threads : 1), work, context, 0};
   sfit_threads_run(r.shares, do_range, &r);
+}
+
+static void take_ranges(void *context, size_t thread) {
+  (void)thread;
+  ranges *r = context;
+  for (size_t share = r->dealt++; share < r->shares; share = r->dealt++) {
+    do_range(r, share);
+  }
+}
+
+void sfit_threads_deal(size_t count, int threads, sfit_range_work *work, void *context) {
+  enum { RANGES_PER_THREAD = 32 };
+  const size_t used = sfit_min(count, threads > 1 ? (size_t)threads : 1);
+  ranges r = {count, used > 1 ? sfit_min(count, used * RANGES_PER_THREAD) : used, work, context, 0};
+  sfit_threads_run(used, take_ranges, &r);
 }
 
 typedef struct copying {

@@ -15,6 +15,9 @@ void sfit_threads_run(size_t shares, sfit_share_work *work, void *context);
 // Cuts 0..count into one even range for each thread, and calls `work` for those that are not empty.
 typedef void sfit_range_work(void *context, size_t first, size_t end);
 void sfit_threads_split(size_t count, int threads, sfit_range_work *work, void *context);
+// The same with many smaller ranges, each for whichever thread is free. That evens out uneven work
+// and uneven cores.
+void sfit_threads_deal(size_t count, int threads, sfit_range_work *work, void *context);
 
 // How many of `threads` are worth waking for a loop of about so many short steps.
 static inline int sfit_threads_for(size_t steps, int threads) {

@@ -383,7 +383,7 @@ static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_erro
   for (size_t t = 0; job->result != NULL && t < pass->table_count; t++) {
     table_sum sum = {pass, t, pass->setup->layout->blocks[t].count / STRETCH + 1};
     const int threads = sum.stretches > 2 ? (int)pass->plan.shard_count : 1;
-    sfit_threads_split(sum.stretches, threads, sum_stretches, &sum);
+    sfit_threads_deal(sum.stretches, threads, sum_stretches, &sum);
     for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
       sfit_embedding_add(&w->shard->embeddings[t], w->result.tables[t],
                          job->result);

@@ -7,72 +7,111 @@
 #include "core/base/threads.h"
 #include "core/kernels/kernels.h"
 
+#include <assert.h>
 #include <math.h>
+#include <string.h>
 
 enum { PANEL = 32, COLUMNS_AT_ONCE = 48 };
 
-// Rows `first` up to `end` lose the terms k from `earliest` up to `first`.
-typedef struct update {
-  double *matrix;
+// Each panel holds its rows from its own first column on.
+typedef struct factoring {
+  size_t size;
   size_t width;
+  double *panels;
+  sfit_row_source *source;
+  const void *context;
+  // Rows `first` up to `end` are to lose the terms k from `earliest` up to `first`.
   size_t first;
   size_t end;
   size_t earliest;
-  double *negated; // [k - earliest][PANEL]: -U[k][i]
-} update;
+  double *negated; // [k][PANEL]: -U[k][i]
+} factoring;
+
+static size_t panel_start(size_t i) {
+  return i / PANEL * PANEL;
+}
+
+static size_t stride_of(const factoring *f, size_t i) {
+  return f->width - panel_start(i);
+}
+
+static size_t offset_of(const factoring *f, size_t i, size_t j) {
+  const size_t start = panel_start(i);
+  return start * (2 * f->width + PANEL - start) / 2 + (i - start) * stride_of(f, i) + j - start;
+}
+
+static void fill_rows(void *context, size_t first, size_t end) {
+  const factoring *f = context;
+  double row[SFIT_CHOLESKY_MOST + PANEL];
+  for (size_t i = first; i < end; i++) {
+    f->source(f->context, i, memset(row, 0, f->width * sizeof *row));
+    memcpy(f->panels + offset_of(f, i, panel_start(i)), row + panel_start(i),
+           stride_of(f, i) * sizeof *row);
+  }
+}
 
 static void update_columns(void *context, size_t first_run, size_t end_run) {
-  const update *u = context;
+  const factoring *f = context;
   for (size_t run = first_run; run < end_run; run++) {
-    const size_t j = u->first / PANEL * PANEL + run * COLUMNS_AT_ONCE;
-    sfit_kernels_active()->product(&(sfit_product){.rows = u->end - u->first,
-                                                   .inner = u->first - u->earliest,
-                                                   .width = sfit_min(COLUMNS_AT_ONCE, u->width - j),
-                                                   .a = u->negated,
-                                                   .a_row_step = 1,
-                                                   .a_inner_step = PANEL,
-                                                   .b = u->matrix + u->earliest * u->width + j,
-                                                   .b_stride = u->width,
-                                                   .c = u->matrix + u->first * u->width + j,
-                                                   .c_stride = u->width,
-                                                   .add = true});
-  }
-}
-
-static void subtract_terms(update u, int threads) {
-  for (size_t k = u.earliest; k < u.first; k++) {
-    for (size_t i = u.first; i < u.end; i++) {
-      u.negated[(k - u.earliest) * PANEL + i - u.first] = -u.matrix[k * u.width + i];
+    const size_t j = panel_start(f->first) + run * COLUMNS_AT_ONCE;
+    for (size_t k = f->earliest; k < f->first; k += PANEL) {
+      sfit_kernels_active()->product(&(sfit_product){.rows = f->end - f->first,
+                                                     .inner = sfit_min(PANEL, f->first - k),
+                                                     .width = sfit_min(COLUMNS_AT_ONCE, f->width - j),
+                                                     .a = f->negated + k * PANEL,
+                                                     .a_row_step = 1,
+                                                     .a_inner_step = PANEL,
+                                                     .b = f->panels + offset_of(f, k, j),
+                                                     .b_stride = stride_of(f, k),
+                                                     .c = f->panels + offset_of(f, f->first, j),
+                                                     .c_stride = stride_of(f, f->first),
+                                                     .add = true});
     }
   }
-  const size_t columns = u.width - u.first / PANEL * PANEL;
-  sfit_threads_split((columns + COLUMNS_AT_ONCE - 1) / COLUMNS_AT_ONCE, threads, update_columns,
-                     &u);
 }
 
-bool sfit_cholesky_create(double *matrix, size_t size, int threads, sfit_cholesky *factor) {
-  const size_t width = sfit_kernels_width(size);
-  double *negated = sfit_allocate(size, PANEL * sizeof *negated);
-  float *packed = negated != NULL ? sfit_allocate(size * (size + 1) / 2, sizeof *packed) : NULL;
+// A panel's first row brings the whole panel up to date with the earlier ones.
+static void subtract_terms(factoring *f, size_t row, int threads) {
+  const bool opens = row == panel_start(row);
+  f->first = row;
+  f->end = opens ? sfit_min(row + PANEL, f->size) : row + 1;
+  f->earliest = opens ? 0 : panel_start(row);
+  for (size_t k = f->earliest; k < row; k++) {
+    const double *own = f->panels + offset_of(f, k, row);
+    for (size_t i = 0; i < f->end - row; i++) {
+      f->negated[k * PANEL + i] = -own[i];
+    }
+  }
+  sfit_threads_deal((stride_of(f, row) + COLUMNS_AT_ONCE - 1) / COLUMNS_AT_ONCE,
+                    opens ? threads : 1, update_columns, f);
+}
+
+bool sfit_cholesky_create(size_t size, sfit_row_source *source, const void *context, int threads,
+                          sfit_cholesky *factor) {
+  assert(size > 0 && size <= SFIT_CHOLESKY_MOST);
+  factoring f = {.size = size,
+                 .width = sfit_kernels_width(size),
+                 .source = source,
+                 .context = context,
+                 .negated = sfit_allocate(size, PANEL * sizeof(double))};
+  f.panels = sfit_allocate_unset(offset_of(&f, size - 1, f.width), sizeof *f.panels);
+  const bool ready = f.negated != NULL && f.panels != NULL;
+  float *packed = ready ? sfit_allocate_unset(size * (size + 1) / 2, sizeof *packed) : NULL;
   *factor = (sfit_cholesky){size, packed};
+  if (packed != NULL) {
+    sfit_threads_deal(size, threads, fill_rows, &f);
+  }
   for (size_t i = 0; packed != NULL && i < size; i++) {
-    const size_t panel = i / PANEL * PANEL;
-    if (i == panel) {
-      subtract_terms((update){matrix, width, i, sfit_min(i + PANEL, size), 0, negated}, threads);
-    } else {
-      subtract_terms((update){matrix, width, i, i + 1, panel, negated}, 1);
-    }
-    double *row = matrix + i * width;
-    const double scale = 1 / sqrt(row[i]);
-    for (size_t j = panel; j < i; j++) {
-      row[j] = 0;
-    }
-    for (size_t j = i; j < size; j++) {
+    subtract_terms(&f, i, threads);
+    double *row = f.panels + offset_of(&f, i, i);
+    const double scale = 1 / sqrt(row[0]);
+    for (size_t j = 0; j < size - i; j++) {
       row[j] *= scale;
       *packed++ = (float)row[j];
     }
   }
-  free(negated);
+  free(f.negated);
+  free(f.panels);
   return factor->rows != NULL;
 }
 

@@ -12,9 +12,14 @@ typedef struct sfit_cholesky {
   float *rows; // row after row, each from the diagonal on; the caller's to free
 } sfit_cholesky;
 
-// `matrix` is [size][sfit_kernels_width(size)], and well inside the positive definite ones. Its
-// upper triangle is read, and all of it is overwritten. False if no memory is left.
-bool sfit_cholesky_create(double *matrix, size_t size, int threads, sfit_cholesky *factor);
+enum { SFIT_CHOLESKY_MOST = 1500 }; // rows
+
+// Adds row i of A to zeros. Any thread may call it.
+typedef void sfit_row_source(const void *context, size_t i, double *row);
+
+// A must be well inside the positive definite matrices. False if no memory is left.
+bool sfit_cholesky_create(size_t size, sfit_row_source *source, const void *context, int threads,
+                          sfit_cholesky *factor);
 
 // Multiplies by the inverse of U, or of U', in place.
 void sfit_cholesky_solve(const sfit_cholesky *factor, int threads, double *vector, bool transposed);

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_FREQUENT = 1500, ROWS_PER_WEIGHT = 3, PRODUCTS_PER_ENTRY = 256 };
+enum { ROWS_PER_WEIGHT = 3, PRODUCTS_PER_ENTRY = 256 };
 
 // b^2. Rare weights overlap too, so that their scaled curvatures reach far above 1. This puts the
 // frequent ones' in the midst of them.
@@ -19,6 +19,7 @@ typedef struct source {
   sfit_entry32 *entries; // whose columns become places in `weights`
   size_t count;
   size_t rows;
+  int threads;
 } source;
 
 // 64 weights: which of them are in G, and how many earlier ones are.
@@ -26,6 +27,30 @@ typedef struct presence {
   uint64_t bits;
   size_t before;
 } presence;
+
+typedef struct renumbering {
+  sfit_entry32 *entries;
+  const presence *words;  // to number the weights in their order,
+  const uint32_t *places; // or else to give those numbers new ones
+} renumbering;
+
+static void renumber_entries(void *context, size_t first, size_t end) {
+  const renumbering r = *(const renumbering *)context;
+  for (sfit_entry32 *e = r.entries + first; e < r.entries + end; e++) {
+    if (e->column != SFIT_END_OF_ROW && r.words != NULL) {
+      const presence word = r.words[e->column / 64];
+      const uint64_t earlier = word.bits & ((UINT64_C(1) << e->column % 64) - 1);
+      e->column = (uint32_t)(word.before + (size_t)__builtin_popcountll(earlier));
+    } else if (e->column != SFIT_END_OF_ROW) {
+      e->column = r.places[e->column];
+    }
+  }
+}
+
+static void renumber(const source *from, const presence *words, const uint32_t *places) {
+  sfit_threads_split(from->count, from->threads, renumber_entries,
+                     &(renumbering){from->entries, words, places});
+}
 
 // Numbers the weights in G in their order, in the entries too. Returns them, or null.
 static uint32_t *number_weights(source *from, size_t size, size_t *count) {
@@ -43,14 +68,13 @@ static uint32_t *number_weights(source *from, size_t size, size_t *count) {
     *count += (size_t)__builtin_popcountll(words[i].bits);
   }
   uint32_t *weights = words != NULL ? sfit_allocate(*count, sizeof *weights) : NULL;
-  for (sfit_entry32 *e = from->entries; weights != NULL && e < end; e++) {
-    if (e->column != SFIT_END_OF_ROW) {
-      const presence word = words[e->column / 64];
-      const uint64_t earlier = word.bits & ((UINT64_C(1) << e->column % 64) - 1);
-      const size_t number = word.before + (size_t)__builtin_popcountll(earlier);
-      weights[number] = e->column;
-      e->column = (uint32_t)number;
+  for (size_t i = 0, next = 0; weights != NULL && i <= size / 64; i++) {
+    for (uint64_t bits = words[i].bits; bits != 0; bits &= bits - 1) {
+      weights[next++] = (uint32_t)(64 * i + (size_t)__builtin_ctzll(bits));
     }
+  }
+  if (weights != NULL) {
+    renumber(from, words, NULL);
   }
   free(words);
   return weights;
@@ -86,8 +110,8 @@ static size_t rank_weights(source *from, sfit_sampled *self) {
     self->weights[place] = numbered[sfit_key_low(keys[place])];
     numbered[sfit_key_low(keys[place])] = place;
   }
-  for (sfit_entry32 *e = from->entries; ready && e < end; e++) {
-    e->column = e->column != SFIT_END_OF_ROW ? numbered[e->column] : SFIT_END_OF_ROW;
+  if (ready) {
+    renumber(from, NULL, numbered);
   }
   free(numbered);
   free(squares);
@@ -100,7 +124,7 @@ static size_t rank_weights(source *from, sfit_sampled *self) {
 // mostly noise. Sets how many entries are frequent.
 static size_t count_frequent(const source *from, size_t weights, size_t *entries) {
   size_t count =
-      sfit_min(sfit_min(weights, MOST_FREQUENT), (size_t)(12 * cbrt((double)from->count)));
+      sfit_min(sfit_min(weights, SFIT_CHOLESKY_MOST), (size_t)(12 * cbrt((double)from->count)));
   count = sfit_min(count, from->rows / ROWS_PER_WEIGHT + 1);
   for (;; count /= 2) {
     size_t length = 0;
@@ -176,57 +200,35 @@ static bool split(source *from, sfit_sampled *self) {
   return s.done[0] && s.done[1];
 }
 
-typedef struct block {
-  const sfit_sampled *self;
-  double *matrix;
-} block;
-
 // A direction that no sample took may still curve by about one entry's square, so that is added.
-static void sum_block_rows(void *context, size_t share) {
-  const block *b = context;
-  const sfit_function *function = b->self->function;
-  const sfit_sampled_part *part = &b->self->frequent;
+static void sum_block_row(const void *context, size_t i, double *row) {
+  const sfit_sampled *self = context;
+  const sfit_sampled_part *part = &self->frequent;
   const sfit_compressed g = part->by_row;
-  const size_t width = sfit_kernels_width(part->count);
-  for (size_t i = share; i < part->count; i += (size_t)function->threads) {
-    double *row = memset(b->matrix + i * width, 0, width * sizeof *row);
-    const sfit_entry32 *column = part->by_weight.entries + part->by_weight.starts[i];
-    const size_t length = part->by_weight.starts[i + 1] - part->by_weight.starts[i];
-    double squares = 0;
-    for (const sfit_entry32 *own = column; own < column + length; own++) {
-      const double value = own->value;
-      squares += value * value;
-      for (size_t e = g.starts[own->column], end = g.starts[own->column + 1]; e < end; e++) {
-        row[g.entries[e].column] += value * g.entries[e].value;
-      }
+  const sfit_entry32 *column = part->by_weight.entries + part->by_weight.starts[i];
+  const size_t length = part->by_weight.starts[i + 1] - part->by_weight.starts[i];
+  double squares = 0;
+  for (const sfit_entry32 *own = column; own < column + length; own++) {
+    const double value = own->value;
+    squares += value * value;
+    for (size_t e = g.starts[own->column], end = g.starts[own->column + 1]; e < end; e++) {
+      row[g.entries[e].column] += value * g.entries[e].value;
     }
-    row[i] += sfit_function_merged_ridge(function, part->weights[i]) + squares / (double)length +
-              1e-8 * row[i] + 1e-30;
   }
-}
-
-static bool factor_block(sfit_sampled *self) {
-  const size_t count = self->frequent.count;
-  const int threads = self->function->threads;
-  double *matrix = sfit_allocate_unset(count, sfit_kernels_width(count) * sizeof *matrix);
-  if (matrix != NULL) {
-    sfit_threads_run((size_t)threads, sum_block_rows, &(block){self, matrix});
-  }
-  const bool done = matrix != NULL && sfit_cholesky_create(matrix, count, threads, &self->factor);
-  free(matrix);
-  return done;
+  row[i] += sfit_function_merged_ridge(self->function, part->weights[i]) +
+            squares / (double)length + 1e-8 * row[i] + 1e-30;
 }
 
 bool sfit_sampled_create(const sfit_function *function, sfit_buffer *g, sfit_sampled *self) {
   *self = (sfit_sampled){.function = function};
-  source from = {(sfit_entry32 *)g->bytes, g->length / sizeof(sfit_entry32), 0};
+  source from = {(sfit_entry32 *)g->bytes, g->length / sizeof(sfit_entry32), 0, function->threads};
   bool usable = from.count > 0 && from.count < UINT32_MAX;
   for (size_t e = 0; e < from.count; e++) {
     usable &= fabsf(from.entries[e].value) < 1e12F;
   }
   bool done = !usable || split(&from, self);
   sfit_buffer_free(g);
-  done = done && (!usable || factor_block(self));
+  done = done && (!usable || sfit_cholesky_create(self->frequent.count, sum_block_row, self, function->threads, &self->factor));
   if (!done) {
     sfit_sampled_free(self);
   }
@@ -291,7 +293,7 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
   double *own = frequent->vector;
   transfer job = {self, vector, transposed};
   if (!transposed) {
-    sfit_threads_split(self->rare.count, self->function->threads, transfer_rare, &job);
+    sfit_threads_deal(self->rare.count, sfit_threads_for(8 * self->rare.count, self->function->threads), transfer_rare, &job);
     couple(self, &self->rare, frequent);
     sfit_cholesky_solve(&self->factor, self->function->threads, own, true);
   }
@@ -305,7 +307,7 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
   if (transposed) {
     sfit_cholesky_solve(&self->factor, self->function->threads, own, false);
     couple(self, frequent, &self->rare);
-    sfit_threads_split(self->rare.count, self->function->threads, transfer_rare, &job);
+    sfit_threads_deal(self->rare.count, sfit_threads_for(8 * self->rare.count, self->function->threads), transfer_rare, &job);
   }
 }
 

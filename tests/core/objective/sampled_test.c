@@ -113,24 +113,33 @@ Test(sampled, hessian_is_exactly_flat_where_the_loss_is) {
   test_problem_free(&problem);
 }
 
+typedef struct square {
+  size_t size;
+  double *cells;
+} square;
+
+static void copy_row(const void *context, size_t i, double *row) {
+  const square *matrix = context;
+  memcpy(row, matrix->cells + i * matrix->size, matrix->size * sizeof *row);
+}
+
 Test(sampled, cholesky_solves_at_any_size_under_every_kernel) {
-  const size_t sizes[] = {1, 5, 32, 33, 131, 401};
+  const size_t sizes[] = {1, 5, 32, 33, 131, 301};
   for (size_t k = 0; sfit_kernels_available(k) != NULL; k++) {
     sfit_kernels_use(sfit_kernels_available(k));
     for (const size_t *n = sizes; n < sizes + SFIT_COUNT_OF(sizes); n++) {
-      const size_t width = sfit_kernels_width(*n);
       double *rows = random_vector(*n * *n, *n);
       double *wanted = random_vector(*n, 1);
-      double *matrix = sfit_allocate(*n * width, sizeof *matrix);
+      double *matrix = sfit_allocate(*n * *n, sizeof *matrix);
       double *vector = sfit_allocate(*n, sizeof *vector);
       for (size_t i = 0; i < *n; i++) {
         for (size_t j = 0; j < *n; j++) {
-          matrix[i * width + j] = dot(rows + i * *n, rows + j * *n, *n) + (i == j);
+          matrix[i * *n + j] = dot(rows + i * *n, rows + j * *n, *n) + (i == j);
         }
-        vector[i] = dot(matrix + i * width, wanted, *n);
+        vector[i] = dot(matrix + i * *n, wanted, *n);
       }
       sfit_cholesky factor;
-      cr_assert(sfit_cholesky_create(matrix, *n, 2, &factor));
+      cr_assert(sfit_cholesky_create(*n, copy_row, &(square){*n, matrix}, 2, &factor));
       sfit_cholesky_solve(&factor, 2, vector, true);
       sfit_cholesky_solve(&factor, 2, vector, false);
       for (size_t i = 0; i < *n; i++) {
@@ -176,13 +185,13 @@ static void tear_down(fixture *f) {
 }
 
 // F z, for a random z that is 0 outside the part.
-static double *step_in(const fixture *f, const sfit_sampled_part *part, double *square) {
+static double *step_in(const fixture *f, const sfit_sampled_part *part, double *length) {
   double *z = random_vector(part->count, part->count);
   double *step = sfit_allocate(f->function.size, sizeof *step);
   for (size_t i = 0; i < part->count; i++) {
     step[part->weights[i]] = z[i];
   }
-  *square = dot(z, z, part->count);
+  *length = dot(z, z, part->count);
   sfit_sampled_mix(&f->sampled, step, false);
   for (size_t w = 0; w < f->function.size; w++) {
     step[w] *= f->function.scales[w];
@@ -195,14 +204,14 @@ static double *step_in(const fixture *f, const sfit_sampled_part *part, double *
 Test(sampled, map_evens_out_the_frequent_weights_and_parts_them_from_the_rare) {
   fixture f;
   set_up(&f, 2);
-  double square = 0;
-  double *rare = step_in(&f, &f.sampled.rare, &square);
-  double *frequent = step_in(&f, &f.sampled.frequent, &square);
+  double length = 0;
+  double *rare = step_in(&f, &f.sampled.rare, &length);
+  double *frequent = step_in(&f, &f.sampled.frequent, &length);
   const double scale = f.function.scales[f.sampled.frequent.weights[0]];
   const double own =
       through(&f.g, frequent, frequent) + 3 * dot(frequent, frequent, f.function.size);
   const double cross = through(&f.g, frequent, rare) + 3 * dot(frequent, rare, f.function.size);
-  ASSERT_CLOSE(own, scale * scale * square, 1e-5);
+  ASSERT_CLOSE(own, scale * scale * length, 1e-5);
   cr_assert(fabs(cross) < 1e-6 * sqrt(own * through(&f.g, rare, rare)), "%g", cross);
   free(rare);
   free(frequent);
