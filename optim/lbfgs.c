@@ -152,7 +152,7 @@ static void load(void *state, sfit_cursor *bytes) {
 
 static const sfit_option options[] = {
     {"memory", SFIT_OPTION_INTEGER, NULL, 1, SFIT_HISTORY_MOST, NULL,
-     "steps remembered (from 40 for a small model down to 3 for text)"},
+     "steps remembered (from 40 for a small model down to 3 for a large one)"},
     {0},
 };
 

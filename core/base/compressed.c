@@ -68,5 +68,5 @@ static void multiply_rows(void *context, size_t first, size_t end) {
 void sfit_compressed_multiply(const sfit_compressed *matrix, const double *from, double *to,
                               int threads) {
   sfit_threads_deal(matrix->rows, matrix->starts[matrix->rows] > SFIT_WORTH_THREADS ? threads : 1,
-                     multiply_rows, &(product){matrix, from, to});
+                    multiply_rows, &(product){matrix, from, to});
 }

@@ -3,8 +3,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/threads.h"
-#include "core/linear/arrays.h"
 #include "core/base/turns.h"
+#include "core/linear/arrays.h"
 #include "core/linear/map.h"
 
 #include <stdalign.h>
@@ -232,10 +232,12 @@ static sfit_status run_batch(const sfit_pass *pass, worker *self, const worker *
   sfit_example *examples = context->take(context, batch->count, sizeof *examples);
   sfit_example **pointers = context->take(context, batch->count, sizeof(sfit_example *));
   const int32_t **gold = context->take(context, batch->count, sizeof *gold);
-  double **scores = forward(pass, owner->shard, batch, &owner->weights, pass->constant_scores, context);
+  double **scores =
+      forward(pass, owner->shard, batch, &owner->weights, pass->constant_scores, context);
   double **directions = job->direction == NULL
                             ? scores
-                            : forward(pass, owner->shard, batch, &owner->direction, pass->constant_directions, context);
+                            : forward(pass, owner->shard, batch, &owner->direction,
+                                      pass->constant_directions, context);
   double **marginals = job->result == NULL ? scores : zeroed_marginals(pass, batch, context);
   if (examples == NULL || pointers == NULL || gold == NULL || scores == NULL ||
       directions == NULL || marginals == NULL) {
@@ -319,10 +321,10 @@ static void run_worker(void *context, size_t s) {
   worker *self = &pass->workers[s];
   sfit_shard *shard = self->shard;
   const size_t tables = pass->table_count;
-  const bool ready =
-      sfit_shard_fill(shard, tables, job->weights, &self->weights) &&
-      (job->direction == NULL || sfit_shard_fill(shard, tables, job->direction, &self->direction)) &&
-      (job->result == NULL || sfit_shard_clear(shard, tables, &self->result));
+  const bool ready = sfit_shard_fill(shard, tables, job->weights, &self->weights) &&
+                     (job->direction == NULL ||
+                      sfit_shard_fill(shard, tables, job->direction, &self->direction)) &&
+                     (job->result == NULL || sfit_shard_clear(shard, tables, &self->result));
   memset(self->sums, 0, sizeof self->sums);
   self->status = ready ? SFIT_OK : SFIT_OUT_OF_MEMORY(&self->error);
   sfit_turns_offer(&self->turns, ready ? shard->count : 0);
@@ -352,7 +354,8 @@ static void sum_stretches(void *context, size_t first_stretch, size_t end_stretc
     memset(result + block->first + start, 0,
            (sfit_block_start(block, end) - start) * sizeof *result);
     for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
-      sfit_local_add(&w->shard->locals[table], first, end, sfit_shard_local(w->shard, table, &w->result), result);
+      sfit_local_add(&w->shard->locals[table], first, end,
+                     sfit_shard_local(w->shard, table, &w->result), result);
     }
   }
 }
@@ -385,8 +388,7 @@ static sfit_status run_here(sfit_pass *pass, const sfit_pass_job *job, sfit_erro
     const int threads = sum.stretches > 2 ? (int)pass->plan.shard_count : 1;
     sfit_threads_deal(sum.stretches, threads, sum_stretches, &sum);
     for (const worker *w = pass->workers; w < pass->workers + pass->plan.shard_count; w++) {
-      sfit_embedding_add(&w->shard->embeddings[t], w->result.tables[t],
-                         job->result);
+      sfit_embedding_add(&w->shard->embeddings[t], w->result.tables[t], job->result);
     }
   }
   return SFIT_OK;

@@ -55,17 +55,18 @@ static void update_columns(void *context, size_t first_run, size_t end_run) {
   for (size_t run = first_run; run < end_run; run++) {
     const size_t j = panel_start(f->first) + run * COLUMNS_AT_ONCE;
     for (size_t k = f->earliest; k < f->first; k += PANEL) {
-      sfit_kernels_active()->product(&(sfit_product){.rows = f->end - f->first,
-                                                     .inner = sfit_min(PANEL, f->first - k),
-                                                     .width = sfit_min(COLUMNS_AT_ONCE, f->width - j),
-                                                     .a = f->negated + k * PANEL,
-                                                     .a_row_step = 1,
-                                                     .a_inner_step = PANEL,
-                                                     .b = f->panels + offset_of(f, k, j),
-                                                     .b_stride = stride_of(f, k),
-                                                     .c = f->panels + offset_of(f, f->first, j),
-                                                     .c_stride = stride_of(f, f->first),
-                                                     .add = true});
+      sfit_kernels_active()->product(
+          &(sfit_product){.rows = f->end - f->first,
+                          .inner = sfit_min(PANEL, f->first - k),
+                          .width = sfit_min(COLUMNS_AT_ONCE, f->width - j),
+                          .a = f->negated + k * PANEL,
+                          .a_row_step = 1,
+                          .a_inner_step = PANEL,
+                          .b = f->panels + offset_of(f, k, j),
+                          .b_stride = stride_of(f, k),
+                          .c = f->panels + offset_of(f, f->first, j),
+                          .c_stride = stride_of(f, f->first),
+                          .add = true});
     }
   }
 }
@@ -151,14 +152,17 @@ static void pull_from_beyond(void *context, size_t first, size_t end) {
   }
 }
 
-void sfit_cholesky_solve(const sfit_cholesky *factor, int threads, double *vector, bool transposed) {
+void sfit_cholesky_solve(const sfit_cholesky *factor, int threads, double *vector,
+                         bool transposed) {
   const sfit_kernels *kernels = sfit_kernels_active();
   const size_t bands = (factor->size + BAND - 1) / BAND;
   for (size_t step = 0; step < bands; step++) {
     const size_t first = (transposed ? step : bands - 1 - step) * BAND;
     band b = {factor, vector, first, sfit_min(first + BAND, factor->size)};
     const size_t beyond = factor->size - b.end;
-    const int used = beyond < BAND ? 1 : threads < MOST_SOLVING_THREADS ? threads : MOST_SOLVING_THREADS;
+    const int used = beyond < BAND                    ? 1
+                     : threads < MOST_SOLVING_THREADS ? threads
+                                                      : MOST_SOLVING_THREADS;
     if (transposed) {
       for (size_t i = first; i < b.end; i++) {
         const float *row = cell(factor, i, i);

@@ -45,8 +45,8 @@ typedef struct sfit_function {
   // The preconditioner: F F' is like the inverse Hessian, where F = diag(scales) Mix.
   double *scales; // [size]
   bool sampled;   // Mix may come from a sampled Hessian: see sampled.h
-  // Renews it at x, and writes a positive stand-in for the Hessian's diagonal. A failure changes
-  // only `diagonal`.
+  // Renews it at x, and writes a positive stand-in for the Hessian's diagonal. After a failure it
+  // can only be stored, as it was before.
   sfit_status (*rescale)(void *self, const double *x, double *diagonal, sfit_error *error);
   // What a checkpoint needs of it besides `scales`, which may be nothing. `restore` comes once the
   // scales are back, and fails the cursor on bad bytes.

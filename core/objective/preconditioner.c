@@ -144,7 +144,7 @@ static void set_scales(const sfit_preconditioner *self, double *diagonal) {
     const sfit_block *block = &self->setup.layout->blocks[t];
     const int threads = block->count > SFIT_WORTH_THREADS ? self->function->threads : 1;
     sfit_threads_deal(block->attributes, threads, scale_attributes,
-                       &(table_job){self, t, diagonal});
+                      &(table_job){self, t, diagonal});
   }
 }
 

@@ -228,7 +228,8 @@ bool sfit_sampled_create(const sfit_function *function, sfit_buffer *g, sfit_sam
   }
   bool done = !usable || split(&from, self);
   sfit_buffer_free(g);
-  done = done && (!usable || sfit_cholesky_create(self->frequent.count, sum_block_row, self, function->threads, &self->factor));
+  done = done && (!usable || sfit_cholesky_create(self->frequent.count, sum_block_row, self,
+                                                  function->threads, &self->factor));
   if (!done) {
     sfit_sampled_free(self);
   }
@@ -293,7 +294,9 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
   double *own = frequent->vector;
   transfer job = {self, vector, transposed};
   if (!transposed) {
-    sfit_threads_deal(self->rare.count, sfit_threads_for(8 * self->rare.count, self->function->threads), transfer_rare, &job);
+    sfit_threads_deal(self->rare.count,
+                      sfit_threads_for(8 * self->rare.count, self->function->threads),
+                      transfer_rare, &job);
     couple(self, &self->rare, frequent);
     sfit_cholesky_solve(&self->factor, self->function->threads, own, true);
   }
@@ -307,7 +310,9 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
   if (transposed) {
     sfit_cholesky_solve(&self->factor, self->function->threads, own, false);
     couple(self, frequent, &self->rare);
-    sfit_threads_deal(self->rare.count, sfit_threads_for(8 * self->rare.count, self->function->threads), transfer_rare, &job);
+    sfit_threads_deal(self->rare.count,
+                      sfit_threads_for(8 * self->rare.count, self->function->threads),
+                      transfer_rare, &job);
   }
 }
 
