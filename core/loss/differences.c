@@ -2,6 +2,7 @@
 #include "core/loss/differences.h"
 
 #include "core/loss/parts.h"
+#include "core/loss/word_columns.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,14 +38,17 @@ static void add_part(const drawer *self, sfit_part part, double sign) {
   const sfit_rows rows = sfit_dataset_rows(setup->data, self->index, source);
   const size_t row = part.cell / setup->oracle->strides[part.table];
   const size_t column = part.cell % setup->oracle->strides[part.table];
-  for (sfit_row_entry e = sfit_row_entries(&rows, row, row + 1);
-       self->keeping && sfit_row_entry_next(&e);) {
-    const uint32_t a = sfit_layout_attribute(setup, source, e.id);
-    const size_t weight = a != SFIT_NO_ID
-                              ? sfit_layout_find(setup->layout, (sfit_pair){part.table, a, column})
-                              : SIZE_MAX;
+  for (size_t e = rows.starts[row]; self->keeping && e < rows.starts[row + 1]; e++) {
+    const size_t weight = sfit_weight_of(setup, part.table, rows.ids[e], column);
     if (weight != SIZE_MAX) {
-      add_entry(self, (uint32_t)weight, sign * self->scale * e.value);
+      add_entry(self, (uint32_t)weight, sign * self->scale * sfit_rows_value(&rows, e));
+    }
+  }
+  for (size_t u = 0; self->keeping && u < rows.use_count; u++) {
+    const uint32_t word = rows.words[row * rows.use_count + u];
+    if (word != SFIT_NO_ID) {
+      add_entry(self, (uint32_t)sfit_word_column(setup, part.table, column, u, word),
+                sign * self->scale);
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "core/loss/differences.h"
 #include "core/loss/pass.h"
 #include "core/oracle/cost.h"
+#include "core/loss/word_columns.h"
 
 #include <math.h>
 
@@ -305,10 +306,7 @@ static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_
       cells[i] = most_count * fraction * fabs(1 - fraction);
       variance += cells[i];
     }
-    size_t entries = rows.entries;
-    for (size_t u = 0; u < rows.use_count; u++) {
-      entries += rows.count * rows.uses[u].vectors->dimensions;
-    }
+    const size_t entries = rows.entries + rows.count * rows.use_count;
     sums[MEANS] += mean;
     sums[VARIANCES] += variance;
     sums[UNWEIGHTED_VARIANCES] += variance / example->coefficient;
@@ -367,7 +365,7 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
 
 bool sfit_loss_can_sample(const sfit_loss *loss) {
   const sfit_oracle *oracle = loss->setup.oracle;
-  return loss->type->is_covariance && (oracle->enumerated || oracle->structure.sample != NULL) &&
+  return loss->type->is_covariance && sfit_word_columns_start(&loss->setup, oracle->table_count) < (size_t)1 << 31 && (oracle->enumerated || oracle->structure.sample != NULL) &&
          ((oracle->absent | oracle->approximate) & SFIT_OP_SAMPLE) == 0 &&
          (loss->cost.amount == 0 || oracle->structure.costs == SFIT_COSTS_IN_TABLE);
 }

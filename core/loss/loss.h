@@ -44,6 +44,15 @@ static inline uint32_t sfit_layout_attribute(const sfit_loss_setup *setup, sfit_
   return ids != NULL ? ids[attribute] : attribute;
 }
 
+// The weight of one of the data's attributes, or of SFIT_NO_ID, in a table's column; or SIZE_MAX.
+static inline size_t sfit_weight_of(const sfit_loss_setup *setup, size_t table, uint32_t attribute,
+                                    size_t column) {
+  const sfit_source source = setup->layout->blocks[table].source;
+  const uint32_t a =
+      attribute != SFIT_NO_ID ? sfit_layout_attribute(setup, source, attribute) : SFIT_NO_ID;
+  return a != SFIT_NO_ID ? sfit_layout_find(setup->layout, (sfit_pair){table, a, column}) : SIZE_MAX;
+}
+
 typedef struct sfit_loss sfit_loss;
 
 // A gold output that the structure cannot express is refused here, with its line.

@@ -202,7 +202,7 @@ static sfit_status renew_sampled(sfit_preconditioner *self, sfit_loss *loss, con
   sfit_status status = sfit_loss_sample_hessian(loss, weights, &entries, error);
   if (status == SFIT_OK) {
     sfit_sampled_free(&self->sampled);
-    const bool done = sfit_sampled_create(self->function, &entries, &self->sampled);
+    const bool done = sfit_sampled_create(self->function, &self->setup, &entries, &self->sampled);
     status = sfit_team_allocated(self->setup.team, done, error);
   }
   sfit_buffer_free(&entries);
@@ -231,7 +231,7 @@ sfit_status sfit_preconditioner_renew(sfit_preconditioner *self, sfit_loss *loss
 sfit_status sfit_preconditioner_restore(sfit_preconditioner *self, sfit_cursor *bytes,
                                         sfit_error *error) {
   update_whitenings(self);
-  const bool done = bytes->left == 0 || sfit_sampled_load(self->function, bytes, &self->sampled);
+  const bool done = bytes->left == 0 || sfit_sampled_load(self->function, &self->setup, bytes, &self->sampled);
   bytes->failed |= sfit_sampled_in_use(&self->sampled) && !self->function->sampled;
   return sfit_team_allocated(self->setup.team, done, error);
 }

@@ -5,6 +5,7 @@
 #include "core/base/sort.h"
 #include "core/base/threads.h"
 #include "core/loss/differences.h"
+#include "core/loss/word_columns.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,6 +15,10 @@ enum { ROWS_PER_WEIGHT = 3, PRODUCTS_PER_ENTRY = 256 };
 // b^2. Rare weights overlap too, so that their scaled curvatures reach far above 1. This puts the
 // frequent ones' in the midst of them.
 static const double FREQUENT_CURVATURE = 5;
+
+static size_t column_count(const sfit_loss_setup *setup) {
+  return sfit_word_columns_start(setup, setup->layout->block_count);
+}
 
 typedef struct source {
   sfit_entry32 *entries; // whose columns become places in `weights`
@@ -80,10 +85,11 @@ static uint32_t *number_weights(source *from, size_t size, size_t *count) {
   return weights;
 }
 
-// Lists the weights in G by falling curvature. Returns their number, or 0 if no memory is left.
+// Lists the weights in G by falling curvature, and then the words' columns in their order.
+// Returns their number, or 0 if no memory is left.
 static size_t rank_weights(source *from, sfit_sampled *self) {
   size_t count = 0;
-  uint32_t *numbered = number_weights(from, self->function->size, &count);
+  uint32_t *numbered = number_weights(from, column_count(self->setup), &count);
   float *squares = sfit_allocate(count, sizeof *squares);
   uint64_t *keys = sfit_allocate(count, 2 * sizeof *keys);
   self->weights = sfit_allocate(count, sizeof *self->weights);
@@ -97,9 +103,10 @@ static size_t rank_weights(source *from, sfit_sampled *self) {
   count = ready ? count : 0;
   for (size_t n = 0; n < count; n++) {
     uint32_t bits = 0; // those of positive numbers sort as the numbers do
-    // Word vectors are in every row, and would crowd the block without overlapping much.
-    if (self->function->of_vectors == NULL || !self->function->of_vectors[numbered[n]]) {
+    if (numbered[n] < self->function->size) {
       memcpy(&bits, &squares[n], sizeof bits);
+    } else {
+      self->word_count++;
     }
     keys[n] = sfit_key(~bits >> 16, n);
   }
@@ -139,7 +146,7 @@ static size_t count_frequent(const source *from, size_t weights, size_t *entries
         length += e->column < count;
       }
     }
-    if (products <= PRODUCTS_PER_ENTRY * from->count) {
+    if (count == 1 || products <= PRODUCTS_PER_ENTRY * from->count) {
       return count;
     }
   }
@@ -188,7 +195,7 @@ static bool split(source *from, sfit_sampled *self) {
     return false;
   }
   size_t entries = 0;
-  const size_t count = count_frequent(from, weights, &entries);
+  const size_t count = count_frequent(from, weights - self->word_count, &entries);
   double *vectors = self->per_row + from->rows;
   self->frequent = (sfit_sampled_part){.count = count, .weights = self->weights, .vector = vectors};
   self->rare = (sfit_sampled_part){
@@ -219,13 +226,16 @@ static void sum_block_row(const void *context, size_t i, double *row) {
             squares / (double)length + 1e-8 * row[i] + 1e-30;
 }
 
-bool sfit_sampled_create(const sfit_function *function, sfit_buffer *g, sfit_sampled *self) {
-  *self = (sfit_sampled){.function = function};
+bool sfit_sampled_create(const sfit_function *function, const sfit_loss_setup *setup, sfit_buffer *g, sfit_sampled *self) {
+  *self = (sfit_sampled){.function = function, .setup = setup};
   source from = {(sfit_entry32 *)g->bytes, g->length / sizeof(sfit_entry32), 0, function->threads};
-  bool usable = from.count > 0 && from.count < UINT32_MAX;
+  bool has_weights = false;
+  bool in_range = from.count < UINT32_MAX;
   for (size_t e = 0; e < from.count; e++) {
-    usable &= fabsf(from.entries[e].value) < 1e12F;
+    has_weights |= from.entries[e].column < function->size;
+    in_range &= fabsf(from.entries[e].value) < 1e12F;
   }
+  const bool usable = has_weights && in_range;
   bool done = !usable || split(&from, self);
   sfit_buffer_free(g);
   done = done && (!usable || sfit_cholesky_create(self->frequent.count, sum_block_row, self,
@@ -270,38 +280,49 @@ static void couple(const sfit_sampled *self, const sfit_sampled_part *from,
 typedef struct transfer {
   const sfit_sampled *self;
   double *vector;
+  double factor;
   bool transposed;
 } transfer;
 
-// Reads S z_r / b from the whole vector, or does the transpose of that and subtracts.
-static void transfer_rare(void *context, size_t first, size_t end) {
+static void transfer_weights(void *context, size_t first, size_t end) {
   const transfer t = *(const transfer *)context;
   const sfit_sampled_part rare = t.self->rare;
   const double *scales = t.self->function->scales;
-  const double inverse = 1 / sqrt(FREQUENT_CURVATURE);
   for (size_t i = first; i < end; i++) {
     const size_t w = rare.weights[i];
     if (t.transposed) {
-      t.vector[w] -= inverse * scales[w] * rare.vector[i];
+      t.vector[w] += t.factor * scales[w] * rare.vector[i];
     } else {
-      rare.vector[i] = inverse * scales[w] * t.vector[w];
+      rare.vector[i] = t.factor * scales[w] * t.vector[w];
     }
   }
+}
+
+// Reads -S z_r / b from the whole vector, or adds the transpose of that.
+static void transfer_rare(const sfit_sampled *self, double *vector, bool transposed) {
+  const double factor = -1 / sqrt(FREQUENT_CURVATURE);
+  const size_t count = self->rare.count - self->word_count;
+  sfit_threads_deal(count, sfit_threads_for(8 * count, self->function->threads), transfer_weights,
+                    &(transfer){self, vector, factor, transposed});
+  sfit_word_values_map(self->setup, &(sfit_word_values){.count = self->word_count,
+                                                        .columns = self->rare.weights + count,
+                                                        .values = self->rare.vector + count,
+                                                        .factor = factor,
+                                                        .scales = self->function->scales,
+                                                        .vector = vector,
+                                                        .transposed = transposed});
 }
 
 void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed) {
   const sfit_sampled_part *frequent = &self->frequent;
   double *own = frequent->vector;
-  transfer job = {self, vector, transposed};
   if (!transposed) {
-    sfit_threads_deal(self->rare.count,
-                      sfit_threads_for(8 * self->rare.count, self->function->threads),
-                      transfer_rare, &job);
+    transfer_rare(self, vector, false);
     couple(self, &self->rare, frequent);
     sfit_cholesky_solve(&self->factor, self->function->threads, own, true);
   }
   for (size_t i = 0; i < frequent->count; i++) {
-    own[i] = vector[frequent->weights[i]] - (transposed ? 0 : own[i]);
+    own[i] = vector[frequent->weights[i]] + (transposed ? 0 : own[i]);
   }
   sfit_cholesky_solve(&self->factor, self->function->threads, own, transposed);
   for (size_t i = 0; i < frequent->count; i++) {
@@ -310,9 +331,7 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
   if (transposed) {
     sfit_cholesky_solve(&self->factor, self->function->threads, own, false);
     couple(self, frequent, &self->rare);
-    sfit_threads_deal(self->rare.count,
-                      sfit_threads_for(8 * self->rare.count, self->function->threads),
-                      transfer_rare, &job);
+    transfer_rare(self, vector, true);
   }
 }
 
@@ -340,7 +359,7 @@ void sfit_sampled_store(const sfit_sampled *self, sfit_buffer *bytes) {
   }
 }
 
-bool sfit_sampled_load(const sfit_function *function, sfit_cursor *bytes, sfit_sampled *self) {
+bool sfit_sampled_load(const sfit_function *function, const sfit_loss_setup *setup, sfit_cursor *bytes, sfit_sampled *self) {
   *self = (sfit_sampled){0};
   const size_t count = sfit_cursor_count(bytes, sizeof(sfit_entry32));
   sfit_buffer g = {0};
@@ -349,11 +368,12 @@ bool sfit_sampled_load(const sfit_function *function, sfit_cursor *bytes, sfit_s
     return false;
   }
   sfit_cursor_words(bytes, entries, 2 * count, 4);
+  const size_t columns = column_count(setup);
   for (size_t e = 0; e < count; e++) {
-    const bool ends_row = entries[e].column == SFIT_END_OF_ROW;
-    bytes->failed |= ends_row ? e == 0 : entries[e].column >= function->size || e + 1 == count;
+    bytes->failed |= entries[e].column != SFIT_END_OF_ROW &&
+                     (entries[e].column >= columns || e + 1 == count);
   }
-  const bool done = bytes->failed || sfit_sampled_create(function, &g, self);
+  const bool done = bytes->failed || sfit_sampled_create(function, setup, &g, self);
   sfit_buffer_free(&g);
   return done;
 }

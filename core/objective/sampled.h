@@ -20,6 +20,7 @@
 #include "core/base/compressed.h"
 #include "core/objective/cholesky.h"
 #include "core/objective/function.h"
+#include "core/loss/loss.h"
 
 // Some of G's columns.
 typedef struct sfit_sampled_part {
@@ -33,8 +34,10 @@ typedef struct sfit_sampled_part {
 // Zeroed, it is not in use.
 typedef struct sfit_sampled {
   const sfit_function *function;
+  const sfit_loss_setup *setup;
   sfit_sampled_part frequent;
   sfit_sampled_part rare;
+  size_t word_count; // the last of the rare ones are no weights, but columns of word_columns.h
   sfit_cholesky factor;
   uint32_t *weights; // those in G, by falling curvature
   double *per_row;   // [G's rows]; it owns the parts' vectors too
@@ -42,7 +45,7 @@ typedef struct sfit_sampled {
 
 // `g` is as sfit_differences_draw writes it, and is freed as soon as it is read. It stays out of
 // use if G is empty, or has values too large to square. False if no memory is left.
-bool sfit_sampled_create(const sfit_function *function, sfit_buffer *g, sfit_sampled *self);
+bool sfit_sampled_create(const sfit_function *function, const sfit_loss_setup *setup, sfit_buffer *g, sfit_sampled *self);
 // Frees all that sfit_sampled_store does not need.
 void sfit_sampled_retire(sfit_sampled *self);
 void sfit_sampled_free(sfit_sampled *self);
@@ -58,6 +61,6 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
 
 // For a checkpoint. Loading fails the cursor on bad bytes, and is false if no memory is left.
 void sfit_sampled_store(const sfit_sampled *self, sfit_buffer *bytes);
-bool sfit_sampled_load(const sfit_function *function, sfit_cursor *bytes, sfit_sampled *self);
+bool sfit_sampled_load(const sfit_function *function, const sfit_loss_setup *setup, sfit_cursor *bytes, sfit_sampled *self);
 
 #endif

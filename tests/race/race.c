@@ -20,6 +20,7 @@ typedef struct trial {
 
 static const trial trials[] = {
     {"syllables/chain.yaml", "syllables/test.txt", {{"objective.l1", "0.1"}}},
+    {"syllables/chain.yaml", "syllables/test.txt", {{"optimizer.max_iterations", "8"}}}, // samples
     {"syllables/independent.yaml", "syllables/test.txt", {{"features.combinations", "all"}}},
     {"syllables/semi_markov.yaml", "syllables/test.txt", {{0}}},
     {"votes/pairwise.yaml", "votes/votes.csv", {{"structure.graph", "tree"}}},

@@ -4,6 +4,7 @@
 #include "core/loss/differences.h"
 #include "core/objective/sampled.h"
 #include "tests/support/sequences.h"
+#include "core/loss/word_columns.h"
 
 static double *random_vector(size_t count, uint64_t seed) {
   double *vector = sfit_allocate(count, sizeof *vector);
@@ -156,6 +157,8 @@ Test(sampled, cholesky_solves_at_any_size_under_every_kernel) {
 
 typedef struct fixture {
   sfit_function function;
+  sfit_layout layout;
+  sfit_loss_setup setup;
   sfit_buffer g;
   sfit_sampled sampled;
 } fixture;
@@ -164,6 +167,8 @@ typedef struct fixture {
 static void set_up(fixture *f, int threads) {
   enum { SIZE = 3000, ROWS = 4000, LENGTH = 20 };
   *f = (fixture){.function = {.size = SIZE, .threads = threads, .l2 = 1}};
+  f->layout.weight_count = SIZE;
+  f->setup.layout = &f->layout;
   f->function.scales = random_vector(SIZE, 3);
   sfit_random random = sfit_random_start(4, 0);
   for (size_t e = 1; e <= (size_t)ROWS * LENGTH; e++) {
@@ -173,7 +178,7 @@ static void set_up(fixture *f, int threads) {
   }
   sfit_buffer copy = {0};
   sfit_buffer_add(&copy, f->g.bytes, f->g.length);
-  cr_assert(sfit_sampled_create(&f->function, &copy, &f->sampled));
+  cr_assert(sfit_sampled_create(&f->function, &f->setup, &copy, &f->sampled));
   cr_assert(f->sampled.frequent.count > 100 && f->sampled.rare.count > 100);
   sfit_sampled_scale(&f->sampled);
 }
@@ -229,7 +234,7 @@ Test(sampled, map_has_its_transpose_and_the_same_bits_on_threads_or_restored) {
   sfit_sampled_store(&three.sampled, &bytes);
   sfit_sampled_free(&three.sampled);
   sfit_cursor cursor = {bytes.bytes, bytes.length, false};
-  cr_assert(sfit_sampled_load(&three.function, &cursor, &three.sampled));
+  cr_assert(sfit_sampled_load(&three.function, &three.setup, &cursor, &three.sampled));
   cr_assert(!cursor.failed && cursor.left == 0);
 
   double *vectors[] = {random_vector(size, 5), random_vector(size, 6), random_vector(size, 5),
@@ -241,13 +246,57 @@ Test(sampled, map_has_its_transpose_and_the_same_bits_on_threads_or_restored) {
   ASSERT_CLOSE(dot(vectors[2], vectors[1], size), dot(vectors[0], vectors[4], size), 1e-12);
 
   sfit_sampled_free(&three.sampled);
-  three.function.size = size / 2; // now the bytes name weights that it lacks
+  three.layout.weight_count = size / 2; // now the bytes name weights that it lacks
   cursor = (sfit_cursor){bytes.bytes, bytes.length, false};
-  cr_assert(sfit_sampled_load(&three.function, &cursor, &three.sampled) && cursor.failed);
+  cr_assert(sfit_sampled_load(&three.function, &three.setup, &cursor, &three.sampled) && cursor.failed);
   for (size_t v = 0; v < SFIT_COUNT_OF(vectors); v++) {
     free(vectors[v]);
   }
   sfit_buffer_free(&bytes);
   tear_down(&three);
   tear_down(&one);
+}
+
+// A table of two columns reads two sets of vectors. The second is longer than is done at once, and
+// its first dimension has no attribute.
+Test(sampled, a_words_column_stands_for_its_vector_times_the_weights) {
+  enum { SHORT = 3, LONG = 600, WORDS = 4, COLUMNS = 2, SIZE = (SHORT + LONG - 1) * COLUMNS };
+  float values[WORDS * LONG];
+  uint32_t ids[SHORT + LONG];
+  for (uint32_t i = 0; i < WORDS * LONG; i++) {
+    values[i] = (float)(i % 7) - 3;
+  }
+  for (uint32_t d = 0; d < SHORT + LONG; d++) {
+    ids[d] = d == SHORT ? SFIT_NO_ID : d - (d > SHORT);
+  }
+  sfit_vector_use uses[] = {{&(sfit_vectors){WORDS, SHORT, values}, ids},
+                            {&(sfit_vectors){WORDS, LONG, values}, ids + SHORT}};
+  const sfit_dataset data = {.rows[SFIT_SOURCE_ITEM] = {.uses = uses, .use_count = 2}};
+  sfit_block block = {.source = SFIT_SOURCE_ITEM, .columns = COLUMNS, .count = SIZE};
+  const sfit_loss_setup setup = {.layout = &(sfit_layout){1, &block, SIZE}, .data = &data, .threads = 2};
+  double *scales = random_vector(SIZE, 1);
+  double *vector = random_vector(SIZE, 2);
+  enum { LISTED = COLUMNS * 2 * 2 }; // words 1 and 3 of every bundle
+  uint32_t columns[LISTED];
+  double wanted[LISTED] = {0};
+  for (size_t i = 0; i < LISTED; i++) {
+    const sfit_vector_use *use = &uses[i / 2 % 2];
+    const uint32_t word = (uint32_t)(1 + 2 * (i % 2));
+    columns[i] = (uint32_t)sfit_word_column(&setup, 0, i / 4, i / 2 % 2, word);
+    for (size_t d = i / 2 % 2; d < use->vectors->dimensions; d++) {
+      const size_t w = (size_t)use->ids[d] * COLUMNS + i / 4;
+      wanted[i] += 2 * values[word * use->vectors->dimensions + d] * scales[w] * vector[w];
+    }
+  }
+  cr_assert_eq(columns[LISTED - 1] + 1, sfit_word_columns_start(&setup, 1));
+  double found[LISTED];
+  double back[SIZE] = {0};
+  sfit_word_values_map(&setup, &(sfit_word_values){LISTED, columns, found, 2, scales, vector, false});
+  sfit_word_values_map(&setup, &(sfit_word_values){LISTED, columns, found, 2, scales, back, true});
+  for (size_t i = 0; i < LISTED; i++) {
+    ASSERT_CLOSE(found[i], wanted[i], 1e-12);
+  }
+  ASSERT_CLOSE(dot(back, vector, SIZE), dot(wanted, wanted, LISTED), 1e-12);
+  free(vector);
+  free(scales);
 }
