@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 REPEATS = 3
+BASELINE_COMMIT = "d762eb30dc0ab19bbf685d9b59d56995fe122c17"  # version 0.1.0
 Variables = dict[str, str] | None
 
 
@@ -88,3 +89,22 @@ class Program:
         environment = os.environ | {"SFIT_KERNEL": kernel}
         done = subprocess.run([self.path, "--version"], env=environment, capture_output=True)
         return done.returncode == 0
+
+
+def baseline_program(sfit: Path) -> Path:
+    """The one that SFIT_BASELINE names, or else version 0.1.0, built once beside `sfit`."""
+    if "SFIT_BASELINE" in os.environ:
+        return Path(os.environ["SFIT_BASELINE"])
+    source = sfit.resolve().parent / "baseline"
+    build = source / "build"
+    if not (build / "sfit").exists():
+        source.mkdir(exist_ok=True)
+        root = Path(__file__).resolve().parent.parent
+        archive = subprocess.check_output(["git", "-C", root, "archive", BASELINE_COMMIT])
+        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+        for arguments in (
+            ["-G", "Ninja", "-S", str(source), "-B", str(build), "-DBUILD_TESTING=OFF"],
+            ["--build", str(build), "--target", "sfit"],
+        ):
+            subprocess.run(["cmake", *arguments], stdout=subprocess.DEVNULL, check=True)
+    return build / "sfit"

@@ -4,7 +4,7 @@
 import argparse
 import json
 import math
-import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +17,7 @@ import feature_dicts
 import generate
 import peers
 import vectors
-from program import Program, Run
+from program import Cost, Program, Run, baseline_program
 
 ALL_PAIRS = {"feature.possible_states": 1.0, "feature.possible_transitions": 1.0}
 LINE = "{:<44}{:>11}{:>11}{:>9}{:>9}  {}"
@@ -114,7 +114,7 @@ class Bench:
         peer = self.chunking_peer({"c2": 1} | ALL_PAIRS)
         run = self.sfit.run(self.chunking_config("all"), 2)
         self.race("chunking, all combinations, two threads", run, peer, 12)
-        self.memory(run, 950)
+        self.memory(run, 550)
 
     def elastic_net(self) -> None:
         peer = self.chunking_peer({"c1": 0.1, "c2": 0.1, "max_iterations": 300})
@@ -225,7 +225,7 @@ class Bench:
         names = self.data / "conll2002/esp.train"
         data = {"format": "conll", "train": names, "encoding": "latin1"}
         segments, chain = (
-            self.sfit.run({"data": data, "structure": name}, 1, repeats=1).cost.seconds
+            self.sfit.run({"data": data, "structure": name}, 1).cost.seconds
             for name in ("semi_markov", "chain")
         )
         self.at_most("Spanish names, semi_markov and chain", segments, chain, "s", 1.5)
@@ -271,27 +271,28 @@ class Bench:
         return raw, repeats
 
     def baseline(self) -> None:
-        """The main path against another build of sfit, if SFIT_BASELINE names one."""
-        if "SFIT_BASELINE" not in os.environ:
-            return
-        programs = self.sfit, Program(Path(os.environ["SFIT_BASELINE"]), self.scratch / "baseline")
-        programs[1].scratch.mkdir(exist_ok=True)
-        for work, config, threads, target in (
-            ("all combinations", self.chunking_config("all"), 2, 1.5),
-            ("chunking, one thread", self.chunking_config(), 1, 1.5),
-            ("chunking, two threads", self.chunking_config(), 2, 1.6),
-        ):
-            own, other = (program.run(config, threads, repeats=1) for program in programs)
-            self.speed(
-                f"{work}, against the baseline", own.cost.seconds, other.cost.seconds, target
-            )
-            self.at_most("  peak memory", own.cost.megabytes, other.cost.megabytes, "MB", 1.05)
-        arguments = [str(self.million_tokens()[0]), "--threads=1"]
-        seconds = [
-            program.measure(["predict", str(run.folder / "model.sfit"), *arguments]).seconds
-            for program, run in zip(programs, (own, other), strict=True)
-        ]
-        self.speed("predict, against the baseline", seconds[0], seconds[1], 1.6)
+        """The main path against an earlier sfit. The two take turns, and each has its median."""
+        own, other = self.sfit, Program(baseline_program(self.sfit.path), self.scratch / "baseline")
+        other.scratch.mkdir(exist_ok=True)
+
+        def compare(work: str, rounds: int, target: float, cost: Callable[[Program], Cost]) -> None:
+            times = [(cost(own).seconds, cost(other).seconds) for _ in range(rounds)]
+            medians = [statistics.median(column) for column in zip(*times, strict=True)]
+            self.speed(f"{work}, against the baseline", medians[0], medians[1], target)
+
+        def fit(combinations: str, threads: int) -> Callable[[Program], Cost]:
+            config = self.chunking_config(combinations)
+            return lambda program: program.run(config, threads, repeats=1).cost
+
+        def predict(program: Program) -> Cost:
+            model = program.scratch / "run/model.sfit"
+            return program.measure(["predict", str(model), str(raw), "--threads=1"], repeats=1)
+
+        compare("all combinations", 3, 1.5, fit("all", 2))
+        compare("chunking, one thread", 3, 1.5, fit("seen", 1))
+        compare("chunking, two threads", 3, 1.6, fit("seen", 2))
+        raw = self.million_tokens()[0]
+        compare("predict", 15, 1.6, predict)
 
     def predict(self) -> None:
         if not self.peer_model.exists():

@@ -5,8 +5,8 @@
 #include "core/linear/arrays.h"
 #include "core/loss/differences.h"
 #include "core/loss/pass.h"
-#include "core/oracle/cost.h"
 #include "core/loss/word_columns.h"
+#include "core/oracle/cost.h"
 
 #include <math.h>
 
@@ -365,7 +365,9 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
 
 bool sfit_loss_can_sample(const sfit_loss *loss) {
   const sfit_oracle *oracle = loss->setup.oracle;
-  return loss->type->is_covariance && sfit_word_columns_start(&loss->setup, oracle->table_count) < (size_t)1 << 31 && (oracle->enumerated || oracle->structure.sample != NULL) &&
+  return loss->type->is_covariance &&
+         sfit_word_columns_start(&loss->setup, oracle->table_count) < (size_t)1 << 31 &&
+         (oracle->enumerated || oracle->structure.sample != NULL) &&
          ((oracle->absent | oracle->approximate) & SFIT_OP_SAMPLE) == 0 &&
          (loss->cost.amount == 0 || oracle->structure.costs == SFIT_COSTS_IN_TABLE);
 }

@@ -50,7 +50,8 @@ static inline size_t sfit_weight_of(const sfit_loss_setup *setup, size_t table, 
   const sfit_source source = setup->layout->blocks[table].source;
   const uint32_t a =
       attribute != SFIT_NO_ID ? sfit_layout_attribute(setup, source, attribute) : SFIT_NO_ID;
-  return a != SFIT_NO_ID ? sfit_layout_find(setup->layout, (sfit_pair){table, a, column}) : SIZE_MAX;
+  return a != SFIT_NO_ID ? sfit_layout_find(setup->layout, (sfit_pair){table, a, column})
+                         : SIZE_MAX;
 }
 
 typedef struct sfit_loss sfit_loss;

@@ -231,7 +231,8 @@ sfit_status sfit_preconditioner_renew(sfit_preconditioner *self, sfit_loss *loss
 sfit_status sfit_preconditioner_restore(sfit_preconditioner *self, sfit_cursor *bytes,
                                         sfit_error *error) {
   update_whitenings(self);
-  const bool done = bytes->left == 0 || sfit_sampled_load(self->function, &self->setup, bytes, &self->sampled);
+  const bool done =
+      bytes->left == 0 || sfit_sampled_load(self->function, &self->setup, bytes, &self->sampled);
   bytes->failed |= sfit_sampled_in_use(&self->sampled) && !self->function->sampled;
   return sfit_team_allocated(self->setup.team, done, error);
 }

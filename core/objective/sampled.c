@@ -226,7 +226,8 @@ static void sum_block_row(const void *context, size_t i, double *row) {
             squares / (double)length + 1e-8 * row[i] + 1e-30;
 }
 
-bool sfit_sampled_create(const sfit_function *function, const sfit_loss_setup *setup, sfit_buffer *g, sfit_sampled *self) {
+bool sfit_sampled_create(const sfit_function *function, const sfit_loss_setup *setup,
+                         sfit_buffer *g, sfit_sampled *self) {
   *self = (sfit_sampled){.function = function, .setup = setup};
   source from = {(sfit_entry32 *)g->bytes, g->length / sizeof(sfit_entry32), 0, function->threads};
   bool has_weights = false;
@@ -359,7 +360,8 @@ void sfit_sampled_store(const sfit_sampled *self, sfit_buffer *bytes) {
   }
 }
 
-bool sfit_sampled_load(const sfit_function *function, const sfit_loss_setup *setup, sfit_cursor *bytes, sfit_sampled *self) {
+bool sfit_sampled_load(const sfit_function *function, const sfit_loss_setup *setup,
+                       sfit_cursor *bytes, sfit_sampled *self) {
   *self = (sfit_sampled){0};
   const size_t count = sfit_cursor_count(bytes, sizeof(sfit_entry32));
   sfit_buffer g = {0};
@@ -370,8 +372,8 @@ bool sfit_sampled_load(const sfit_function *function, const sfit_loss_setup *set
   sfit_cursor_words(bytes, entries, 2 * count, 4);
   const size_t columns = column_count(setup);
   for (size_t e = 0; e < count; e++) {
-    bytes->failed |= entries[e].column != SFIT_END_OF_ROW &&
-                     (entries[e].column >= columns || e + 1 == count);
+    bytes->failed |=
+        entries[e].column != SFIT_END_OF_ROW && (entries[e].column >= columns || e + 1 == count);
   }
   const bool done = bytes->failed || sfit_sampled_create(function, setup, &g, self);
   sfit_buffer_free(&g);

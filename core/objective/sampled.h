@@ -18,9 +18,9 @@
 
 #include "core/base/buffer.h"
 #include "core/base/compressed.h"
+#include "core/loss/loss.h"
 #include "core/objective/cholesky.h"
 #include "core/objective/function.h"
-#include "core/loss/loss.h"
 
 // Some of G's columns.
 typedef struct sfit_sampled_part {
@@ -45,7 +45,8 @@ typedef struct sfit_sampled {
 
 // `g` is as sfit_differences_draw writes it, and is freed as soon as it is read. It stays out of
 // use if G is empty, or has values too large to square. False if no memory is left.
-bool sfit_sampled_create(const sfit_function *function, const sfit_loss_setup *setup, sfit_buffer *g, sfit_sampled *self);
+bool sfit_sampled_create(const sfit_function *function, const sfit_loss_setup *setup,
+                         sfit_buffer *g, sfit_sampled *self);
 // Frees all that sfit_sampled_store does not need.
 void sfit_sampled_retire(sfit_sampled *self);
 void sfit_sampled_free(sfit_sampled *self);
@@ -61,6 +62,7 @@ void sfit_sampled_mix(const sfit_sampled *self, double *vector, bool transposed)
 
 // For a checkpoint. Loading fails the cursor on bad bytes, and is false if no memory is left.
 void sfit_sampled_store(const sfit_sampled *self, sfit_buffer *bytes);
-bool sfit_sampled_load(const sfit_function *function, const sfit_loss_setup *setup, sfit_cursor *bytes, sfit_sampled *self);
+bool sfit_sampled_load(const sfit_function *function, const sfit_loss_setup *setup,
+                       sfit_cursor *bytes, sfit_sampled *self);
 
 #endif

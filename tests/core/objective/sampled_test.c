@@ -2,9 +2,9 @@
 // The sampled Hessian against brute force, and the preconditioner that is made from it.
 #include "core/base/memory.h"
 #include "core/loss/differences.h"
+#include "core/loss/word_columns.h"
 #include "core/objective/sampled.h"
 #include "tests/support/sequences.h"
-#include "core/loss/word_columns.h"
 
 static double *random_vector(size_t count, uint64_t seed) {
   double *vector = sfit_allocate(count, sizeof *vector);
@@ -248,7 +248,8 @@ Test(sampled, map_has_its_transpose_and_the_same_bits_on_threads_or_restored) {
   sfit_sampled_free(&three.sampled);
   three.layout.weight_count = size / 2; // now the bytes name weights that it lacks
   cursor = (sfit_cursor){bytes.bytes, bytes.length, false};
-  cr_assert(sfit_sampled_load(&three.function, &three.setup, &cursor, &three.sampled) && cursor.failed);
+  cr_assert(sfit_sampled_load(&three.function, &three.setup, &cursor, &three.sampled) &&
+            cursor.failed);
   for (size_t v = 0; v < SFIT_COUNT_OF(vectors); v++) {
     free(vectors[v]);
   }
@@ -273,7 +274,8 @@ Test(sampled, a_words_column_stands_for_its_vector_times_the_weights) {
                             {&(sfit_vectors){WORDS, LONG, values}, ids + SHORT}};
   const sfit_dataset data = {.rows[SFIT_SOURCE_ITEM] = {.uses = uses, .use_count = 2}};
   sfit_block block = {.source = SFIT_SOURCE_ITEM, .columns = COLUMNS, .count = SIZE};
-  const sfit_loss_setup setup = {.layout = &(sfit_layout){1, &block, SIZE}, .data = &data, .threads = 2};
+  const sfit_loss_setup setup = {
+      .layout = &(sfit_layout){1, &block, SIZE}, .data = &data, .threads = 2};
   double *scales = random_vector(SIZE, 1);
   double *vector = random_vector(SIZE, 2);
   enum { LISTED = COLUMNS * 2 * 2 }; // words 1 and 3 of every bundle
@@ -291,7 +293,8 @@ Test(sampled, a_words_column_stands_for_its_vector_times_the_weights) {
   cr_assert_eq(columns[LISTED - 1] + 1, sfit_word_columns_start(&setup, 1));
   double found[LISTED];
   double back[SIZE] = {0};
-  sfit_word_values_map(&setup, &(sfit_word_values){LISTED, columns, found, 2, scales, vector, false});
+  sfit_word_values_map(&setup,
+                       &(sfit_word_values){LISTED, columns, found, 2, scales, vector, false});
   sfit_word_values_map(&setup, &(sfit_word_values){LISTED, columns, found, 2, scales, back, true});
   for (size_t i = 0; i < LISTED; i++) {
     ASSERT_CLOSE(found[i], wanted[i], 1e-12);
