@@ -62,6 +62,7 @@ sfit_status sfit_check_name(const char *name, const char *what, sfit_error *erro
 
 // Refuses bits above `highest`.
 sfit_status sfit_check_flags(unsigned flags, unsigned highest, sfit_error *error);
+sfit_status sfit_check_threads(int threads, sfit_error *error);
 sfit_status sfit_check_precision(sfit_precision precision, sfit_error *error);
 
 // Copies a caller's struct that starts with its size. Fields that the caller's header lacked are 0,

@@ -56,6 +56,14 @@ static sfit_status examples_for(const sfit_model *model, const sfit_data *data, 
                                 error);
 }
 
+sfit_status sfit_check_threads(int threads, sfit_error *error) {
+  if (threads < -1 || threads > SFIT_MAX_THREADS) {
+    return SFIT_FAIL(error, SFIT_INVALID, "`threads` is %d; give 1 to %d, or -1 for every core",
+                     threads, SFIT_MAX_THREADS);
+  }
+  return SFIT_OK;
+}
+
 static sfit_status copy_options(const sfit_predict_options *options, sfit_predict_options *how,
                                 sfit_error *error) {
   *how = (sfit_predict_options){0};
@@ -63,10 +71,7 @@ static sfit_status copy_options(const sfit_predict_options *options, sfit_predic
   if ((unsigned)how->decode > SFIT_DECODE_MARGINAL) {
     return SFIT_FAIL(error, SFIT_INVALID, "`decode` is %d; give a SFIT_DECODE_*", (int)how->decode);
   }
-  if (how->threads < -1 || how->threads > SFIT_MAX_THREADS) {
-    return SFIT_FAIL(error, SFIT_INVALID, "`threads` is %d; give 1 to %d, or -1 for every core",
-                     how->threads, SFIT_MAX_THREADS);
-  }
+  SFIT_TRY(sfit_check_threads(how->threads, error));
   return sfit_check_flags(how->flags, SFIT_PREDICT_SPANS, error);
 }
 

@@ -33,6 +33,7 @@ sfit_status sfit_reading_for(const sfit_model *model, const sfit_read_options *h
   if (how->text == NULL) {
     SFIT_NEED(how->path);
   }
+  SFIT_TRY(sfit_check_threads(how->threads, error));
   if (model->schema == NULL) {
     return SFIT_FAIL(error, SFIT_INVALID,
                      "this model was fitted on examples in memory, and has no file format; build "
@@ -46,6 +47,7 @@ sfit_status sfit_reading_for(const sfit_model *model, const sfit_read_options *h
                             .gold_optional = (how->flags & SFIT_READ_NEED_LABELS) == 0,
                             .keep_text = (how->flags & SFIT_READ_KEEP_TEXT) != 0,
                             .warns_of_counts = true,
+                            .threads = how->threads < 0 ? sfit_usable_cores() : how->threads,
                             .warnings = how->warning != NULL ? warnings : NULL};
   return SFIT_OK;
 }

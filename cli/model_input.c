@@ -25,7 +25,8 @@ sfit_read_options sfit_call_reading(const sfit_call *call, const char *path, uns
                              .flags = flags,
                              .warning = warnings.say,
                              .context = warnings.context,
-                             .input = sfit_call_flag(call, "input")};
+                             .input = sfit_call_flag(call, "input"),
+                             .threads = call->threads};
 }
 
 static sfit_status read_decoding(const sfit_call *call, sfit_input *input, sfit_error *error) {

@@ -56,6 +56,7 @@ void sfit_reader_close(sfit_reader *reader) {
   if (reader->state != NULL) {
     reader->schema->format->stop(reader);
   }
+  sfit_queue_free(&reader->queue);
   sfit_lines_close(reader->lines);
   sfit_buffer_free(&reader->text);
   for (size_t n = 0; n < SFIT_NAMINGS; n++) {

@@ -96,6 +96,7 @@ void sfit_expander_finish(sfit_expander *expander, sfit_reader *reader) {
   expander->maker.numbers.count = expander->maker.numbers.entries = 0;
   if (reader->ended || remembered_bytes(expander) > SFIT_MOST_REMEMBERED_BYTES) {
     sfit_queue_flush(&reader->queue, reader);
+    sfit_queue_free(&reader->queue);
     sfit_expander_free(expander);
   }
 }

@@ -12,12 +12,14 @@ enum {
   AHEAD = 16,        // names between asking for a slot and using it
 };
 
-typedef struct run {
+typedef struct sfit_queue_run {
   const uint32_t *first; // in the queue's `ids`
   const uint32_t *end;
   sfit_reader reader; // with only what a row maker uses
   sfit_dataset data;
   sfit_vocabulary vocabulary;
+  sfit_tracks tracks; // a copy, which shares the dictionaries
+  sfit_row_maker maker;
 } run;
 
 typedef struct flushing {
@@ -56,8 +58,9 @@ void sfit_queue_add(sfit_sequence_queue *queue, const sfit_tracks *tracks, sfit_
 
 // ---- Expanding ----
 
-// `tracks` is the run's own copy, which shares the dictionaries.
-static void expand_sequences(run *self, sfit_tracks *tracks, sfit_row_maker *maker) {
+static void expand_sequences(run *self) {
+  sfit_tracks *tracks = &self->tracks;
+  sfit_row_maker *maker = &self->maker;
   const sfit_templates *templates = tracks->templates;
   for (const uint32_t *at = self->first; at < self->end && !self->reader.failed;) {
     if (maker->memo.pages == NULL && !sfit_row_maker_start(maker, &self->reader, tracks)) {
@@ -80,16 +83,18 @@ static void expand_run(void *context, size_t share) {
   const flushing *all = context;
   run *self = &all->runs[share];
   const size_t views = all->tracks->templates->view_count;
-  sfit_tracks tracks = {.templates = all->tracks->templates,
-                        .tracks = sfit_allocate(views, sizeof *tracks.tracks)};
-  sfit_row_maker maker = {0};
-  self->reader.failed |= tracks.tracks == NULL;
-  if (tracks.tracks != NULL) {
-    memcpy(tracks.tracks, all->tracks->tracks, views * sizeof *tracks.tracks);
-    expand_sequences(self, &tracks, &maker);
+  self->tracks.templates = all->tracks->templates;
+  if (self->tracks.tracks == NULL) {
+    self->tracks.tracks = sfit_allocate(views, sizeof *self->tracks.tracks);
   }
-  sfit_row_maker_free(&maker);
-  free(tracks.tracks);
+  self->reader.failed |= self->tracks.tracks == NULL;
+  if (self->tracks.tracks != NULL) {
+    memcpy(self->tracks.tracks, all->tracks->tracks, views * sizeof *self->tracks.tracks);
+    expand_sequences(self);
+  }
+  if (self->reader.reading.growing != NULL) { // its numbers are the run's own
+    sfit_row_maker_free(&self->maker);
+  }
 }
 
 static void start_run(const sfit_reader *reader, bool first, run *self) {
@@ -227,8 +232,11 @@ static void make_rows(const sfit_sequence_queue *queue, sfit_reader *reader, run
       reader->failed =
           runs[r].data.rows[s].count > 0 && !append_source(&runs[r], s, (int)count, reader);
     }
-    sfit_dataset_free(&runs[r].data);
-    sfit_vocabulary_free(&runs[r].vocabulary);
+    if (reader->reading.growing != NULL) {
+      sfit_dataset_free(&runs[r].data);
+      sfit_vocabulary_free(&runs[r].vocabulary);
+    }
+    sfit_dataset_clear(&runs[r].data);
   }
 }
 
@@ -240,13 +248,24 @@ void sfit_queue_flush(sfit_sequence_queue *queue, sfit_reader *reader) {
     reader->data->rows[s].count -= queue->rows[s];
   }
   const size_t worth = sfit_max(queue->rows[reader->source] / LEAST_ROWS, 1);
-  const size_t count = sfit_min((size_t)reader->reading.threads, worth);
-  run *runs = sfit_allocate(count, sizeof *runs);
-  reader->failed |= runs == NULL;
-  if (runs != NULL && !reader->failed) {
-    make_rows(queue, reader, runs, count);
+  if (queue->runs == NULL) {
+    queue->runs = sfit_allocate((size_t)reader->reading.threads, sizeof *queue->runs);
+    queue->run_count = queue->runs != NULL ? (size_t)reader->reading.threads : 0;
   }
-  free(runs);
+  reader->failed |= queue->runs == NULL;
+  if (!reader->failed) {
+    make_rows(queue, reader, queue->runs, sfit_min(queue->run_count, worth));
+  }
   sfit_buffer_free(&queue->ids);
+  *queue = (sfit_sequence_queue){.runs = queue->runs, .run_count = queue->run_count};
+}
+
+void sfit_queue_free(sfit_sequence_queue *queue) {
+  for (size_t r = 0; r < queue->run_count; r++) {
+    sfit_row_maker_free(&queue->runs[r].maker);
+    sfit_dataset_free(&queue->runs[r].data);
+    free(queue->runs[r].tracks.tracks);
+  }
+  free(queue->runs);
   *queue = (sfit_sequence_queue){0};
 }

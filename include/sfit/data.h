@@ -90,6 +90,7 @@ typedef struct sfit_read_options {
   // For a model that reads only words: "words" for a sentence a line, or "jsonl" for objects with a
   // list "tokens". Null is the training format, or "jsonl" for a path that ends so.
   const char *input;
+  int threads; // that may expand templates, counted as for a prediction
 } sfit_read_options;
 
 // The same with options, and piece by piece. The stream borrows the model: free it first.

@@ -79,6 +79,7 @@ class ReadOptions(Sized):
         ("warning", c_void_p),
         ("context", c_void_p),
         ("input", c_char_p),
+        ("threads", c_int),
     )
 
 

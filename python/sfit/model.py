@@ -202,6 +202,7 @@ class Model:
         """A stream, and all of its examples."""
         listener = Listener()
         options = _read_options(source, listener, flags)
+        options.threads = self.threads if options.text is None else 1
         stream = Handle(_api.stream_free, _api.stream_open, self._fitted.handle, options)
         with contextlib.closing(stream):
             examples = ctypes.c_void_p()

@@ -66,3 +66,21 @@ Test(threads, name_the_first_bad_line) {
   ASSERT_HOLDS(assert_same(TEST_FILES("format: conll", "templates: ['U%x[0,0]']", train)),
                test_format("error: train:%zu: this line has 4 columns", line));
 }
+
+// The input comes in several pieces, and each thread remembers attributes from one to the next.
+Test(threads, predict_the_same_from_a_long_file) {
+  test_write("train.txt", random_text(5, 200, false));
+  const char *input = test_write("input.txt", random_text(6, 3000, false));
+  const char *config = test_write(
+      "tags.yaml", "data: {format: conll, train: train.txt}\nstructure: chain\n"
+                   "features: {templates: ['U%x[0,0]', 'U%x[-1,0]/%x[0,1]', 'B%x[0,1]']}\n"
+                   "optimizer: {max_iterations: 3}\n");
+
+  const char *run = test_path("run");
+  cr_assert_eq(test_shell("sfit run %s --output=%s", config, run).status, 0);
+  const char *predict = test_format("sfit predict %s/model.sfit %s --marginals", run, input);
+  const test_result one = test_shell("%s --threads=1", predict);
+  const test_result two = test_shell("%s --threads=2", predict);
+  cr_assert(one.status == 0 && strlen(one.out) > 500000);
+  cr_assert(two.status == 0 && strcmp(one.out, two.out) == 0);
+}

@@ -43,8 +43,8 @@ Test(expressions, a_file_without_labels_loses_the_rows_that_no_label_would_keep)
       "x > 2 ? y : 0",
       "(max(abs(y - 1), 0) + 1) * 2 < x && half > 1",
       "(y > x ? x > 9 : x > 2) * (y || 0)",
-      "y != 2 && y != 3 && y != 4 && y != 5 && y != 6 && y != 7 && y != 8 && y != 9 && y != 10 && "
-      "y != 11 && y != 12 && y != 13 && x > 2",
+      ("y != 2 && y != 3 && y != 4 && y != 5 && y != 6 && y != 7 && y != 8 && y != 9 && y != 10 && "
+       "y != 11 && y != 12 && y != 13 && x > 2"),
   };
   for (size_t c = 0; c < SFIT_COUNT_OF(conditions); c++) {
     ASSERT_LISTS("? [x:3]\n? [x:5]\n", test_format(CLASSES ", where: '%s'", conditions[c]),
