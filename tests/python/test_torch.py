@@ -411,14 +411,15 @@ def test_it_works_beside_threads_and_after_fork():
     wanted = gradient(0)
     with ThreadPoolExecutor(3) as pool:
         assert all(torch.equal(found, wanted) for found in pool.map(gradient, range(12)))
-    if (child := os.fork()) == 0:
-        try:
-            signal.alarm(60)
-            torch.set_num_threads(1)  # as DataLoader's workers must, for PyTorch's own sake
-            os._exit(0 if torch.equal(gradient(0), wanted) else 1)
-        finally:
-            os._exit(2)
-    assert os.waitpid(child, 0)[1] == 0
+        # The pool's threads stay, since one that is ending can hold a lock of PyTorch's BLAS.
+        if (child := os.fork()) == 0:
+            try:
+                signal.alarm(60)
+                torch.set_num_threads(1)  # as DataLoader's workers must, for PyTorch's own sake
+                os._exit(0 if torch.equal(gradient(0), wanted) else 1)
+            finally:
+                os._exit(2)
+        assert os.waitpid(child, 0)[1] == 0
 
 
 def test_rankings_and_levels_need_no_task():
