@@ -177,20 +177,41 @@ static sfit_status read_number(const sfit_reader *reader, feature_column *input,
   return SFIT_OK;
 }
 
+// A survey often leaves the cells of a candidate empty where it was not on offer. features.missing
+// is no cure for that, so the message names availability first.
+static sfit_status refuse_gap(const sfit_reader *reader, const sfit_column *column,
+                              sfit_span candidate, sfit_error *error) {
+  const sfit_table_state *table = reader->state;
+  const sfit_place place = sfit_sheet_place(table->roles.sheet, column->index);
+  const char *cure = "fill it in, or fit with features.missing set to drop or indicator";
+  if (reader->source != SFIT_SOURCE_CANDIDATE) {
+    return SFIT_REFUSE(error, place, "the number in column '%s' is missing; %s", column->name,
+                       cure);
+  }
+  const char *quote = candidate.text != NULL ? "'" : "";
+  const sfit_span name = candidate.text != NULL ? candidate : sfit_span_of("this candidate");
+  return SFIT_REFUSE(error, place,
+                     "the number in column '%s' is missing; if %s%.*s%s could not be chosen here, "
+                     "say so with %s; else %s",
+                     column->name, quote, SFIT_SHOWN(name), quote,
+                     table->wide
+                         ? "data.available, or `available` in data.candidates"
+                         : "data.available",
+                     cure);
+}
+
 // Its value is NAN until the mean of the training examples is known: see sfit_attributes.
 static sfit_status put_gap(sfit_reader *reader, const sfit_column *column, uint32_t id,
-                           sfit_span crossing, sfit_table_row *row, sfit_error *error) {
+                           sfit_span candidate, sfit_table_row *row, sfit_error *error) {
   sfit_table_state *table = reader->state;
   if (table->inputs.missing == SFIT_MISSING_DROP) {
     row->incomplete = true;
     return SFIT_OK;
   }
   if (table->inputs.missing == SFIT_MISSING_ERROR) {
-    return SFIT_REFUSE(error, sfit_sheet_place(table->roles.sheet, column->index),
-                       "the number in column '%s' is missing; fill it in, or fit with "
-                       "features.missing set to drop or indicator",
-                       column->name);
+    return refuse_gap(reader, column, candidate, error);
   }
+  const sfit_span crossing = column->crossed ? candidate : (sfit_span){0};
   const sfit_span marker = sfit_span_of("(missing)");
   table->file.counts.of[SFIT_COUNT_MISSING_NUMBERS]++;
   sfit_reader_put(reader, id, NAN);
@@ -293,7 +314,7 @@ static sfit_status read_input(sfit_reader *reader, size_t i, sfit_span candidate
   const uint32_t id = input->ids[column->crossed ? k : 0];
   if (sfit_sheet_is_missing(table->roles.sheet, column->index)) {
     sfit_checks_number(&table->checks, i, 0);
-    return put_gap(reader, column, id, crossing, row, error);
+    return put_gap(reader, column, id, candidate, row, error);
   }
   double number = 0;
   SFIT_TRY(read_number(reader, input, &number, error));

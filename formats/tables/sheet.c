@@ -276,8 +276,8 @@ sfit_status sfit_sheet_refuse_number(const sfit_sheet *sheet, size_t column, con
   double number = 0;
   if (sheet->missing == NULL && parse_local(cell, !sheet->decimal_comma, &number)) {
     cure = sheet->decimal_comma
-               ? "data.decimal is \",\", so remove any point between thousands, or change that key"
-               : "if that is a decimal comma, set data.decimal: \",\"; else remove it";
+               ? "data.decimal is \",\", so write a decimal comma and no point between thousands, or " "fit with another data.decimal"
+               : "if that is a decimal comma, write a point or fit with data.decimal: \",\"; else " "remove it";
   } else if (sfit_span_has(cell, ',') && sfit_span_has(cell, '.') && sfit_is_digit(cell.text[0])) {
     cure = "save the numbers with no separator between thousands";
   } else {

@@ -64,6 +64,16 @@ Test(csv, a_decimal_comma_is_read_when_declared) {
                  CLASSES ", decimal: ','", PLAIN, "x;y\n1.200;a\n");
 }
 
+Test(csv, a_file_to_predict_is_told_to_use_the_decimal_mark_of_the_model) {
+  ASSERT_HOLDS(
+      test_listing(TEST_FILES(CLASSES ", decimal: ','", PLAIN, "x;y\n1,5;a\n", "x\n2.5\n")),
+      "other:2:1: '2.5' in column 'x' is not a number; data.decimal is \",\", so write a decimal "
+      "comma");
+  ASSERT_HOLDS(test_listing(TEST_FILES(CLASSES, PLAIN, "x,y\n1.5,a\n", "n;x\n1;2,5\n")),
+               "other:2:2: '2,5' in column 'x' is not a number; if that is a decimal comma, write "
+               "a point");
+}
+
 Test(csv, a_file_to_predict_is_not_told_to_change_the_features) {
   const char *listing = test_listing(TEST_FILES(CLASSES, PLAIN, "x,y\n1,a\n", "x\n$2\n"));
   ASSERT_HOLDS(listing, "error: other:2:1: '$2' in column 'x' is not a number");
@@ -169,6 +179,23 @@ Test(choices, columns_are_crossed_with_candidates) {
                "income:car:7]\n",
                CHOICE ", available: open", "per_candidate: income", text,
                "income,fare,open,mode,trip\n7,4,1,tram,a\n7,6,1,car,a\n");
+}
+
+Test(choices, a_candidate_with_a_missing_number_may_not_have_been_available) {
+  const char *text = "trip,mode,taken,fare\n1,bus,1,2\n1,car,0,\n";
+  ASSERT_REFUSES("train:3:4: the number in column 'fare' is missing; if 'car' could not be chosen "
+                 "here, say so with data.available; else fill it in",
+                 CHOICE, "", text);
+  ASSERT_REFUSES("train:3:4: the number in column 'fare' is missing; if this candidate could not",
+                 "format: csv, group: trip, chosen: taken", "ignore: mode", text);
+  const char *wide = "fare_bus,fare_car,c\n2,,bus\n3,4,car\n";
+  ASSERT_REFUSES("train:2:2: the number in column 'fare' is missing; if 'car' could not be chosen "
+                 "here, say so with data.available, or `available` in data.candidates",
+                 "format: csv, chosen: c, varying: [fare]", "", wide);
+  ASSERT_LISTS("0 [fare:2]\n1 [fare:3] [fare:4]\n",
+               "format: csv, chosen: c, candidates: {bus: {fare: fare_bus}, "
+               "car: {fare: fare_car, available: 'fare_car != \"\"'}}",
+               PLAIN, wide);
 }
 
 Test(choices, each_set_has_one_chosen_and_available_candidate) {
