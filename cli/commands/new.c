@@ -182,7 +182,8 @@ static void add_model(const sfit_guess *guess, sfit_buffer *text) {
     return;
   }
   sfit_buffer_add_text(text, "\nobjective:\n");
-  add_line("  l2: 1", NULL, "larger values shrink the weights more; remove it if you add standard_errors", text);
+  add_line("  l2: 1", NULL,
+           "larger values shrink the weights more; remove it if you add standard_errors", text);
   sfit_buffer_add_text(text, "\n# To let cross-validation pick the penalty:\n"
                              "# sweep: {objective.l2: [0.1, 1, 10]}\n"
                              "# validation: {folds: 5}\n");

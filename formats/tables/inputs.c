@@ -190,14 +190,12 @@ static sfit_status refuse_gap(const sfit_reader *reader, const sfit_column *colu
   }
   const char *quote = candidate.text != NULL ? "'" : "";
   const sfit_span name = candidate.text != NULL ? candidate : sfit_span_of("this candidate");
-  return SFIT_REFUSE(error, place,
-                     "the number in column '%s' is missing; if %s%.*s%s could not be chosen here, "
-                     "say so with %s; else %s",
-                     column->name, quote, SFIT_SHOWN(name), quote,
-                     table->wide
-                         ? "data.available, or `available` in data.candidates"
-                         : "data.available",
-                     cure);
+  return SFIT_REFUSE(
+      error, place,
+      "the number in column '%s' is missing; if %s%.*s%s could not be chosen here, "
+      "say so with %s; else %s",
+      column->name, quote, SFIT_SHOWN(name), quote,
+      table->wide ? "data.available, or `available` in data.candidates" : "data.available", cure);
 }
 
 // Its value is NAN until the mean of the training examples is known: see sfit_attributes.

@@ -275,9 +275,12 @@ sfit_status sfit_sheet_refuse_number(const sfit_sheet *sheet, size_t column, con
   const char *name = sheet->headings[column].name;
   double number = 0;
   if (sheet->missing == NULL && parse_local(cell, !sheet->decimal_comma, &number)) {
-    cure = sheet->decimal_comma
-               ? "data.decimal is \",\", so write a decimal comma and no point between thousands, or " "fit with another data.decimal"
-               : "if that is a decimal comma, write a point or fit with data.decimal: \",\"; else " "remove it";
+    cure =
+        sheet->decimal_comma
+            ? "data.decimal is \",\", so write a decimal comma and no point between thousands, or "
+              "fit with another data.decimal"
+            : "if that is a decimal comma, write a point or fit with data.decimal: \",\"; else "
+              "remove it";
   } else if (sfit_span_has(cell, ',') && sfit_span_has(cell, '.') && sfit_is_digit(cell.text[0])) {
     cure = "save the numbers with no separator between thousands";
   } else {
