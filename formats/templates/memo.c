@@ -297,11 +297,24 @@ void sfit_memo_resolve(sfit_memo *memo) {
   sfit_buffer_clear(&memo->names);
 }
 
-size_t sfit_memo_bytes(const sfit_memo *memo) {
+size_t sfit_memo_tuple_bytes(const sfit_memo *memo) {
   size_t bytes = 0;
   for (size_t t = 0; t < memo->tracks->templates->count; t++) {
-    bytes += memo->pages[t].attributes.count * sizeof(uint32_t) +
-             memo->pages[t].tuples.slot_count * sizeof(sfit_key_slot);
+    if (memo->tracks->templates->items[t].macro_count > 1) {
+      bytes += memo->pages[t].attributes.count * sizeof(uint32_t) +
+               memo->pages[t].tuples.slot_count * sizeof(sfit_key_slot);
+    }
+  }
+  return bytes;
+}
+
+size_t sfit_memo_bytes(const sfit_memo *memo) {
+  size_t bytes = sfit_memo_tuple_bytes(memo);
+  for (size_t t = 0; t < memo->tracks->templates->count; t++) {
+    const sfit_template *template = &memo->tracks->templates->items[t];
+    if (template->macro_count == 1) {
+      bytes += value_count(memo, &template->macros[0]) * sizeof(uint32_t);
+    }
   }
   return bytes;
 }

@@ -37,6 +37,10 @@ bool sfit_memo_start(sfit_memo *memo, sfit_reader *reader, const sfit_tracks *tr
 void sfit_memo_ask(sfit_memo *memo, size_t template, const sfit_operand *operands, size_t count,
                    uint32_t *found, size_t stride);
 void sfit_memo_resolve(sfit_memo *memo);
+// What a fresh memo on the same tracks would save.
+size_t sfit_memo_tuple_bytes(const sfit_memo *memo);
+// That, and a slot for each value that a template with one macro can read. Any memo on these tracks
+// needs those at once, so they count even before it is asked.
 size_t sfit_memo_bytes(const sfit_memo *memo);
 void sfit_memo_free(sfit_memo *memo);
 

@@ -73,7 +73,7 @@ static void expand_sequences(run *self) {
       at += track_length(templates, v, tracks->items);
     }
     sfit_row_maker_add(maker);
-    if (sfit_memo_bytes(&maker->memo) > SFIT_MOST_REMEMBERED_BYTES) {
+    if (sfit_memo_tuple_bytes(&maker->memo) > SFIT_MOST_REMEMBERED_BYTES) {
       sfit_row_maker_free(maker);
     }
   }
