@@ -114,6 +114,73 @@ Test(sampled, hessian_is_exactly_flat_where_the_loss_is) {
   test_problem_free(&problem);
 }
 
+// Sentences of 5 words with 2 relations. A word's one attribute is its place in the sentence.
+static test_problem labelled_trees(void) {
+  enum { WORDS = 5, SENTENCES = 40 };
+  static const int32_t gold[2 * WORDS] = {0, 0, 1, 1, 1, 1, 1, 0, 1, 0};
+  sfit_vocabulary vocabulary = {.task = sfit_task_at(SFIT_TASK_LABELLED_TREE),
+                                .sources = 1U << SFIT_SOURCE_ITEM | 1U << SFIT_SOURCE_ARC};
+  sfit_names_add(&vocabulary.labels, "a", 1);
+  sfit_names_add(&vocabulary.labels, "b", 1);
+  for (size_t word = 0; word < WORDS; word++) {
+    sfit_attributes_add(&vocabulary.attributes[SFIT_SOURCE_ITEM], &"12345"[word], 1,
+                        SFIT_ATTRIBUTE_NUMBER);
+  }
+  sfit_dataset read = {.vocabulary = &vocabulary};
+  while (read.total < SENTENCES) {
+    for (uint32_t word = 0; word < WORDS; word++) {
+      cr_assert(sfit_rows_add(&read.rows[SFIT_SOURCE_ITEM], &word, NULL, 1) &&
+                sfit_rows_end(&read.rows[SFIT_SOURCE_ITEM]));
+    }
+    for (size_t arc = 0; arc < sfit_source_rows(SFIT_SOURCE_ARC, WORDS); arc++) {
+      cr_assert(sfit_rows_end(&read.rows[SFIT_SOURCE_ARC]));
+    }
+    const sfit_record record = {.index = read.total++,
+                                .items = WORDS,
+                                .weight = 1,
+                                .cluster = SFIT_NO_ID,
+                                .fold = SFIT_NO_ID};
+    ASSERT_OK(sfit_dataset_add(&read, record, gold, NULL, NULL));
+  }
+  sfit_value *structure = sfit_value_create(SFIT_VALUE_MAP, NULL, (sfit_place){0});
+  ASSERT_OK(sfit_value_put_text(structure, "type", "spanning_tree", &test_error));
+  test_problem problem = {0};
+  ASSERT_OK(sfit_model_design(&(sfit_design){.structure = structure}, (sfit_subset){&read, NULL},
+                              &problem.model, &problem.data, &test_error));
+  sfit_value_free(structure);
+  sfit_dataset_free(&read);
+  sfit_vocabulary_free(&vocabulary);
+  return problem;
+}
+
+// A word has the part "head: r" once for each of its dependents with relation r. In every tree that
+// count is the sum of those of "head before: r" and "head after: r", so it is in a difference too.
+Test(sampled, hessian_counts_a_part_as_often_as_an_output_has_it) {
+  enum { RELATION_TABLE = 1, HEAD = 4, HEAD_BEFORE, HEAD_AFTER };
+  test_problem problem = labelled_trees();
+  const sfit_layout *layout = &problem.model->layout;
+  double *weights = random_vector(layout->weight_count, 1);
+  double *sums = sfit_allocate(layout->weight_count, sizeof *sums);
+  sfit_buffer g = sample_hessian(&problem, weights, 1);
+  const sfit_entry32 *entries = (const sfit_entry32 *)g.bytes;
+  for (const sfit_entry32 *e = entries; e < entries + g.length / sizeof *e; e++) {
+    if (e->column != SFIT_END_OF_ROW) {
+      sums[e->column] += e->value;
+    }
+  }
+  cr_assert(dot(sums, sums, layout->weight_count) > 10);
+  for (size_t word = 0; word < layout->blocks[RELATION_TABLE].attributes; word++) {
+    for (size_t r = 0; r < 2; r++) {
+      const double *roles = sums + sfit_layout_find(layout, (sfit_pair){RELATION_TABLE, word, r});
+      ASSERT_CLOSE(roles[2 * HEAD], roles[2 * HEAD_BEFORE] + roles[2 * HEAD_AFTER], 1e-12);
+    }
+  }
+  sfit_buffer_free(&g);
+  free(sums);
+  free(weights);
+  test_problem_free(&problem);
+}
+
 typedef struct square {
   size_t size;
   double *cells;
