@@ -8,6 +8,7 @@
 #include "core/loss/word_columns.h"
 #include "core/oracle/cost.h"
 
+#include <float.h>
 #include <math.h>
 
 struct sfit_loss {
@@ -20,8 +21,8 @@ struct sfit_loss {
   sfit_part_list gold_parts;
   size_t *gold_starts;
   // What the last curvature says of a sampled Hessian:
-  double pairs; // of outputs, to draw for each example
-  double entry_square;
+  double mean_weight; // of the examples, as far as they have variance
+  double pairs;       // of outputs, to draw for an example of that weight
   // For the central difference, made when first needed.
   double *moved;
   double *other_gradient;
@@ -350,7 +351,7 @@ sfit_status sfit_loss_curvature(sfit_loss *loss, const double *weights, double *
   double sums[SFIT_PASS_SUMS];
   SFIT_TRY(sfit_pass_run(loss->pass, &job, sums, error));
   loss->pairs = affordable_pairs(sums);
-  loss->entry_square = sums[VARIANCES] / sums[UNWEIGHTED_VARIANCES] / (2 * loss->pairs);
+  loss->mean_weight = sums[VARIANCES] / sums[UNWEIGHTED_VARIANCES];
   // A constant table's marginals come summed, so they take the others' ratio of variance to mean.
   const double ratio = sums[MEANS] > 0 ? sums[VARIANCES] / sums[MEANS] : 1;
   const sfit_layout *layout = loss->setup.layout;
@@ -373,7 +374,14 @@ bool sfit_loss_can_sample(const sfit_loss *loss) {
 }
 
 double sfit_loss_sample_noise(const sfit_loss *loss) {
-  return loss->entry_square;
+  return loss->mean_weight / (2 * loss->pairs);
+}
+
+// In proportion to the example's weight, so that a heavy one gives more rows and not noisier ones.
+static double pairs_for(const sfit_loss *loss, const sfit_example *example) {
+  enum { MOST_FOR_ONE = 256 };
+  const double pairs = loss->pairs * (example->coefficient / loss->mean_weight);
+  return pairs >= 1 ? fmin(round(pairs), MOST_FOR_ONE) : fmax(pairs, DBL_MIN);
 }
 
 static sfit_status batch_differences(const sfit_pass_batch *batch, double *sums) {
@@ -382,8 +390,9 @@ static sfit_status batch_differences(const sfit_pass_batch *batch, double *sums)
   SFIT_TRY(apply_cost(batch));
   const sfit_arena_mark mark = sfit_arena_here(&work->scratch);
   for (size_t i = 0; i < batch->scored.count; i++) {
-    SFIT_TRY(sfit_differences_draw(&batch->loss->setup, work, batch->indices[i],
-                                   batch->scored.examples[i], batch->loss->pairs, batch->bytes));
+    const sfit_example *example = batch->scored.examples[i];
+    SFIT_TRY(sfit_differences_draw(&batch->loss->setup, work, batch->indices[i], example,
+                                   pairs_for(batch->loss, example), batch->bytes));
     sfit_arena_rewind(&work->scratch, mark);
   }
   return SFIT_OK;

@@ -95,6 +95,26 @@ Test(sampled, hessian_is_right_on_average_for_any_number_of_threads) {
   }
 }
 
+// The few heavy examples have nearly all the curvature, and one pair each would be mostly noise.
+Test(sampled, hessian_draws_more_of_heavy_examples) {
+  test_problem problem = test_problem_create(
+      (test_sequences){.examples = 3000, .labels = 2, .attributes = 40, .per_item = 4});
+  for (size_t i = 0; i < problem.data.count; i++) {
+    problem.data.records[i].weight = i % 100 == 0 ? 1000 : 0.5;
+  }
+  const size_t count = problem.model->layout.weight_count;
+  double *weights = random_vector(count, 1);
+  sfit_buffer g = sample_hessian(&problem, weights, 2);
+  for (uint64_t seed = 2; seed < 6; seed++) {
+    double *along = random_vector(count, seed);
+    ASSERT_CLOSE(through(&g, along, along) / second_difference(&problem, weights, along), 1, 0.15);
+    free(along);
+  }
+  sfit_buffer_free(&g);
+  free(weights);
+  test_problem_free(&problem);
+}
+
 // Raising all of an attribute's weights changes no probability.
 Test(sampled, hessian_is_exactly_flat_where_the_loss_is) {
   test_problem problem = test_problem_create(
