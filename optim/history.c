@@ -243,3 +243,15 @@ void sfit_history_load(sfit_history *history, sfit_cursor *bytes) {
     }
   }
 }
+
+bool sfit_history_lengthen(sfit_history *history, size_t capacity) {
+  sfit_buffer pairs = {0};
+  sfit_history_store(history, &pairs);
+  sfit_history_free(history);
+  const bool whole = sfit_history_create(history->size, capacity, history) && !pairs.failed;
+  if (whole) {
+    sfit_history_load(history, &(sfit_cursor){pairs.bytes, pairs.length, false});
+  }
+  sfit_buffer_free(&pairs);
+  return whole;
+}

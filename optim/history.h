@@ -31,6 +31,8 @@ typedef struct sfit_points {
 } sfit_points;
 
 bool sfit_history_create(size_t size, size_t capacity, sfit_history *history);
+// Gives it more room, and keeps its pairs. False if no memory is left; it can then only be freed.
+bool sfit_history_lengthen(sfit_history *history, size_t capacity);
 void sfit_history_free(sfit_history *history);
 
 // Adds the pair from the old point to the present one, if the function curves upward along it.

@@ -6,7 +6,10 @@
 
 #include <string.h>
 
-enum { MOST_TRIALS = 40 };
+enum {
+  MOST_TRIALS = 40,
+  QUICK_FIT = 100, // evaluations
+};
 
 typedef struct lbfgs {
   sfit_search *search;
@@ -18,10 +21,12 @@ typedef struct lbfgs {
 } lbfgs;
 
 // A long history saves evaluations, and costs memory traffic in proportion to the weights. Beside a
-// sampled Hessian it saves few.
-static size_t default_memory(const sfit_function *function) {
-  return sfit_min(40, function->sampled ? sfit_max(3, 1000000 / function->size)
-                                        : sfit_max(6, 4000000 / function->size));
+// sampled Hessian it saves few, unless the fit is slow all the same, as under a weak penalty.
+static size_t wanted_memory(const sfit_search *search) {
+  const size_t size = search->function->size;
+  const bool quick = search->function->sampled && search->evaluations < QUICK_FIT;
+  const size_t pairs = quick ? sfit_max(3, 1000000 / size) : sfit_max(6, 4000000 / size);
+  return (size_t)sfit_value_number(search->options, "memory", (double)sfit_min(pairs, 40));
 }
 
 // Sums: the l1 term at the trial point, and the fall that the subgradient predicts there.
@@ -97,6 +102,11 @@ static int iterate(void *state, gsl_multimin_function_fdf *fdf, gsl_vector *x, d
                    gsl_vector *gradient, gsl_vector *dx) {
   lbfgs *self = state;
   (void)fdf;
+  const size_t memory = wanted_memory(self->search);
+  if (memory > self->history.capacity &&
+      !sfit_search_ready(self->search, sfit_history_lengthen(&self->history, memory))) {
+    return GSL_ENOMEM;
+  }
   trade_points(self, x, gradient, dx);
   if (!line_search(self, f)) {
     trade_points(self, x, gradient, dx);
@@ -113,10 +123,8 @@ static int set(void *state, gsl_multimin_function_fdf *fdf, const gsl_vector *x,
   (void)step_size;
   (void)tolerance;
   self->points.old_gradient = self->own_vector = sfit_allocate_unset(x->size, sizeof(double));
-  const double memory =
-      sfit_value_number(search->options, "memory", (double)default_memory(search->function));
-  const bool ready =
-      sfit_history_create(x->size, (size_t)memory, &self->history) && self->own_vector != NULL;
+  const bool ready = sfit_history_create(x->size, wanted_memory(search), &self->history) &&
+                     self->own_vector != NULL;
   if (!sfit_search_ready(search, ready)) {
     return GSL_ENOMEM;
   }

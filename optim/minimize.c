@@ -226,6 +226,7 @@ static sfit_status resume(loop *self, sfit_cursor state) {
   SFIT_TRY(state.failed ? SFIT_OK : function->restore(function->self, &own, self->search.error));
   state.failed |= own.failed || own.left != 0;
   if (!state.failed) {
+    self->search.evaluations = evaluations; // by which L-BFGS sizes its history
     SFIT_TRY(set_minimizer(self));
     if (!framed(self)) {
       self->optimizer->load(self->minimizer->state, &state);

@@ -152,6 +152,14 @@ Test(optimizers, all_resume_to_the_same_bits) {
   check_resume(text, "lbfgs", (sfit_penalty){.l1 = 0.1, .l2 = 0.01}, 50); // its history has wrapped
 }
 
+// With so many weights the history starts short, and is full before it is lengthened.
+Test(optimizers, resume_to_the_same_bits_around_the_change_to_a_long_history) {
+  const test_sequences wide = {.examples = 300, .labels = 40, .attributes = 1500, .per_item = 8};
+  const sfit_penalty weak = {.l2 = 1e-5, .on_bias = true};
+  check_resume(wide, "lbfgs", weak, 80);
+  check_resume(wide, "lbfgs", weak, 105);
+}
+
 // Every pass of the first iterations is cut short in turn, those that sample the Hessian too.
 Test(optimizers, resume_to_the_same_bits_from_within_an_iteration) {
   const test_sequences few = {.examples = 30, .labels = 3, .attributes = 900, .per_item = 20};
@@ -204,6 +212,7 @@ Test(optimizers, a_history_that_is_too_long_loses_its_oldest_pairs) {
   sfit_cursor cursor = {stored.bytes, stored.length, false};
   cr_assert(sfit_history_create(2, 3, &history));
   sfit_history_load(&history, &cursor);
+  cr_assert(sfit_history_lengthen(&history, 7) && history.capacity == 7); // which loses no more
   sfit_history_store(&history, &found);
   cr_assert(!cursor.failed && cursor.left == 0 && found.length == wanted.length);
   cr_assert_arr_eq(found.bytes, wanted.bytes, wanted.length);
