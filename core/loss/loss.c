@@ -281,6 +281,11 @@ sfit_status sfit_loss_hessian_product(sfit_loss *loss, const double *weights,
 // of each example gives, and WORK counts an evaluation's part scores and attributes.
 enum { MEANS, VARIANCES, UNWEIGHTED_VARIANCES, DIFFERING, WORK };
 
+// Adding so large a number rounds the fraction away. Unlike `round`, this is vectorised.
+static double nearest_whole(double number) {
+  return (number + 0x1.8p52) - 0x1.8p52;
+}
+
 // Replaces an example's marginals c p, or residuals c (p - y), by c p (1 - p). A part of an
 // ordinal label's m steps counts as binomial: c p (1 - p / m). Where another's mean count is above
 // 1, as that of a head's dependents, only the fraction counts, which gives its least possible
@@ -303,8 +308,8 @@ static void to_variances(const sfit_loss_setup *setup, size_t index, const sfit_
     for (size_t i = 0; i < rows.count * example->strides[t]; i++) {
       mean += fabs(cells[i]);
       const double share = fabs(cells[i]) * inverse;
-      const double fraction = share - (int)(share < 1e9 ? share : 0);
-      cells[i] = most_count * fraction * fabs(1 - fraction);
+      const double fraction = fabs(share - nearest_whole(share));
+      cells[i] = most_count * fraction * (1 - fraction);
       variance += cells[i];
     }
     const size_t entries = rows.entries + rows.count * rows.use_count;
