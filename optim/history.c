@@ -248,10 +248,12 @@ bool sfit_history_lengthen(sfit_history *history, size_t capacity) {
   sfit_buffer pairs = {0};
   sfit_history_store(history, &pairs);
   sfit_history_free(history);
-  const bool whole = sfit_history_create(history->size, capacity, history) && !pairs.failed;
+  sfit_history longer;
+  const bool whole = sfit_history_create(history->size, capacity, &longer) && !pairs.failed;
   if (whole) {
-    sfit_history_load(history, &(sfit_cursor){pairs.bytes, pairs.length, false});
+    sfit_history_load(&longer, &(sfit_cursor){pairs.bytes, pairs.length, false});
   }
+  *history = longer;
   sfit_buffer_free(&pairs);
   return whole;
 }
