@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import feature_dicts
 import generate
@@ -21,6 +21,16 @@ from program import Cost, Program, Run, baseline_program
 
 ALL_PAIRS = {"feature.possible_states": 1.0, "feature.possible_transitions": 1.0}
 LINE = "{:<44}{:>11}{:>11}{:>9}{:>9}  {}"
+
+Side = TypeVar("Side")
+
+
+def in_turn(
+    rounds: int, cost: Callable[[Side], Cost], one: Side, other: Side
+) -> tuple[float, float]:
+    """The median times of two things that take turns, so that a slow minute slows both."""
+    times = [(cost(one).seconds, cost(other).seconds) for _ in range(rounds)]
+    return statistics.median(t[0] for t in times), statistics.median(t[1] for t in times)
 
 
 class Bench:
@@ -224,9 +234,11 @@ class Bench:
 
         names = self.data / "conll2002/esp.train"
         data = {"format": "conll", "train": names, "encoding": "latin1"}
-        segments, chain = (
-            self.sfit.run({"data": data, "structure": name}, 1).cost.seconds
-            for name in ("semi_markov", "chain")
+        segments, chain = in_turn(
+            5,
+            lambda name: self.sfit.run({"data": data, "structure": name}, 1, repeats=1).cost,
+            "semi_markov",
+            "chain",
         )
         self.at_most("Spanish names, semi_markov and chain", segments, chain, "s", 1.5)
 
@@ -271,14 +283,13 @@ class Bench:
         return raw, repeats
 
     def baseline(self) -> None:
-        """The main path against an earlier sfit. The two take turns, and each has its median."""
+        """The main path against an earlier sfit."""
         own, other = self.sfit, Program(baseline_program(self.sfit.path), self.scratch / "baseline")
         other.scratch.mkdir(exist_ok=True)
 
         def compare(work: str, rounds: int, target: float, cost: Callable[[Program], Cost]) -> None:
-            times = [(cost(own).seconds, cost(other).seconds) for _ in range(rounds)]
-            medians = [statistics.median(column) for column in zip(*times, strict=True)]
-            self.speed(f"{work}, against the baseline", medians[0], medians[1], target)
+            times = in_turn(rounds, cost, own, other)
+            self.speed(f"{work}, against the baseline", *times, target)
 
         def fit(combinations: str, threads: int) -> Callable[[Program], Cost]:
             config = self.chunking_config(combinations)
