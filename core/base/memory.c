@@ -15,7 +15,11 @@ void *sfit_allocate(size_t count, size_t item_bytes) {
   return fits(count, item_bytes) ? calloc(sfit_max(count, 1), sfit_max(item_bytes, 1)) : NULL;
 }
 
-static void *allocate_unset(size_t bytes) {
+void *sfit_allocate_unset(size_t count, size_t item_bytes) {
+  if (!fits(count, item_bytes)) {
+    return NULL;
+  }
+  const size_t bytes = sfit_max(count * item_bytes, 1);
   void *memory = NULL;
   if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, bytes) != 0) {
     return NULL;
@@ -33,10 +37,6 @@ void *sfit_allocate_aligned(size_t count, size_t item_bytes) {
   return memory != NULL ? memset(memory, 0, count * item_bytes) : NULL;
 }
 
-void *sfit_allocate_unset(size_t count, size_t item_bytes) {
-  return fits(count, item_bytes) ? allocate_unset(sfit_max(count * item_bytes, 1)) : NULL;
-}
-
 bool sfit_grow(void *array, size_t *capacity, size_t needed, size_t item_bytes) {
   const size_t count = sfit_max(needed, *capacity + *capacity / 2 + 8);
   void *items = NULL;
@@ -45,7 +45,7 @@ bool sfit_grow(void *array, size_t *capacity, size_t needed, size_t item_bytes) 
     return false;
   }
   // An array that is large from the start was sized for what it will hold.
-  items = items == NULL && count * item_bytes >= HUGE_PAGE ? allocate_unset(count * item_bytes)
+  items = items == NULL && count * item_bytes >= HUGE_PAGE ? sfit_allocate_unset(count, item_bytes)
                                                            : realloc(items, count * item_bytes);
   if (items == NULL) {
     return false;

@@ -210,9 +210,8 @@ static void copy_range(void *context, size_t first, size_t end) {
 }
 
 void *sfit_threads_copy(const void *bytes, size_t length, int threads) {
-  char *copy = NULL;
-  size_t capacity = 0;
-  if (SFIT_RESERVE(copy, capacity, sfit_max(length, 1))) {
+  char *copy = sfit_allocate_unset(length, 1);
+  if (copy != NULL) {
     sfit_threads_split(length, sfit_threads_for(length / 8, threads), copy_range,
                        &(copying){copy, bytes});
   }
