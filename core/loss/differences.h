@@ -16,10 +16,9 @@
 // The column of the entry that ends a row.
 #define SFIT_END_OF_ROW UINT32_MAX
 
-// Appends one example's rows to `entries`, as sfit_entry32 whose columns are weights or
-// those of word_columns.h. It draws
-// `pairs` pairs of outputs. With less than one, it draws one and keeps that share of its rows.
-// `example` is the data's at `index`, with its scores.
+// Appends one example's rows to `entries`, as sfit_entry32 whose columns are weights or those of
+// word_columns.h. It draws `pairs` pairs of outputs. With less than one, it draws one and keeps
+// that share of its rows. `example` is the data's at `index`, with its scores.
 sfit_status sfit_differences_draw(const sfit_loss_setup *setup, sfit_workspace *work, size_t index,
                                   const sfit_example *example, double pairs, sfit_buffer *entries);
 

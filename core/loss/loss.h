@@ -37,19 +37,18 @@ typedef struct sfit_loss_setup {
   const void *context;
 } sfit_loss_setup;
 
-// An attribute's number in the setup's layout, or SFIT_NO_ID if another stands for it.
+// An attribute's number in the setup's layout, or SFIT_NO_ID if it is that or another stands for
+// it.
 static inline uint32_t sfit_layout_attribute(const sfit_loss_setup *setup, sfit_source source,
                                              uint32_t attribute) {
   const uint32_t *ids = setup->renaming != NULL ? setup->renaming->ids[source] : NULL;
-  return ids != NULL ? ids[attribute] : attribute;
+  return ids != NULL && attribute != SFIT_NO_ID ? ids[attribute] : attribute;
 }
 
 // The weight of one of the data's attributes, or of SFIT_NO_ID, in a table's column; or SIZE_MAX.
 static inline size_t sfit_weight_of(const sfit_loss_setup *setup, size_t table, uint32_t attribute,
                                     size_t column) {
-  const sfit_source source = setup->layout->blocks[table].source;
-  const uint32_t a =
-      attribute != SFIT_NO_ID ? sfit_layout_attribute(setup, source, attribute) : SFIT_NO_ID;
+  const uint32_t a = sfit_layout_attribute(setup, setup->layout->blocks[table].source, attribute);
   return a != SFIT_NO_ID ? sfit_layout_find(setup->layout, (sfit_pair){table, a, column})
                          : SIZE_MAX;
 }

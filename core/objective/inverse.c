@@ -236,6 +236,16 @@ void sfit_preconditioner_proximal_step(const sfit_preconditioner *self, const sf
   }
 }
 
+static bool has_outliers(const sfit_magnitude *magnitude) {
+  return magnitude->mean_square > sfit_magnitude_ordinary(magnitude);
+}
+
+// Of weight w, from its attribute's ordinary values and the penalty.
+static double ordinary_curvature(const sfit_preconditioner *self, const sfit_magnitude *magnitude,
+                                 size_t w) {
+  return magnitude->count * magnitude->typical_square + sfit_function_ridge(self->function, w);
+}
+
 // Part of a slope is rounding, of the scores that the outliers give.
 static double fall_of_attribute(const sfit_preconditioner *self, const sfit_magnitude *magnitude,
                                 size_t first, size_t end, const double *x, const double *slopes) {
@@ -249,9 +259,7 @@ static double fall_of_attribute(const sfit_preconditioner *self, const sfit_magn
   for (size_t w = first; w < end; w++) {
     const double noise = self->diagonal[w] * largest;
     const double slope = fmax(fabs(slopes[w]) - 8 * DBL_EPSILON * noise, 0);
-    most = fmax(most, slope * slope /
-                          (magnitude->count * magnitude->typical_square +
-                           sfit_function_ridge(self->function, w)));
+    most = fmax(most, slope * slope / ordinary_curvature(self, magnitude, w));
   }
   return most;
 }
@@ -264,7 +272,7 @@ double sfit_preconditioner_fall_behind_outliers(const sfit_preconditioner *self,
        block++) {
     const sfit_magnitude *magnitudes = self->magnitudes[block->source].attributes;
     for (size_t a = 0; magnitudes != NULL && a < block->attributes; a++) {
-      if (magnitudes[a].mean_square > sfit_magnitude_ordinary(&magnitudes[a])) {
+      if (has_outliers(&magnitudes[a])) {
         most = fmax(
             most, fall_of_attribute(self, &magnitudes[a], block->first + sfit_block_start(block, a),
                                     block->first + sfit_block_start(block, a + 1), x, slopes));
@@ -282,12 +290,10 @@ double sfit_preconditioner_outlier_steepness(const sfit_preconditioner *self,
        block++) {
     const sfit_magnitude *magnitudes = self->magnitudes[block->source].attributes;
     for (size_t a = 0; magnitudes != NULL && a < block->attributes; a++) {
-      const sfit_magnitude *own = &magnitudes[a];
-      const bool outliers = own->mean_square > sfit_magnitude_ordinary(own);
+      const bool outliers = has_outliers(&magnitudes[a]);
       const size_t end = block->first + sfit_block_start(block, a + 1);
       for (size_t w = block->first + sfit_block_start(block, a); outliers && w < end; w++) {
-        const double ridge = sfit_function_ridge(self->function, w);
-        most = fmax(most, diagonal[w] / (own->count * own->typical_square + ridge));
+        most = fmax(most, diagonal[w] / ordinary_curvature(self, &magnitudes[a], w));
       }
     }
   }

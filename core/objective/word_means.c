@@ -28,8 +28,7 @@ static void list_attributes(const sfit_loss_setup *setup, sfit_word_means *self)
   const sfit_rows *all = &setup->data->rows[source];
   for (size_t u = 0, next = 0; u < all->use_count; u++) {
     for (size_t d = 0; d < all->uses[u].vectors->dimensions; d++) {
-      const uint32_t id = all->uses[u].ids[d];
-      self->attributes[next++] = id != SFIT_NO_ID ? sfit_layout_attribute(setup, source, id) : id;
+      self->attributes[next++] = sfit_layout_attribute(setup, source, all->uses[u].ids[d]);
     }
   }
 }
