@@ -85,28 +85,13 @@ static void apply_scales(const sfit_function *function, size_t first, size_t end
   }
 }
 
-// The most that whitening multiplies an attribute's variance by, which is huge if some attributes
-// are collinear and the penalty is weak.
-static double largest_inflation(const sfit_whitening *whitening) {
-  const size_t n = whitening->attributes;
-  double largest = 0;
-  for (size_t a = 0; a < n; a++) {
-    double sum = 0;
-    for (size_t b = a; b < n; b++) {
-      sum += whitening->inverse[b * n + a] * whitening->inverse[b * n + a];
-    }
-    largest = fmax(largest, sum);
-  }
-  return largest;
-}
-
 // The function's scales are shared by an attribute's weights. Each weight's own curvature is the
 // better scale, but it would lead the search into the flat directions of collinear attributes.
 static void apply_whitening(const sfit_preconditioner *self, const sfit_whitening *whitening,
                             double *vector) {
   const size_t first = whitening->block->first;
   const size_t end = first + whitening->block->count;
-  const bool own = self->all_whitened && largest_inflation(whitening) <= MOST_INFLATION;
+  const bool own = self->all_whitened && whitening->inflation <= MOST_INFLATION;
   for (size_t w = first; w < end; w++) {
     vector[w] *= own ? 1 / sqrt(self->diagonal[w]) : self->function->scales[w];
   }

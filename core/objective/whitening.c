@@ -178,6 +178,19 @@ static void even_out(const sfit_whitening *whitening, const double *curvatures,
   }
 }
 
+static double largest_inflation(const sfit_whitening *whitening) {
+  const size_t n = whitening->attributes;
+  double largest = 0;
+  for (size_t a = 0; a < n; a++) {
+    double sum = 0;
+    for (size_t b = a; b < n; b++) {
+      sum += whitening->inverse[b * n + a] * whitening->inverse[b * n + a];
+    }
+    largest = fmax(largest, sum);
+  }
+  return largest;
+}
+
 // inverse(R') is huge along a combination of collinear attributes, which is harmless only while
 // that combination stays flat. Scales that are out of proportion to the attributes' sizes would
 // tilt it, so that part of them, t, is moved to the other side: Mix = diag(1 / t) inverse(R')
@@ -207,6 +220,7 @@ void sfit_whitening_update(sfit_whitening *whitening, const double *curvatures,
     }
     memset(matrix + a * n + a + 1, 0, (n - a - 1) * sizeof *matrix);
   }
+  whitening->inflation = largest_inflation(whitening);
 }
 
 void sfit_whitening_mix(const sfit_whitening *whitening, double *vector, bool transposed) {

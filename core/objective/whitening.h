@@ -21,6 +21,9 @@ typedef struct sfit_whitening {
   double *inverse;      // likewise: inverse(R)
   double *padded;       // [2][attributes][width]
   size_t width;
+  // The most that it multiplies an attribute's variance by, which is huge if some attributes are
+  // collinear and the penalty is weak.
+  double inflation;
 } sfit_whitening;
 
 // Whether it is cheap and right to whiten this block: all its attributes that have weights must
